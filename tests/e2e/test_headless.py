@@ -124,3 +124,26 @@ def test_json_output_holds_no_key_that_the_model_wrote(workspace, model, luxe, c
     output = luxe(*command, "--format", "json").stdout
     assert "echo [masked]" in output
     assert "sk-secret-123456" not in output
+
+
+def test_a_silent_pipe_holds_up_only_a_run_that_needs_it_and_a_slow_one_is_not_cut(model, luxe):
+    model.script(*["Heard."] * 4)
+
+    def start(*arguments):
+        return luxe.start("--headless", *arguments, stdin=subprocess.PIPE)
+
+    def read_until(process, words):
+        assert any(words in line for line in process.stderr)
+
+    slow = start("-p", "Slow:")
+    slow.stdin.write("first half, ")
+    slow.stdin.flush()
+    silent, late, bare = start("-p", "Silent."), start("-p", "Late:", "--wait-for-input"), start()
+    read_until(silent, "goes on without piped input")
+    assert silent.wait(60) == 0
+    read_until(late, "Waiting for piped input")
+    read_until(bare, "Waiting for piped input")
+    for process, rest in ((slow, "second half"), (late, "at last"), (bare, "Only this.")):
+        assert process.communicate(rest, 60)[0] == "Heard.\n"
+    prompts = ("Silent.", "Slow:\n\nfirst half, second half", "Late:\n\nat last", "Only this.")
+    assert all(request.last.startswith(prompt) for request, prompt in zip(model.requests, prompts, strict=True))

@@ -47,4 +47,9 @@ def test_a_bad_question_is_refused_before_any_is_asked(model, run_turn, bad):
 
 def test_the_tool_keeps_to_its_share_of_the_prompt():
     wire = {"type": "function", "function": unstructure(question.spec())}
-    assert len(json.dumps(wire, separators=(",", ":"))) <= 620
+    assert len(json.dumps(wire, separators=(",", ":"))) <= 850
+
+
+def test_every_argument_is_described():
+    questions = question.spec().parameters["properties"]["questions"]
+    assert all(one["description"] for one in [questions, *questions["items"]["properties"].values()])

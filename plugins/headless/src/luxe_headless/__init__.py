@@ -11,7 +11,9 @@ from luxe_core import App, ConfigError, Frontend, hookimpl
 def luxe_options() -> Iterator[click.Option]:
     yield click.Option(["--headless"], is_flag=True, help="Run one turn without the app.")
     yield click.Option(["-p", "--prompt", "headless_prompt"], metavar="TEXT", help="The prompt; piped input is added.")
-    yield click.Option(["--format"], type=click.Choice(["text", "json"], False), help="What --headless prints.")
+    yield click.Option(["--wait-for-input"], is_flag=True, help="Wait for piped input, however late it begins.")
+    formats = click.Choice(["text", "json"], case_sensitive=False)
+    yield click.Option(["--format"], type=formats, help="What --headless prints.")
 
 
 @hookimpl
@@ -23,7 +25,8 @@ def luxe_start(app: App) -> None:
 async def _run(app: App, prompt: str) -> int:
     from .run import run_once
 
-    return await run_once(app, " ".join(filter(None, (app.flags.get("headless_prompt"), prompt))))
+    parts = (app.flags.get("headless_prompt"), prompt)
+    return await run_once(app, " ".join(part for part in parts if part))
 
 
 @hookimpl

@@ -1,6 +1,7 @@
 """The `question` tool, and the picker that shows a question in the app."""
 
 from collections.abc import Callable, Iterator
+from typing import Annotated
 
 from attrs import frozen
 
@@ -8,19 +9,19 @@ from luxe_core import Call, Option, Question, Tool, hookimpl, tool
 
 
 @frozen
-class Asked:
+class ModelQuestion:
     """A question as the model writes it."""
 
-    question: str
-    options: tuple[Option, ...] = ()
-    recommended: str | None = None
-    default: str | None = None
-    multiple: bool = False
+    question: Annotated[str, "One short question"]
+    options: Annotated[tuple[Option, ...], "2 to 5, each with a one-line reason"] = ()
+    recommended: Annotated[str | None, "The label you advise"] = None
+    default: Annotated[str | None, "The answer if nobody is there"] = None
+    multiple: Annotated[bool, "Several may be chosen"] = False
 
 
 @tool(effects=lambda: ())
-async def question(call: Call, questions: list[Asked]) -> str:
-    """Ask the user to decide. recommended, default (if nobody answers): option labels."""
+async def question(call: Call, questions: Annotated[list[ModelQuestion], "Asked in turn"]) -> str:
+    """Ask the user for a decision that you cannot look up. They may also answer in their own words."""
     from .asking import ask_all
 
     return await ask_all(call.session, questions)
