@@ -36,14 +36,14 @@ def test_the_full_prompt(workspace, model, run_turn):
     model.script("Done.")
     run_turn(PROMPT)
     assert "mcp" in model.requests[0].tool_names
-    assert prompt_bytes(model.requests[0], workspace) <= 7500
+    assert prompt_bytes(model.requests[0], workspace) <= 12_000
 
 
 def test_the_smallest_prompt(workspace, model, run_turn):
     workspace.config(plugins={"disabled": [name for name in PLUGINS if name not in SMALLEST]})
     model.script("Done.")
     run_turn(PROMPT)
-    assert prompt_bytes(model.requests[0], workspace) <= 2600
+    assert prompt_bytes(model.requests[0], workspace) <= 5000
 
 
 def test_a_reply_with_no_tool_call_imports_little(model, luxe):

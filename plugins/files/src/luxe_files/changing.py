@@ -1,110 +1,118 @@
-"""Writes and edits: worked out first, so that they can be shown for approval, then applied."""
+"""Working out what a write or an edit would do, so that it can be shown for approval before it is saved."""
 
 import codecs
 import re
-from difflib import unified_diff
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import Call, Output, ToolError, write_file
+from luxe_core import Call, ToolError
 
+from .diffs import unified_diff
+from .edits import Edit
 from .matching import replace
-from .seen import MAX_FILE_BYTES, changed_since_seen, fingerprint, remember, require_regular_file
-from .syntax import new_syntax_error
-
-_CONTEXT_LINES = 3
-_MOST_DIFFED_BYTES = 500_000
+from .paths import locate, locate_for_writing, require_regular_file
+from .reading import is_binary
+from .seen import MAX_FILE_BYTES, changed_since_seen
+from .splicing import RAW_BYTES
 
 
 @frozen
 class FileChange:
-    call: Call
+    """A change to one file that is not made yet. A content of None means that there is no file."""
+
     name: str
     path: Path
     before: bytes | None
-    after: bytes
+    after: bytes | None
     summary: str
-
-    def apply(self) -> Output:
-        # An edit on top of someone else's change does not mean that the agent has seen that change.
-        up_to_date = self.before is None or not changed_since_seen(self.call, self.path, self.before)
-        write_file(self.path, self.after)
-        if up_to_date:
-            remember(self.call, self.path, fingerprint(self.after))
-        problem = new_syntax_error(self.path, self.before, self.after)
-        return Output(f"{self.summary}\n{problem}" if problem else self.summary, diff=self.diff())
+    # The file that this one is moved from, whose permissions it takes.
+    moved_from: Path | None = None
 
     def diff(self) -> str:
-        """A unified diff. Only the part between the common start and end is compared, so a small edit is quick."""
-        before, after = self.before or b"", self.after
-        start = _common_length(before, after, from_end=False)
-        shared_end = min(_common_length(before, after, from_end=True), min(len(before), len(after)) - start)
-        end = len(before) - shared_end
-        for _ in range(_CONTEXT_LINES + 1):
-            start = max(0, before.rfind(b"\n", 0, start))
-            end = before.find(b"\n", end) + 1 or len(before)
-        start += start > 0
-        old, new = before[start:end], after[start : end + len(after) - len(before)]
-        if max(len(old), len(new)) > _MOST_DIFFED_BYTES:
-            return f"{self.name}: {len(before):,} bytes become {len(after):,}, too large a change to show."
-        skipped = before.count(b"\n", 0, start)
-        lines = unified_diff(_lines(old), _lines(new), f"a/{self.name}", f"b/{self.name}", lineterm="")
-        return "\n".join(_renumbered(line, skipped) if line.startswith("@@") else line for line in lines)
+        return unified_diff(self.name, self.before or b"", self.after or b"")
 
 
-def _common_length(one: bytes, other: bytes, *, from_end: bool) -> int:
-    """Compares in halving steps, which is far quicker than a byte at a time."""
-
-    def piece(data: bytes, at: int, size: int) -> bytes:
-        return data[len(data) - at - size : len(data) - at] if from_end else data[at : at + size]
-
-    length, step, shortest = 0, 1 << 16, min(len(one), len(other))
-    while step:
-        if length + step <= shortest and piece(one, length, step) == piece(other, length, step):
-            length += step
-        else:
-            step //= 2
-    return length
-
-
-def _lines(data: bytes) -> list[str]:
-    return data.decode(errors="replace").replace("\r\n", "\n").removesuffix("\n").split("\n") if data else []
-
-
-def _renumbered(header: str, skipped: int) -> str:
-    return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + skipped), header)
-
-
-def _load(call: Call, path: Path, name: str) -> bytes:
-    require_regular_file(call, path, name)
+def load(path: Path, name: str) -> bytes:
+    """The content of a file that is about to change."""
+    require_regular_file(path, name)
     if path.stat().st_size > MAX_FILE_BYTES:
-        raise ToolError(f"{name} is over {MAX_FILE_BYTES // 10**6} MB, too large for this tool. Use sed in bash.")
+        raise ToolError(f"{name} is over {MAX_FILE_BYTES // 10**6} MB, too large for this tool. Use bash.")
     return path.read_bytes()
 
 
 def plan_write(call: Call, name: str, content: str) -> FileChange:
-    path, data = call.path(name), content.encode(errors="replace")
-    before = _load(call, path, name) if path.exists() else None
-    if before is not None:
-        if changed_since_seen(call, path, before):
-            raise ToolError(f"{name} has changed since you read it, so it was not overwritten. Read it again first.")
-        if before.count(b"\r\n") * 2 > before.count(b"\n") and b"\r\n" not in data:
-            data = data.replace(b"\n", b"\r\n")
-        if before.startswith(codecs.BOM_UTF8):
-            data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
-    return FileChange(call, name, path, before, data, f"{'Created' if before is None else 'Replaced'} {name}.")
+    path, data = locate_for_writing(call, name), content.encode(errors="replace")
+    if name.endswith("/"):
+        raise ToolError(f"{name} names a folder. Give a file's path; its folders are made for you.")
+    if not path.exists():
+        return FileChange(name, path, None, data, f"Created {name}.")
+    before = load(path, name)
+    if changed_since_seen(call, path, before):
+        raise ToolError(f"{name} has changed since you read it, so it was not overwritten. Read it again first.")
+    if is_binary(before) or not _is_utf8(before):
+        raise ToolError(
+            f"{name} is not UTF-8 text, so it was not overwritten: that would change its encoding. "
+            "Change parts of it with edit, or use iconv in bash. If it should become UTF-8, delete it first."
+        )
+    mostly_crlf = before.count(b"\r\n") * 2 > before.count(b"\n")
+    if mostly_crlf and b"\r\n" not in data:
+        data = data.replace(b"\n", b"\r\n")
+    if before.startswith(codecs.BOM_UTF8):
+        data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
+    return FileChange(name, path, before, data, f"Replaced {name}.")
 
 
-def plan_edit(call: Call, name: str, old: str, new: str, everywhere: bool) -> FileChange:
-    path = call.path(name)
-    before = _load(call, path, name)
-    if b"\0" in before[:8000]:
-        raise ToolError(f"{name} is binary or UTF-16, and cannot be edited as text.")
-    text = before.decode(errors="surrogateescape")
-    if not all(character.isascii() or character in old for character in new) and re.search("[\udc80-\udcff]", text):
-        raise ToolError(f"{name} is not UTF-8, so new text must be ASCII. Use escapes, or convert it with iconv.")
-    edited, count = replace(text, old, new, everywhere=everywhere)
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def plan_edit(call: Call, name: str, edits: Sequence[Edit]) -> FileChange:
+    path = locate(call, name)
+    fills_empty_file = len(edits) == 1 and not edits[0].old_string and not (path.exists() and path.stat().st_size)
+    if fills_empty_file and path == locate_for_writing(call, name):
+        return plan_write(call, name, edits[0].new_string)
+    before = load(path, name)
+    places = 0
+
+    def make_edits(text: str) -> str:
+        nonlocal places
+        for number, edit in enumerate(edits, start=1):
+            try:
+                text, count = replace(text, edit.old_string, edit.new_string, everywhere=edit.replace_all)
+            except ToolError as error:
+                if len(edits) == 1:
+                    raise
+                raise ToolError(f"Edit {number} of {len(edits)} failed, so none was made. {error}") from None
+            places += count
+        return text
+
+    after = change_text(name, before, make_edits)
+    summary = f"Edited {name} in {places} places." if places > 1 else f"Edited {name}."
+    return FileChange(name, path, before, after, summary)
+
+
+def change_text(name: str, before: bytes, change: Callable[[str], str]) -> bytes:
+    """Run `change` on a file's text, and keep its byte order mark and its encoding."""
+    if is_binary(before):
+        raise ToolError(f"{name} is binary or UTF-16, and cannot be edited as text. Use iconv or a script in bash.")
+    mark = codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b""
+    text = before.removeprefix(mark).decode(errors="surrogateescape")
+    changed = change(text)
+    is_other_encoding = not text.isascii() and re.search(f"[{RAW_BYTES}]", text)
+    if is_other_encoding and (added := _utf8_characters(changed) - _utf8_characters(text)):
+        raise ToolError(
+            f"{name} is not UTF-8, so new text must be ASCII, and {min(added)} is not. "
+            "Edit around that word, use an escape, or convert the file with iconv in bash."
+        )
     del text  # it may be large
-    summary = f"Edited {name}" + (f" in {count} places." if count > 1 else ".")
-    return FileChange(call, name, path, before, edited.encode(errors="surrogateescape"), summary)
+    return mark + changed.encode(errors="surrogateescape")
+
+
+def _utf8_characters(text: str) -> set[str]:
+    return set(re.findall(f"[^\0-\x7f{RAW_BYTES}]", text))

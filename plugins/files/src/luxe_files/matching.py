@@ -4,122 +4,129 @@ Files are decoded with `surrogateescape`, so bytes that are not UTF-8 come back 
 """
 
 import re
-from difflib import SequenceMatcher, get_close_matches
+from difflib import get_close_matches
+from functools import cache
 from itertools import islice
 
 from luxe_core import ToolError
 
+from .paths import LOOKALIKES
+from .splicing import RAW_BYTES, LineEndings, in_style_of
+
+BLANK = "[ \t\u00a0]"
 _NEWLINE = r"(?:\r\n|(?<!\r)\n)"
-_BLANK = "[ \t\u00a0]"
-_RAW_BYTE = "\udc80-\udcff"
-_LOOKALIKES = ("'‘’", '"“”', "-‐‑–—−")
+_NOTHING = "(?!)"
 _MOST_LISTED = 10
-_MOST_COMPARED = 20_000
+_MOST_COMPARED_LINES = 20_000
+_MOST_COMPARED_CHARS = 200
+_MOST_QUOTED_LINES = 40
+_MOST_QUOTED_CHARS = 500
 
 
 def replace(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, int]:
     """The edited text, and how many places changed. Raises `ToolError`, saying where to look, if it is unclear."""
     old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    if not old or old == new:
-        raise ToolError(
-            "old_string is empty; use write for a new file." if not old else "The two strings are the same."
-        )
-    exact = re.compile(_NEWLINE.join(map(re.escape, old.split("\n"))))
+    if not old:
+        raise ToolError("old_string is empty. To add text, give a line beside it in both strings.")
+    if old == new:
+        raise ToolError("old_string and new_string are the same. Put the changed text in new_string.")
+    exact = re.compile(exact_pattern(old))
     found = exact.search(text)
     if found and everywhere:
-        return exact.subn(lambda match: _rewritten(match, old, new), text)
-    pattern = exact if found else re.compile(_loose_pattern(old))
-    if not (found := found or pattern.search(text)):
-        raise ToolError(f"old_string is not in the file. {_nearest(text, old)}")
-    # A second match may overlap the first, as "aa" does twice in "aaa".
-    if pattern.search(text, found.start() + 1 if pattern is exact else found.end()):
-        places = ", ".join(str(_line_at(text, one.start())) for one in islice(pattern.finditer(text), _MOST_LISTED))
-        fix = "Add nearby lines to make it unique, or set replace_all." if pattern is exact else "Copy one exactly."
-        how = "" if pattern is exact else " with other spacing or quotes"
-        raise ToolError(f"old_string occurs more than once{how}, at lines {places}. {fix}")
-    return text[: found.start()] + _rewritten(found, old, new) + text[found.end() :], 1
+        return _replace_everywhere(text, exact, old, new)
+    if not found:
+        found = _find_loosely(text, old, new)
+    elif exact.search(text, found.start() + 1):  # a second match may overlap the first, as "aa" does in "aaa"
+        raise ToolError(
+            f"old_string occurs more than once, at lines {line_numbers(exact, text)}. "
+            "Add nearby lines to make it unique, or set replace_all."
+        )
+    replacement = in_style_of(found[0], old, new, LineEndings(text).at(found.start()))
+    return text[: found.start()] + replacement + text[found.end() :], 1
+
+
+def _replace_everywhere(text: str, exact: re.Pattern[str], old: str, new: str) -> tuple[str, int]:
+    if "\r" not in text:
+        return text.replace(old, new), text.count(old)
+    endings, restyle = LineEndings(text), cache(in_style_of)
+    return exact.subn(lambda match: restyle(match[0], old, new, endings.at(match.start())), text)
+
+
+def _find_loosely(text: str, old: str, new: str) -> re.Match[str]:
+    loose = re.compile(loose_pattern(old))
+    found = loose.search(text)
+    if not found:
+        raise ToolError(f"old_string is not in the file. {_likely_mistake(text, old, new)}{nearest_text(text, old)}")
+    if loose.search(text, found.end()):
+        raise ToolError(
+            f"old_string occurs more than once with other spacing or quotes, at lines {line_numbers(loose, text)}. "
+            "Copy one exactly."
+        )
+    return found
+
+
+def _likely_mistake(text: str, old: str, new: str) -> str:
+    if re.match(r" *\d+\t", old):
+        return "Leave out the line numbers that read shows. "
+    if "\\n" in old and old.replace("\\n", "\n") in text:
+        return "It has a backslash and an n where the file has a line break. "
+    if new.strip() and text.count(new) == 1:
+        return f"new_string is at line {_line_at(text, text.index(new))}, so this edit may be made already. "
+    return ""
+
+
+def exact_pattern(old: str) -> str:
+    """A regex for the text as it is, whatever the line endings."""
+    return _NEWLINE.join(map(re.escape, old.split("\n")))
+
+
+def loose_pattern(old: str) -> str:
+    """A regex for the text whatever its spacing, its kind of quote or dash, and the bytes that `read` cannot show."""
+    if not old.strip():
+        return _NOTHING
+    lines = old.split("\n")
+    patterns = []
+    for index, line in enumerate(lines):
+        pattern = f"{BLANK}+".join("".join(map(_loose_character, word)) for word in line.split())
+        if index > 0 and line:
+            pattern = f"{BLANK}*+{pattern}"
+        elif line[:1].isspace():
+            pattern = f"(?<!{BLANK}){BLANK}*+{pattern}"  # takes in the whole indentation
+        if index < len(lines) - 1 or line[-1:].isspace():
+            pattern += f"{BLANK}*+"
+        patterns.append(pattern)
+    return _NEWLINE.join(patterns)
+
+
+def _loose_character(character: str) -> str:
+    alike = re.escape(next((group for group in LOOKALIKES if character in group), character))
+    return f"[{alike}]" if character.isascii() else f"[{alike}{RAW_BYTES}]"
+
+
+def line_numbers(pattern: re.Pattern[str], text: str) -> str:
+    """The lines of the first few matches, as a list for a message."""
+    return ", ".join(str(_line_at(text, match.start())) for match in islice(pattern.finditer(text), _MOST_LISTED))
 
 
 def _line_at(text: str, position: int) -> int:
     return text.count("\n", 0, position) + 1
 
 
-def _loose_pattern(old: str) -> str:
-    """Matches whatever the spacing, the kind of quote or dash, and the bytes behind a character that `read` lost."""
-
-    def character(one: str) -> str:
-        alike = next((group for group in _LOOKALIKES if one in group), one)
-        return (
-            re.escape(one)
-            if alike == one and one.isascii()
-            else f"[{re.escape(alike)}{_RAW_BYTE * (not one.isascii())}]"
-        )
-
-    lines = old.split("\n")
-    bodies = [f"{_BLANK}+".join("".join(map(character, word)) for word in line.split()) for line in lines]
-    if not any(bodies):
-        return "(?!)"
-    patterns = []
-    for index, (line, body) in enumerate(zip(lines, bodies, strict=True)):
-        before = f"{_BLANK}*+" if (index and line) or line[:1].isspace() else ""
-        after = f"{_BLANK}*+" if index < len(lines) - 1 or line[-1:].isspace() else ""
-        patterns.append(before + body + after)
-    return f"(?<!{_BLANK})" * patterns[0].startswith(_BLANK) + _NEWLINE.join(patterns)
-
-
-def _rewritten(match: re.Match[str], old: str, new: str) -> str:
-    """`new`, in the file's own bytes wherever it repeats `old`, and with the local line ending and indentation."""
-    text = match.string
-    if match[0] == old and "\n" not in old + new:
-        return _checked(new, old)
-    pieces = re.split(r"(\r?\n)", match[0])
-    actual, endings = pieces[::2], pieces[1::2]
-    nearest_end = end if (end := text.find("\n", match.start())) >= 0 else text.rfind("\n")
-    local = "\r\n" if nearest_end > 0 and text[nearest_end - 1] == "\r" else "\n"
-    endings.append(endings[-1] if endings else local)
-    old_lines, new_lines = old.split("\n"), new.split("\n")
-    words = dict(zip(old.split(), match[0].split(), strict=False))
-    indents = {_indent(sent): _indent(real) for sent, real in zip(old_lines, actual, strict=True) if sent.strip()}
-    result: list[str] = []
-    for tag, start, stop, new_start, new_stop in SequenceMatcher(None, old_lines, new_lines).get_opcodes():
-        for offset, line in enumerate(new_lines[new_start:new_stop]):
-            index = max(0, min(start + offset, stop - 1))
-            respelt = re.sub(r"\S+", lambda word: words.get(word[0], word[0]), _reindented(line, indents))
-            result += [actual[index] if tag == "equal" else _checked(respelt, match[0]), endings[index]]
-    return "".join(result[:-1])
-
-
-def _checked(line: str, original: str) -> str:
-    if "\ufffd" in line and "\ufffd" not in original and re.search(f"[{_RAW_BYTE}]", original):
-        raise ToolError("new_string has \ufffd where the file has a byte that is not UTF-8. Edit around that word.")
-    return line
-
-
-def _indent(line: str) -> str:
-    return line[: len(line) - len(line.lstrip(" \t"))]
-
-
-def _reindented(line: str, indents: dict[str, str]) -> str:
-    """Give a new line the file's indentation, where the model's copy of the old lines had another."""
-    indent = _indent(line)
-    if not line.strip() or all(sent == real for sent, real in indents.items()):
-        return line
-    if indent in indents:
-        return indents[indent] + line[len(indent) :]
-    for sent, real in indents.items():
-        if sent and real and sent[0] != real[0]:  # spaces for tabs, or the reverse
-            return real[0] * round(len(indent) * len(real) / len(sent)) + line[len(indent) :]
-    sent = max((sent for sent in indents if indent.startswith(sent)), key=len, default="")
-    return indents.get(sent, "") + line[len(sent) :]
-
-
-def _nearest(text: str, old: str) -> str:
+def nearest_text(text: str, old: str) -> str:
+    """Quote the lines that are most like `old`, so that the next try needs no read."""
     wanted = old.strip("\n").split("\n")
-    anchor = max(wanted, key=lambda line: len(line.strip()))
-    lines = text.split("\n", _MOST_COMPARED)[:_MOST_COMPARED]
-    stripped = [line.strip()[:200] for line in lines]
-    if not (close := get_close_matches(anchor.strip()[:200], stripped, n=1, cutoff=0.5)):
-        return "Nothing like it was found; read the file again."
-    first = max(0, stripped.index(close[0]) - wanted.index(anchor))
-    shown = enumerate(lines[first : first + min(len(wanted), 40)], start=first + 1)
-    return "The nearest text is:\n" + "\n".join(f"{number}\t{line.rstrip()[:500]}" for number, line in shown)
+    longest = max(wanted, key=lambda line: len(line.strip()))
+    lines = text.removesuffix("\n").split("\n", _MOST_COMPARED_LINES)[:_MOST_COMPARED_LINES]
+    stripped = [line.strip()[:_MOST_COMPARED_CHARS] for line in lines]
+    close = get_close_matches(longest.strip()[:_MOST_COMPARED_CHARS], set(stripped), n=1, cutoff=0.5)
+    if close:
+        first = max(0, stripped.index(close[0]) - wanted.index(longest))
+        return "The nearest text is:\n" + _quoted(lines, first, len(wanted))
+    if len(lines) <= _MOST_QUOTED_LINES:
+        return "Copy the text from the file, which holds:\n" + _quoted(lines, 0, len(lines))
+    return "Nothing like it was found; read the file again."
+
+
+def _quoted(lines: list[str], first: int, count: int) -> str:
+    numbered = enumerate(lines[first : first + min(count, _MOST_QUOTED_LINES)], start=first + 1)
+    return "\n".join(f"{number}\t{line.rstrip()[:_MOST_QUOTED_CHARS]}" for number, line in numbered)

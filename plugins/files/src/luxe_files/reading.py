@@ -1,67 +1,88 @@
 """Reading a window of any file in bounded time and memory. Only a line feed ends a line, in every tool."""
 
 import codecs
+import os
 from pathlib import Path
 from typing import BinaryIO
 
 from luxe_core import Call, Image, Output, ToolError, in_thread
 
-from .seen import fingerprint_file, remember, require_regular_file
+from .paths import explain_missing, locate, require_regular_file, shown
+from .seen import fingerprint_file, remember
 
 _LINE_BYTES = 2000
-_LONGEST_SKIP = 64_000_000
+_SNIFFED_BYTES = 8000  # as many as git looks at to tell a binary file
+_PIECE_BYTES = 1 << 20
+_MOST_PIECES_IN_A_LINE = 64
+_ROOM_FOR_REMARKS = 250
+
+
+def is_binary(data: bytes) -> bool:
+    """Whether a file that starts with `data` is binary or UTF-16."""
+    return b"\0" in data[:_SNIFFED_BYTES] or data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
 async def read_path(call: Call, name: str, offset: int, limit: int) -> Output:
-    path = call.path(name)
+    path = locate(call, name)
     if path.is_dir():
-        names = sorted(entry.name + "/" * entry.is_dir() for entry in path.iterdir())
+        names = sorted(f"{entry.name}/" if entry.is_dir() else entry.name for entry in path.iterdir())
         return Output("\n".join(names) or "(empty folder)")
-    require_regular_file(call, path, name)
-    if offset < 0 or limit < 1:
-        raise ToolError("offset is a line number, from 1, and limit is at least 1.")
-    seen, output = await in_thread(lambda: (fingerprint_file(path), _read(path, name, offset or 1, limit, call.limit)))
+    if not path.exists():
+        raise await explain_missing(call, name)
+    require_regular_file(path, name)
+    if offset < 1 or limit < 1:
+        raise ToolError("offset is a line number, from 1, and limit is at least 1. For a file's end, use tail in bash.")
+    # Taken first: if the file changes during the read, the agent has not seen the change.
+    seen, output = await in_thread(lambda: (fingerprint_file(path), _read(path, name, offset, limit, call.limit)))
     remember(call, path, seen)
+    if path != call.path(name):
+        return Output(f"[The file's exact name is {shown(call, path)}]\n{output.text}", output.images)
     return output
 
 
-def _read(path: Path, name: str, offset: int, limit: int, budget: int) -> Output:
+def _read(path: Path, name: str, offset: int, limit: int, room: int) -> Output:
     if image := Image.load(path):
         return Output(f"{name} ({image.media_type})", (image,))
-    size = path.stat().st_size
     with path.open("rb") as file:
-        start = file.read(8000)
-        if b"\0" in start:
+        start = file.read(_SNIFFED_BYTES)
+        if is_binary(start):
+            size = path.stat().st_size
             raise ToolError(f"{name} is binary or UTF-16 ({size:,} bytes). Look at it with file, xxd or iconv in bash.")
         file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-        _skip_lines(file, offset - 1)
-        if text := _numbered(file, offset, limit, budget - 250):
+        skipped = _skip_lines(file, offset - 1)
+        if text := _numbered(file, offset, limit, room - _ROOM_FOR_REMARKS):
             return Output(text)
     if offset > 1:
-        raise ToolError(f"{name} has fewer than {offset} lines.")
+        raise ToolError(f"{name} has fewer than {offset} lines. Use an offset of at most {max(skipped, 1)}.")
     return Output("(empty file)")
 
 
-def _skip_lines(file: BinaryIO, count: int) -> None:
-    while count and (piece := file.read(1 << 20)):
-        if (ends := piece.count(b"\n")) < count:
-            count -= ends
-        else:
-            file.seek(-len(piece.split(b"\n", count)[-1]), 1)
-            return
+def _skip_lines(file: BinaryIO, count: int) -> int:
+    """Move past `count` lines, or to the end of the file. Returns how many were passed."""
+    skipped = 0
+    while skipped < count and (piece := file.read(_PIECE_BYTES)):
+        line_ends = piece.count(b"\n")
+        if skipped + line_ends >= count:
+            rest = piece.split(b"\n", count - skipped)[-1]
+            file.seek(-len(rest), os.SEEK_CUR)
+            return count
+        skipped += line_ends
+    return skipped
 
 
-def _numbered(file: BinaryIO, first: int, limit: int, budget: int) -> str:
+def _numbered(file: BinaryIO, first: int, limit: int, room: int) -> str:
+    """Up to `limit` numbered lines within `room` characters. A line that is asked for alone may fill it."""
     lines: list[str] = []
-    width = min(_LINE_BYTES if limit > 1 else budget, budget - 200)
+    widest = max(100, room - _ROOM_FOR_REMARKS)
+    width = widest if limit == 1 else min(_LINE_BYTES, widest)
     while raw := file.readline(width):
         number = first + len(lines)
         line = f"{number}\t" + raw.decode(errors="replace").removesuffix("\n").removesuffix("\r")
         too_long = len(raw) == width and not raw.endswith(b"\n")
         if too_long:
             line += f" [line cut; for more use offset={number} limit=1, or cut -c in bash]"
-        budget -= len(line) + 1
-        if lines and (budget < 0 or len(lines) == limit):
+        room -= len(line) + 1
+        if lines and (room < 0 or len(lines) == limit):
             lines.append(f"[More follows: read with offset={number}.]")
             break
         lines.append(line)
@@ -71,5 +92,9 @@ def _numbered(file: BinaryIO, first: int, limit: int, budget: int) -> str:
 
 
 def _skip_rest_of_line(file: BinaryIO) -> bool:
-    pieces = (file.readline(1 << 20) for _ in range(_LONGEST_SKIP >> 20))
-    return any(not piece or piece.endswith(b"\n") for piece in pieces)
+    """False if the line is too long even to skip."""
+    for _ in range(_MOST_PIECES_IN_A_LINE):
+        piece = file.readline(_PIECE_BYTES)
+        if not piece or piece.endswith(b"\n"):
+            return True
+    return False

@@ -1,103 +1,185 @@
-"""Searching by content and by name, through git, which knows what to ignore."""
+"""Searching the text of files, through git, which is fast and knows what to ignore."""
 
+import asyncio
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
-from luxe_core import Call, GitError, Read, ToolError, git, list_files
+from attrs import evolve, frozen
 
-_MOST_RESULTS = 200
-_MOST_GREP_BYTES = 2_000_000
-_LINE_CHARS = 300
-_GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+from luxe_core import Call, GitError, Read, ToolError, git
 
+from .listing import MORE, fitted, is_ignored, plain_globs
+from .paths import search_root, shown
 
-def _root(call: Call, name: str) -> Path:
-    root = call.path(name)
-    if not (root.is_dir() or root.is_file()):
-        raise ToolError(f"{name} is not a file or folder.")
-    return root
-
-
-def _shown(call: Call, path: Path) -> str:
-    return str(path.relative_to(call.app.workspace) if path.is_relative_to(call.app.workspace) else path)
-
-
-def _listing(call: Call, results: Iterable[str], *, more: bool = False) -> str:
-    lines: list[str] = []
-    room = call.limit - 100
-    for line in results:
-        room -= len(line) + 1
-        if room < 0 or len(lines) == _MOST_RESULTS:
-            more = True
-            break
-        lines.append(line)
-    return "\n".join(lines + ["[There is more. Narrow the pattern or the path.]"] * more) or "No matches."
+_MOST_OUTPUT_BYTES = 2_000_000
+_MOST_LINES_WITH_CONTEXT = 1000
+_MOST_NAMED_FILES = 200
+_LINE_BYTES = 300
+_UNLESS_IGNORED = ("--no-index", "--exclude-standard")
+_IGNORED_TOO = ("--no-index", "--no-exclude-standard")
+_TRACKED = ()
+# A line of context has no column, and `--` stands between groups of lines.
+_OUTPUT_LINE = re.compile(rb"(?:--\n)?(?P<file>[^\0]+)\0(?P<line>\d+)\0(?:(?P<column>\d+)\0)?(?P<text>[^\n]*)\n?")
 
 
-async def search_text(call: Call, pattern: str, name: str) -> str:
-    root = _root(call, name)
-    folder, pathspec = (root, ".") if root.is_dir() else (root.parent, f":(literal){root.name}")
+@frozen
+class Query:
+    """What `grep` was asked for."""
 
-    async def search(ignoring: str) -> bytes:
-        options = ("--no-index", ignoring, "-I", "-n", "--column", "-z", "--no-full-name", "-P", "-e", pattern)
-        return await git(folder, "grep", *options, "--", pathspec, ok=(0, 1), limit=_MOST_GREP_BYTES)
+    pattern: str
+    glob: str
+    context: int
+    ignore_case: bool
+    files_only: bool
+    literal: bool = False
 
+
+@frozen
+class _Found:
+    """What git printed for a search in `folder`: one output for each run."""
+
+    folder: Path
+    outputs: Sequence[bytes]
+
+    def __bool__(self) -> bool:
+        return any(self.outputs)
+
+
+async def search_text(call: Call, name: str, query: Query) -> str:
+    root = search_root(call, name)
+    if not (root.path.is_dir() or root.path.is_file()):
+        raise ToolError(f"{name} is a pipe, socket or device. Name a file or a folder.")
+    if "\n" in query.pattern.strip("\n") or "\0" in query.pattern:
+        raise ToolError("A pattern matches within one line of text. Search for one line, with context for the rest.")
+    query = evolve(query, pattern=query.pattern.strip("\n"))
+    remarks = [root.remark]
     try:
-        found = await search("--exclude-standard" if root.is_dir() else "--no-exclude-standard")
-        if not found and root.is_dir() and await _is_ignored(call, root):
-            found = await search("--no-exclude-standard")
+        found = await _search(call, root.path, query)
     except GitError as error:
-        raise ToolError(f"{error}. The pattern is a Perl-style regex: escape ( [ . and the like.") from None
+        found = await _search(call, root.path, evolve(query, literal=True))
+        if not found:
+            raise ToolError(
+                f"{error}. The pattern is a Perl-style regex: escape ( [ . and the like. "
+                "As plain text, it is in no file. To find files by name, use glob."
+            ) from None
+        remarks.append("[The pattern is not a valid regex, so it was searched for as plain text.]")
+    lines = _result_lines(call, found, query, named_file=root.path.is_file())
+    return "\n".join(filter(None, [*remarks, *(lines or [_nothing_found(query)])]))
 
+
+def _nothing_found(query: Query) -> str:
+    changes = ["a shorter pattern"]
+    if not query.ignore_case:
+        changes.append("ignore_case")
+    if query.glob:
+        changes.append("no glob")
+    return f"No matches. Try {' or '.join(changes)}. To find files by name, use glob."
+
+
+async def _search(call: Call, root: Path, query: Query) -> _Found:
+    if root.is_file():
+        return _Found(root.parent, [await _git_grep(root.parent, query, _IGNORED_TOO, [f":(literal){root.name}"])])
+    pathspecs = _pathspecs(call, query.glob, root)
+    outputs = await asyncio.gather(
+        _git_grep(root, query, _UNLESS_IGNORED, pathspecs), _search_tracked_but_ignored(root, query, pathspecs)
+    )
+    if not any(outputs) and await is_ignored(call, root):
+        return _Found(root, [await _git_grep(root, query, _IGNORED_TOO, pathspecs)])
+    return _Found(root, outputs)
+
+
+def _pathspecs(call: Call, glob: str, folder: Path) -> list[str]:
+    """git's spelling of a `glob` argument, which may list several with commas, and exclude one with `!`."""
+    pathspecs = []
+    for pattern in re.findall(r"(?:\{[^{}]*\}|[^,])+", glob):
+        pattern = pattern.strip()
+        magic = "glob,exclude" if pattern.startswith("!") else "glob"
+        pathspecs += [f":({magic}){plain}" for plain in plain_globs(call, pattern.removeprefix("!"), folder)]
+    return pathspecs or ["."]
+
+
+async def _search_tracked_but_ignored(folder: Path, query: Query, pathspecs: list[str]) -> bytes:
+    """Search the files that were committed although `.gitignore` matches them. Outside a repository there are none."""
+    listing = await git(
+        folder, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--", *pathspecs, ok=(0, 128)
+    )
+    names = os.fsdecode(listing).split("\0")[:-1]
+    if not names:
+        return b""
+    if len(names) <= _MOST_NAMED_FILES:  # with more, it is quicker to search every tracked file again
+        pathspecs = [f":(literal){name}" for name in names]
+    return await _git_grep(folder, query, _TRACKED, pathspecs)
+
+
+async def _git_grep(folder: Path, query: Query, scope: Sequence[str], pathspecs: list[str]) -> bytes:
+    options = [*scope, "-I", "-z", "--no-full-name", "--no-color"]
+    if query.files_only:
+        options.append("--files-with-matches")
+    else:
+        options += ["--line-number", "--column", f"--context={min(max(query.context, 0), _MOST_LINES_WITH_CONTEXT)}"]
+    if query.ignore_case:
+        options.append("--ignore-case")
+    options += ["-F", "-e", query.pattern] if query.literal else ["-P", "-e", _for_any_file(query.pattern)]
+    # git knows the cases of letters outside ASCII only in a UTF-8 locale.
+    env = {} if query.pattern.isascii() else {"LC_ALL": "C.UTF-8"}
+    return await git(folder, "grep", *options, "--", *pathspecs, env=env, ok=(0, 1), limit=_MOST_OUTPUT_BYTES)
+
+
+def _for_any_file(pattern: str) -> str:
+    """Let `^` match after a byte order mark, and `$` before a carriage return."""
+    if re.match(r"\^(?![*+?{])", pattern):
+        pattern = f"^(?:\ufeff)?{pattern[1:]}"
+    return f"(*ANYCRLF){pattern}" if "$" in pattern else pattern
+
+
+def _result_lines(call: Call, found: _Found, query: Query, *, named_file: bool) -> list[str]:
     @cache
-    def may_read(path: Path) -> bool:
-        return root.is_file() or call.session.judge("grep", [Read(call.path(path))]).decision == "allow"
+    def readable_name(file: bytes) -> str | None:
+        """The call was judged by its folder, so each file in it is judged here."""
+        path = found.folder / os.fsdecode(file)
+        allowed = named_file or call.session.judge(call.name, [Read(call.path(path))]).decision == "allow"
+        return shown(call, path) if allowed else None
 
-    def results() -> Iterator[str]:
-        for match in re.finditer(rb"([^\0]+)\0(\d+)\0(\d+)\0([^\n]*)\n?", found):
-            if may_read(path := folder / os.fsdecode(match[1])):
-                start = max(0, int(match[3]) - _LINE_CHARS // 3) if len(match[4]) > _LINE_CHARS else 0
-                text = match[4][start : start + _LINE_CHARS].decode(errors="replace").rstrip("\r")
-                yield f"{_shown(call, path)}:{int(match[2])}:{text}"
+    def file_names() -> Iterator[str]:
+        files = {file for output in found.outputs for file in output.split(b"\0")[:-1]}
+        yield from filter(None, map(readable_name, sorted(files)))
 
-    return _listing(call, results(), more=len(found) == _MOST_GREP_BYTES)
+    def numbered_lines() -> Iterator[str]:
+        previous = None
+        for line in _output_lines(found):
+            if name := readable_name(line["file"]):
+                number = int(line["line"])
+                if query.context > 0 and previous not in (None, (name, number - 1)):
+                    yield "--"
+                previous = (name, number)
+                separator = ":" if line["column"] else "-"
+                yield f"{name}{separator}{number}{separator}{_excerpt(line['text'], int(line['column'] or 0))}"
 
-
-async def _is_ignored(call: Call, folder: Path) -> bool:
-    """Whether the model named a folder that git leaves out, such as a dependency's, and so means to see it."""
-    if folder == call.app.workspace:
-        return False
-    return bool(await git(folder, "check-ignore", ".", ok=(0, 1, 128)))
-
-
-def _glob_regex(pattern: str) -> str:
-    def translate(match: re.Match[str]) -> str:
-        part = match[0]
-        if part.startswith("{") and len(part) > 1:
-            return f"(?:{'|'.join(map(_glob_regex, part[1:-1].split(',')))})"
-        if part.startswith("[") and len(part) > 1:
-            return "[" + re.sub(r"^!", "^", re.sub(r"([\\\[&~|])", r"\\\1", part[1:-1])) + "]"
-        return _GLOB_PARTS.get(part) or re.escape(part)
-
-    return re.sub(r"\*\*/|\*\*|\{[^{}]*\}|\[[^\]]+\]|.", translate, pattern)
+    if query.files_only:
+        lines = fitted(call, file_names())
+    elif query.context > 0:
+        lines = fitted(call, numbered_lines(), _MOST_LINES_WITH_CONTEXT)
+    else:
+        lines = fitted(call, numbered_lines())
+    was_stopped = any(len(output) == _MOST_OUTPUT_BYTES for output in found.outputs)
+    return [*lines, MORE] if was_stopped and MORE not in lines else lines
 
 
-async def search_names(call: Call, pattern: str, name: str) -> str:
-    root = _root(call, name)
-    if not root.is_dir():
-        raise ToolError(f"{name} is a file; path must be a folder.")
-    pattern = pattern.removeprefix(f"{root}/").removeprefix("./")
-    if pattern.startswith(("/", "../", "~")):
-        raise ToolError("The pattern is relative to path. Put the folder in path.")
-    try:
-        wanted = re.compile(_glob_regex(pattern if "/" in pattern else f"**/{pattern}"))
-    except re.error as error:
-        raise ToolError(f"Bad pattern: {error.msg}.") from None
-    names = await list_files(root, call.app.cache_dir)
-    if not names and await _is_ignored(call, root):
-        names = [os.path.relpath(f"{folder}/{file}", root) for folder, _, files in os.walk(root) for file in files]
-    paths = (root / one for one in sorted(filter(wanted.fullmatch, names)))
-    return _listing(call, (_shown(call, path) for path in paths if os.path.lexists(path)))
+def _output_lines(found: _Found) -> Iterator[re.Match[bytes]]:
+    """The lines of every run. A file that two runs searched is given once."""
+    given: set[bytes] = set()
+    for output in found.outputs:
+        given_earlier = frozenset(given)
+        for line in _OUTPUT_LINE.finditer(output):
+            if line["file"] not in given_earlier:
+                given.add(line["file"])
+                yield line
+
+
+def _excerpt(text: bytes, column: int) -> str:
+    """A line, or the part of a long one that is around the match."""
+    start = max(0, column - _LINE_BYTES // 3) if len(text) > _LINE_BYTES else 0
+    return text[start : start + _LINE_BYTES].decode("utf-8-sig", errors="replace").rstrip("\r")

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import Call, ToolError, suggest
+from luxe_core import Call
 
 MAX_FILE_BYTES = 200_000_000
 
 
 @frozen
 class SeenFile:
+    """A fingerprint of a file's content. The session stores one for each path."""
+
     size: int
     checksum: int
 
@@ -21,11 +23,12 @@ def fingerprint(data: bytes) -> SeenFile:
 
 
 def fingerprint_file(path: Path) -> SeenFile:
-    """The same, a piece at a time. A file too large to change gets no checksum."""
+    """A file's fingerprint, read a piece at a time. A file too large to change gets no checksum."""
     size, checksum = path.stat().st_size, 0
-    with path.open("rb") as file:
-        while size <= MAX_FILE_BYTES and (piece := file.read(1 << 20)):
-            checksum = zlib.crc32(piece, checksum)
+    if size <= MAX_FILE_BYTES:
+        with path.open("rb") as file:
+            while piece := file.read(1 << 20):
+                checksum = zlib.crc32(piece, checksum)
     return SeenFile(size, checksum)
 
 
@@ -34,16 +37,11 @@ def remember(call: Call, path: Path, seen: SeenFile) -> None:
         call.session.put(seen, str(path))
 
 
+def has_seen(call: Call, path: Path) -> bool:
+    return call.session.get(SeenFile, str(path)) is not None
+
+
 def changed_since_seen(call: Call, path: Path, data: bytes) -> bool:
-    return call.session.get(SeenFile, str(path)) not in (None, fingerprint(data))
-
-
-def require_regular_file(call: Call, path: Path, name: str) -> None:
-    """Opening anything else, such as a FIFO, could block for ever."""
-    if path.is_file():
-        return
-    if path.exists():
-        raise ToolError(f"{name} is {'a folder' if path.is_dir() else 'a pipe, socket or device'}, not a regular file.")
-    beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-    hint = suggest(path.name, beside[:2000]) or f" Paths are relative to {call.app.workspace}; glob finds files."
-    raise ToolError(f"{name} does not exist.{hint}")
+    """Whether the agent saw other content there. A file that it never saw has not changed."""
+    seen = call.session.get(SeenFile, str(path))
+    return seen is not None and seen != fingerprint(data)

@@ -1,25 +1,35 @@
 """The bash tool, and `job` for what it runs in the background."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
-from luxe_core import Call, Output, Run, Tool, hookimpl, tool
+from luxe_core import Call, Effect, Output, Run, Tool, hookimpl, tool
 
 from .commands import Jobs, run_command
 
 
-@tool(effects=lambda command: [Run(command)])
-async def bash(call: Call, command: str, timeout: float = 120, background: bool = False) -> Output:
-    """Run in a new shell at the workspace top. timeout: seconds (120)."""
+def _bash_effects(call: Call, command: str, cwd: str) -> list[Effect]:
+    return [Run(command, call.path(cwd) if cwd else None)]
+
+
+@tool(effects=_bash_effects)
+async def bash(
+    call: Call,
+    command: str,
+    timeout: Annotated[float, "Seconds (120)"] = 120,
+    background: Annotated[bool, "For servers: returns a job id at once"] = False,
+    cwd: Annotated[str, "Folder; omit for the workspace"] = "",
+) -> Output:
+    """Run a command in a new shell, with no terminal or input."""
     if background:
-        return call.session.shared(Jobs).start(call, command)
-    return await run_command(call, command, timeout)
+        return call.session.shared(Jobs).start(call, command, cwd)
+    return await run_command(call, command, cwd, timeout)
 
 
 @tool(effects=lambda: [])
 async def job(call: Call, id: int, action: Literal["read", "wait", "kill"] = "read") -> Output:
-    """A background command's output."""
-    return await call.session.shared(Jobs).act(id, action)
+    """Read a background command's new output, wait for it, or kill it."""
+    return await call.session.shared(Jobs).act(call, id, action)
 
 
 @hookimpl
