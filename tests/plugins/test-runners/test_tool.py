@@ -68,6 +68,16 @@ def test_javascript_in_a_subproject(workspace, use_tool, script):
     assert lines[1:3] == ["1 passed, 1 failed, 1 skipped", "calc.test.js:2 calc::adds"]
 
 
+@pytest.mark.skipif(not NODE_MODULES.exists(), reason="Vitest is not installed; .ci/run installs it")
+def test_suites_that_do_not_load_lead_the_result(workspace, use_tool):
+    workspace.write("package.json", json.dumps({"devDependencies": {"vitest": "3"}}))
+    workspace.write("good.test.js", 'import { test } from "vitest";\ntest("fine", () => {});\n')
+    workspace.write("one.test.js", 'import "./missing";\n')
+    workspace.write("two.test.js", 'throw new Error("broken");\n')
+    (workspace.path / "node_modules").symlink_to(NODE_MODULES)
+    assert use_tool("test").text.splitlines()[1] == "The run failed: 2 files did not load. 1 passed"
+
+
 @needs("cargo")
 @pytest.mark.parametrize("extra", ["README.md", pytest.param(".config/nextest.toml", marks=needs("cargo-nextest"))])
 def test_cargo(workspace, use_tool, extra):
@@ -105,7 +115,7 @@ def test_nothing_to_run_is_an_error_that_says_so(use_tool, path, message):
 
 def test_the_definition_stays_small():
     spec = tool.spec()
-    assert len(json.dumps([spec.name, spec.description, spec.parameters], separators=(",", ":"))) < 280
+    assert len(json.dumps([spec.name, spec.description, spec.parameters], separators=(",", ":"))) < 560
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The `test` tool, and the standard test runners as `TestRunner` services."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from luxe_core import Call, Output, Run, Tool, hookimpl, tool
 
@@ -12,8 +13,13 @@ def _effects(call: Call, path: str, name: str) -> list[Run]:
 
 
 @tool(effects=_effects)
-async def test(call: Call, path: str = "", name: str = "") -> Output:
-    """Run the project's tests, or those under path or matching name. Gives counts and failures."""
+async def test(
+    call: Call,
+    path: Annotated[str, "A test file or folder, or file::test. Default: all"] = "",
+    name: Annotated[str, "Only tests whose names contain this"] = "",
+) -> Output:
+    """Run the project's tests with its own runner (pytest, unittest, Jest, Vitest, npm, cargo, go). Prefer this to
+    bash: it returns only the counts, and each failure with its file, line and message."""
     from .running import run_tests
 
     return await run_tests(call, path, name)

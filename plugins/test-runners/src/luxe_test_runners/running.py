@@ -6,7 +6,7 @@ from pathlib import Path
 from attrs import frozen
 
 from luxe_core import Call, Output, Run, ToolError, clip, explain, printable
-from luxe_core.runners import TestRunner
+from luxe_core.runners import Report, TestRunner
 
 TIMEOUT_SECS = 600
 SHOWN_FAILURES = 20
@@ -67,12 +67,25 @@ async def _run(call: Call, suite: Suite) -> tuple[str, bool]:
         return f"{command}\nCould not run: {explain(error)}", False
     output = printable(done.output)
     report = suite.runner.read_output(output)
-    lines = [command, *[f"Timed out after {TIMEOUT_SECS} s."] * done.timed_out]
+    lines = [command]
+    if done.timed_out:
+        lines.append(f"Timed out after {TIMEOUT_SECS} s.")
     failures = report.failures if report else ()
     if report:
-        lines += [report.counts, *map(str, failures[:SHOWN_FAILURES])]
+        lines += [_headline(report, done.code), *map(str, failures[:SHOWN_FAILURES])]
     if len(failures) > SHOWN_FAILURES:
         lines.append(f"... and {len(failures) - SHOWN_FAILURES} more. Narrow the run with path or name.")
     if not report or (done.code and not failures):
         lines += [clip(output.strip(), RAW_CHARACTERS), f"[exit code {done.code}]"]
     return "\n".join(filter(None, lines)).replace(f"{suite.folder}/", ""), done.code == 0
+
+
+def _headline(report: Report, exit_code: int) -> str:
+    """The counts, led by the failure when they would hide it: tests that never loaded are in no count."""
+    unloaded = {failure.file for failure in report.failures if not failure.test}
+    if exit_code and unloaded:
+        files = "1 file" if len(unloaded) == 1 else f"{len(unloaded)} files"
+        return f"The run failed: {files} did not load. {report.counts}".rstrip()
+    if exit_code and not report.failed:
+        return f"The run failed with exit code {exit_code}. {report.counts}".rstrip()
+    return report.counts
