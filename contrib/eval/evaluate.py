@@ -55,11 +55,13 @@ class Runner:
             raise click.UsageError(f"Luxe could not start: {(home / 'stderr.txt').read_text().strip()}")
 
         with (home / "events.jsonl").open(encoding="utf-8") as lines:
-            ending = next((event for event in map(json.loads, lines) if event["type"] == "result"), {})
+            endings = [event for event in map(json.loads, lines) if event["type"] == "result"]
+        ending = endings[-1] if endings else {}
         if exit_code is None:
             fault: str | None = "it ran out of time"
         elif exit_code:
-            fault = f"Luxe exited with {exit_code}: {ending.get('detail') or ending.get('reason', 'see stderr.txt')}"
+            why = ending.get("detail") or ending.get("text") or (home / "stderr.txt").read_text()
+            fault = f"Luxe exited with {exit_code}: {' '.join(why.split())[:100]}"
         else:
             fault = task.fault(home / "project", ending.get("text", ""))
         usage = ending.get("usage", {})
