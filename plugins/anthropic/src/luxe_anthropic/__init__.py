@@ -4,14 +4,15 @@ import os
 
 from luxe_core import App, Endpoint, Model, Provider, ReplyBuilder, Request, hookimpl
 
-_API = "anthropic-messages"
+MESSAGES = "anthropic-messages"
 
 
 @hookimpl
 def luxe_providers() -> list[Provider]:
-    origin = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-    endpoint = Endpoint(_API, f"{origin.rstrip('/').removesuffix('/v1')}/v1", "$ANTHROPIC_API_KEY")
-    return [Provider(_API, _complete, {"anthropic": endpoint}, _models)]
+    given = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    origin = given.rstrip("/").removesuffix("/v1")
+    services = {"anthropic": Endpoint(MESSAGES, f"{origin}/v1", "$ANTHROPIC_API_KEY")}
+    return [Provider(MESSAGES, _complete, services, _list_models)]
 
 
 async def _complete(request: Request, reply: ReplyBuilder) -> None:
@@ -20,7 +21,7 @@ async def _complete(request: Request, reply: ReplyBuilder) -> None:
     await complete(request, reply)
 
 
-async def _models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
-    from .messages import list_models
+async def _list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
+    from .listing import list_models
 
     return await list_models(app, provider, endpoint)

@@ -1,15 +1,12 @@
-"""Requests in the Messages protocol."""
+"""Writing a Messages request."""
 
 from collections.abc import Iterator
-from urllib.parse import urlencode
 
 from luxe_core import (
-    App,
     AssistantMessage,
     Endpoint,
     Json,
     Message,
-    Model,
     Reasoning,
     ReplyBuilder,
     Request,
@@ -23,38 +20,24 @@ from luxe_core import (
 from .stream import MessageStream
 from .thinking import default_max_tokens, thinking_fields
 
+# Marks a block as the end of a prefix that the service should cache.
 _BREAKPOINT = {"cache_control": {"type": "ephemeral"}}
 
 
-def _headers(endpoint: Endpoint) -> dict[str, str]:
+def headers_for(endpoint: Endpoint) -> dict[str, str]:
     return endpoint.all_headers({"x-api-key": endpoint.api_key, "anthropic-version": "2023-06-01"})
 
 
-async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
-    models: list[Model] = []
-    query: Json = {"limit": 1000}
-    while True:
-        page = await app.http.json(f"{endpoint.base_url}/models?{urlencode(query)}", _headers(endpoint))
-        models += [
-            Model(
-                provider, entry["id"], endpoint, entry.get("max_input_tokens") or None, entry.get("max_tokens") or None
-            )
-            for entry in page.get("data") or ()
-        ]
-        if not page.get("has_more") or page.get("last_id") == query.get("after_id"):
-            return models
-        query["after_id"] = page["last_id"]
-
-
 async def complete(request: Request, reply: ReplyBuilder) -> None:
-    stream, headers = MessageStream(reply), _headers(request.model.endpoint)
-    async for event in request.post(
-        "/messages", headers, _body(request), "messages", _messages(request), "message_stop"
-    ):
-        stream.take(event)
+    headers = headers_for(request.model.endpoint)
+    messages = _encoded_messages(request)
+    stream = MessageStream(reply)
+    async for event in request.post("/messages", headers, _body(request), "messages", messages, "message_stop"):
+        stream.read(event)
 
 
 def _body(request: Request) -> Json:
+    """Everything but the messages."""
     max_tokens = request.max_tokens or default_max_tokens(request.model)
     body: Json = {"model": request.model.id, "stream": True, "max_tokens": max_tokens}
     if request.thinking:
@@ -71,46 +54,59 @@ def _body(request: Request) -> Json:
     return body
 
 
-def _messages(request: Request) -> list[bytes]:
-    turns = request.turns(lambda message: b",".join(map(to_wire, _blocks(message))))
-    # A lookup goes back only 20 blocks from a breakpoint, so where the last request ended gets one too.
-    marked = (len(turns) - 3, len(turns) - 1)
-    return [
-        b'{"role":"%b","content":[%b]}'
-        % (b"assistant" if is_reply else b"user", _with_breakpoint(blocks) if index in marked else blocks)
-        for index, (is_reply, blocks) in enumerate(turns)
-    ]
+def _encoded_messages(request: Request) -> list[bytes]:
+    turns = request.turns(_encode)
+    end_of_this_request = len(turns) - 1
+    # The service looks back only 20 blocks from a breakpoint for a cached prefix, and one round can add more.
+    end_of_last_request = len(turns) - 3
+    messages = []
+    for index, (is_reply, blocks) in enumerate(turns):
+        if index in (end_of_last_request, end_of_this_request):
+            blocks = _with_breakpoint(blocks)
+        role = b"assistant" if is_reply else b"user"
+        messages.append(b'{"role":"%b","content":[%b]}' % (role, blocks))
+    return messages
 
 
 def _with_breakpoint(blocks: bytes) -> bytes:
-    """Add the field to the last of these encoded objects."""
+    """Add a breakpoint to the last of these encoded blocks, without decoding them."""
     return blocks.removesuffix(b"}") + b"," + to_wire(_BREAKPOINT).removeprefix(b"{")
+
+
+def _encode(message: Message) -> bytes:
+    return b",".join(to_wire(block) for block in _blocks(message))
 
 
 def _blocks(message: Message) -> Iterator[Json]:
     match message:
         case UserMessage():
-            yield from _content(message)
+            yield from _images_and_text(message)
         case ToolResult():
-            content = list(_content(message)) if message.images else message.content
-            failed = {"is_error": True} if message.is_error else {}
-            yield {"type": "tool_result", "tool_use_id": message.call_id, "content": content, **failed}
+            yield _result_block(message)
         case AssistantMessage():
             yield from _reply_blocks(message)
 
 
-def _content(message: UserMessage | ToolResult) -> Iterator[Json]:
+def _images_and_text(message: UserMessage | ToolResult) -> Iterator[Json]:
     for image in message.images:
         yield {"type": "image", "source": {"type": "base64", "media_type": image.media_type, "data": image.data}}
     yield {"type": "text", "text": message.content}
 
 
+def _result_block(result: ToolResult) -> Json:
+    content = list(_images_and_text(result)) if result.images else result.content
+    block: Json = {"type": "tool_result", "tool_use_id": result.call_id, "content": content}
+    if result.is_error:
+        block["is_error"] = True
+    return block
+
+
 def _reply_blocks(message: AssistantMessage) -> Iterator[Json]:
     for part in message.parts:
         match part:
-            case Reasoning(text, {"signature": signature}):
+            case Reasoning(text, signed={"signature": signature}):
                 yield {"type": "thinking", "thinking": text, "signature": signature}
-            case Reasoning(_, {"redacted": data}):
+            case Reasoning(signed={"redacted": data}):
                 yield {"type": "redacted_thinking", "data": data}
             case Text(text):
                 yield {"type": "text", "text": text}

@@ -1,4 +1,4 @@
-"""Replies in the Messages protocol."""
+"""Reading a Messages reply."""
 
 import json
 from typing import Literal
@@ -7,12 +7,14 @@ from attrs import evolve
 
 from luxe_core import Json, ReplyBuilder
 
-_STOPS: dict[str | None, Literal["end", "length", "refusal"]] = {
+# Stop reasons that are not an ordinary end.
+_EARLY_STOPS: dict[str | None, Literal["end", "length", "refusal"]] = {
     "max_tokens": "length",
     "model_context_window_exceeded": "length",
     "refusal": "refusal",
 }
-_COUNTS = {
+# The service's name for each count, and the field of `Usage` that holds it.
+_USAGE_FIELDS = {
     "input_tokens": "input",
     "output_tokens": "output",
     "cache_read_input_tokens": "cache_read",
@@ -21,37 +23,38 @@ _COUNTS = {
 
 
 class MessageStream:
+    """Passes the events of one reply on to its builder."""
+
     def __init__(self, reply: ReplyBuilder) -> None:
         self._reply = reply
 
-    def take(self, event: Json) -> None:
+    def read(self, event: Json) -> None:
         reply = self._reply
         match event:
             case {"type": "content_block_delta", "index": index, "delta": delta}:
-                self._delta(delta, index)
+                self._read_delta(delta, index)
             case {"type": "content_block_start", "index": index, "content_block": block}:
-                self._block(block, index)
+                self._read_block(block, index)
             case {"type": "message_start", "message": message}:
-                self._count(message)
+                self._read_usage(message.get("usage") or {})
             case {"type": "message_delta", "delta": delta}:
-                self._count(event)
+                self._read_usage(event.get("usage") or {})
                 if reason := delta.get("stop_reason"):
-                    reply.stop = _STOPS.get(reason, "end")
+                    reply.stop = _EARLY_STOPS.get(reason, "end")
             case {"type": "message_stop"}:
                 reply.stop = reply.stop or "end"
             case {"type": "message", "content": blocks}:  # from a server that does not stream
                 for index, block in enumerate(blocks):
-                    self._block(block, index)
-                self._count(event)
-                reply.stop = _STOPS.get(event.get("stop_reason"), "end")
+                    self._read_block(block, index)
+                self._read_usage(event.get("usage") or {})
+                reply.stop = _EARLY_STOPS.get(event.get("stop_reason"), "end")
 
-    def _count(self, holder: Json) -> None:
+    def _read_usage(self, counts: Json) -> None:
         """Each count is a running total, and an event may leave any of them out."""
-        counts = holder.get("usage") or {}
-        given = {ours: counts[theirs] for theirs, ours in _COUNTS.items() if counts.get(theirs)}
+        given = {field: counts[name] for name, field in _USAGE_FIELDS.items() if counts.get(name)}
         self._reply.usage = evolve(self._reply.usage, **given)
 
-    def _block(self, block: Json, index: int) -> None:
+    def _read_block(self, block: Json, index: int) -> None:
         match block:
             case {"type": "text", "text": text}:
                 self._reply.text(text, index)
@@ -64,7 +67,7 @@ class MessageStream:
                 arguments = json.dumps(block["input"]) if block.get("input") else ""
                 self._reply.call(index, id=block.get("id", ""), name=name, arguments=arguments)
 
-    def _delta(self, delta: Json, index: int) -> None:
+    def _read_delta(self, delta: Json, index: int) -> None:
         match delta:
             case {"type": "text_delta", "text": text}:
                 self._reply.text(text, index)

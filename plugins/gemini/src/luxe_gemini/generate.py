@@ -1,17 +1,15 @@
-"""Requests in the Gemini protocol."""
+"""Writing a Gemini request."""
 
 import re
 from collections.abc import Iterator
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from luxe_core import (
-    App,
     AssistantMessage,
     Endpoint,
     Image,
     Json,
     Message,
-    Model,
     Reasoning,
     ReplyBuilder,
     Request,
@@ -20,56 +18,38 @@ from luxe_core import (
     to_wire,
 )
 
-from .stream import take
+from .stream import read_event
 
-# These think by budget, and take no image inside a function's response.
-_BEFORE_GEMINI_3 = r"gemini-[12]\b"
 _BUDGETS = {"off": 0, "minimal": 512, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576}
-# What Google documents for a call that has no signature of its own, such as another model's.
-_UNSIGNED = "skip_thought_signature_validator"
+# What Google says to send with a call that has no signature of its own, such as another model's.
+_NO_SIGNATURE = "skip_thought_signature_validator"
 
 
-def _headers(endpoint: Endpoint) -> dict[str, str]:
+def headers_for(endpoint: Endpoint) -> dict[str, str]:
     return endpoint.all_headers({"x-goog-api-key": endpoint.api_key})
-
-
-async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
-    models: list[Model] = []
-    query: Json = {"pageSize": 1000}
-    while True:
-        page = await app.http.json(f"{endpoint.base_url}/models?{urlencode(query)}", _headers(endpoint))
-        for entry in page.get("models", ()):
-            if "generateContent" in entry.get("supportedGenerationMethods", ()):
-                limits = entry.get("inputTokenLimit") or None, entry.get("outputTokenLimit") or None
-                models.append(Model(provider, entry["name"].removeprefix("models/"), endpoint, *limits))
-        if page.get("nextPageToken") in (None, "", query.get("pageToken")):
-            return models
-        query["pageToken"] = page["nextPageToken"]
 
 
 async def complete(request: Request, reply: ReplyBuilder) -> None:
     model = request.model
-    older = bool(re.search(_BEFORE_GEMINI_3, model.id))
-    contents = [
-        b'{"role":"%b","parts":[%b]}' % (b"model" if is_reply else b"user", parts)
-        for is_reply, parts in request.turns(lambda message: b",".join(map(to_wire, _parts(message, older))))
-    ]
     path = f"/models/{quote(model.id.removeprefix('models/'))}:streamGenerateContent?alt=sse"
-    async for event in request.post(path, _headers(model.endpoint), _body(request, older), "contents", contents):
-        take(event, reply)
+    contents = _encoded_contents(request)
+    async for event in request.post(path, headers_for(model.endpoint), _body(request), "contents", contents):
+        read_event(event, reply)
 
 
-def _body(request: Request, older: bool) -> Json:
-    config: Json = {}
+def _is_before_gemini_3(model_id: str) -> bool:
+    """These models think by budget, and take no image inside a function's response."""
+    return bool(re.search(r"gemini-[12]\b", model_id))
+
+
+def _body(request: Request) -> Json:
+    """Everything but the conversation."""
+    generation: Json = {}
     if request.max_tokens:
-        config["maxOutputTokens"] = request.max_tokens
-    if level := request.thinking:
-        # From Gemini 3 on, thinking cannot be turned off.
-        amount = (
-            {"thinkingBudget": _BUDGETS[level]} if older else {"thinkingLevel": level.replace("off", "minimal").upper()}
-        )
-        config["thinkingConfig"] = {**amount, "includeThoughts": level != "off"}
-    body: Json = {"generationConfig": config}
+        generation["maxOutputTokens"] = request.max_tokens
+    if request.thinking:
+        generation["thinkingConfig"] = _thinking_config(request.model.id, request.thinking)
+    body: Json = {"generationConfig": generation}
     if request.system:
         body["systemInstruction"] = {"parts": [{"text": request.system}]}
     if request.tools:
@@ -83,38 +63,62 @@ def _body(request: Request, older: bool) -> Json:
     return body
 
 
-def _parts(message: Message, older: bool) -> Iterator[Json]:
+def _thinking_config(model_id: str, level: str) -> Json:
+    if _is_before_gemini_3(model_id):
+        return {"thinkingBudget": _BUDGETS[level], "includeThoughts": level != "off"}
+    if level == "off":  # from Gemini 3 on, thinking cannot be turned off
+        return {"thinkingLevel": "MINIMAL", "includeThoughts": False}
+    return {"thinkingLevel": level.upper(), "includeThoughts": True}
+
+
+def _encoded_contents(request: Request) -> list[bytes]:
+    def encode(message: Message) -> bytes:
+        return b",".join(to_wire(part) for part in _parts(message, request.model.id))
+
+    contents = []
+    for is_reply, parts in request.turns(encode):
+        role = b"model" if is_reply else b"user"
+        contents.append(b'{"role":"%b","parts":[%b]}' % (role, parts))
+    return contents
+
+
+def _parts(message: Message, model_id: str) -> Iterator[Json]:
     match message:
         case UserMessage():
-            yield from map(_inline, message.images)
+            yield from map(_image_part, message.images)
             yield {"text": message.content}
         case ToolResult():
-            response = {"error" if message.is_error else "output": message.content}
-            result: Json = {"id": message.call_id, "name": message.name, "response": response}
-            if message.images and not older:
-                result["parts"] = [_inline(image) for image in message.images]
-            yield {"functionResponse": result}
-            if older:
-                yield from map(_inline, message.images)
+            yield from _result_parts(message, model_id)
         case AssistantMessage():
             yield from _reply_parts(message)
 
 
-def _inline(image: Image) -> Json:
+def _image_part(image: Image) -> Json:
     return {"inlineData": {"mimeType": image.media_type, "data": image.data}}
 
 
+def _result_parts(result: ToolResult, model_id: str) -> list[Json]:
+    outcome = "error" if result.is_error else "output"
+    response: Json = {"id": result.call_id, "name": result.name, "response": {outcome: result.content}}
+    images = [_image_part(image) for image in result.images]
+    if images and not _is_before_gemini_3(model_id):
+        return [{"functionResponse": {**response, "parts": images}}]
+    return [{"functionResponse": response}, *images]
+
+
 def _reply_parts(message: AssistantMessage) -> Iterator[Json]:
-    """Thoughts are only summaries and stay behind; their signatures go back on the text and the calls."""
-    text = {"text": message.text}
+    """A reply's text and calls, with their signatures. Its thoughts are only summaries, and are not sent back."""
+    text_part = {"text": message.text}
     for part in message.parts:
         match part:
             case Reasoning(signed={"thoughtSignature": signature}):
-                text["thoughtSignature"] = signature
-    if any(text.values()):
-        yield text
+                text_part["thoughtSignature"] = signature
+    if message.text or text_part.get("thoughtSignature"):
+        yield text_part
     for position, call in enumerate(message.calls):
-        wire: Json = {"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}}
-        if call.signature or position == 0:
-            wire["thoughtSignature"] = call.signature or _UNSIGNED
-        yield wire
+        call_part: Json = {"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}}
+        if call.signature:
+            call_part["thoughtSignature"] = call.signature
+        elif position == 0:  # a reply's first call must have one
+            call_part["thoughtSignature"] = _NO_SIGNATURE
+        yield call_part

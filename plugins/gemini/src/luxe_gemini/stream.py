@@ -1,13 +1,12 @@
-"""Replies in the Gemini protocol."""
+"""Reading a Gemini reply."""
 
 import json
 from typing import Literal
 
 from luxe_core import Json, ProviderError, ReplyBuilder, Usage
 
-# Every other reason is one of Google's many filters.
 _STOPS: dict[str, Literal["end", "length"]] = {"STOP": "end", "MAX_TOKENS": "length", "CONTINUATION": "length"}
-_FAILED = (
+_GARBLED_REPLIES = (
     "MALFORMED_FUNCTION_CALL",
     "MALFORMED_RESPONSE",
     "MISSING_THOUGHT_SIGNATURE",
@@ -17,29 +16,39 @@ _FAILED = (
 )
 
 
-def take(event: Json, reply: ReplyBuilder) -> None:
-    if "promptTokenCount" in (counts := event.get("usageMetadata", {})):
-        cached = counts.get("cachedContentTokenCount", 0)
-        output = counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0)
-        reply.usage = Usage(counts["promptTokenCount"] - cached, output, cached)
+def read_event(event: Json, reply: ReplyBuilder) -> None:
+    """Pass one event of a reply on to its builder."""
+    counts = event.get("usageMetadata", {})
+    if "promptTokenCount" in counts:
+        reply.usage = _usage(counts)
     if event.get("promptFeedback", {}).get("blockReason"):
         reply.stop = "refusal"
     for candidate in event.get("candidates", ()):
         for part in candidate.get("content", {}).get("parts", ()):
-            _take_part(part, reply)
-        if (reason := candidate.get("finishReason")) in _FAILED:
+            _read_part(part, reply)
+        reason = candidate.get("finishReason")
+        if reason in _GARBLED_REPLIES:
             raise ProviderError(f"the service broke off its reply ({reason})", "garbled")
         if reason and reason != "FINISH_REASON_UNSPECIFIED":
-            reply.stop = _STOPS.get(reason, "refusal")
+            reply.stop = _STOPS.get(reason, "refusal")  # every other reason is one of Google's many filters
 
 
-def _take_part(part: Json, reply: ReplyBuilder) -> None:
+def _usage(counts: Json) -> Usage:
+    cache_read = counts.get("cachedContentTokenCount", 0)
+    output = counts.get("candidatesTokenCount", 0) + counts.get("thoughtsTokenCount", 0)
+    return Usage(counts["promptTokenCount"] - cache_read, output, cache_read)
+
+
+def _read_part(part: Json, reply: ReplyBuilder) -> None:
     signature = part.get("thoughtSignature", "")
     if call := part.get("functionCall"):
-        # Calls arrive whole, so each gets a key of its own.
+        new_key = object()  # calls arrive whole, so none continues another
         arguments = json.dumps(call.get("args") or {})
-        reply.call(object(), id=call.get("id", ""), name=call.get("name", ""), arguments=arguments, signature=signature)
+        reply.call(new_key, id=call.get("id", ""), name=call.get("name", ""), arguments=arguments, signature=signature)
         return
-    (reply.thinking if part.get("thought") else reply.text)(part.get("text", ""))
+    if part.get("thought"):
+        reply.thinking(part.get("text", ""))
+    else:
+        reply.text(part.get("text", ""))
     if signature:
         reply.sign({"thoughtSignature": signature})

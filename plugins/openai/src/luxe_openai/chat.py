@@ -1,9 +1,7 @@
-"""Chat Completions: the request."""
+"""Writing a Chat Completions request."""
 
 import json
-from collections.abc import Callable, Iterator
-
-from attrs import asdict
+from collections.abc import Iterator
 
 from luxe_core import (
     AssistantMessage,
@@ -21,116 +19,122 @@ from luxe_core import (
 )
 
 from .chat_stream import ChatStream
-from .quirks import Quirks
-from .wire import data_url, effort
+from .chat_thinking import thinking_fields
+from .dialect import Dialect
+from .wire import data_url, function_definition
 
-_DEEPSEEK_EFFORTS = {"minimal": "low", "medium": "high", "xhigh": "max"}
-_THINKING: dict[str, Callable[[str], Json]] = {
-    "openai": lambda level: {"reasoning_effort": effort(level)},
-    "openrouter": lambda level: {"reasoning": {"effort": effort(level)}},
-    "together": lambda level: {"reasoning": {"enabled": False}} if level == "off" else {"reasoning_effort": level},
-    "deepseek": lambda level: (
-        {"thinking": {"type": "disabled"}}
-        if level == "off"
-        else {"thinking": {"type": "enabled"}, "reasoning_effort": _DEEPSEEK_EFFORTS.get(level, level)}
-    ),
-}
-# Only a user message may hold an image, and some servers take one only after a reply.
-_BEFORE_IMAGES = AssistantMessage((Text("(Waiting for the images.)"),))
+# Only a user message may hold an image, and some servers take a user message only after a reply.
+_REPLY_BEFORE_IMAGES = AssistantMessage((Text("(Waiting for the images.)"),))
 
 
-async def complete(request: Request, reply: ReplyBuilder, quirks: Quirks) -> None:
-    stream, headers = ChatStream(reply), quirks.credentials(request.model.endpoint)
-    messages = list(_messages(request, quirks))
-    async for event in request.post("/chat/completions", headers, _body(request, quirks), "messages", messages):
-        stream.take(event)
+async def complete(request: Request, reply: ReplyBuilder, dialect: Dialect) -> None:
+    headers = dialect.headers(request.model.endpoint)
+    messages = list(_encoded_messages(request, dialect))
+    stream = ChatStream(reply)
+    async for event in request.post("/chat/completions", headers, _body(request, dialect), "messages", messages):
+        stream.read(event)
 
 
-def _body(request: Request, quirks: Quirks) -> Json:
+def _body(request: Request, dialect: Dialect) -> Json:
+    """Everything but the messages."""
     body: Json = {"model": request.model.id, "stream": True}
-    if quirks.stream_usage:
+    if dialect.stream_usage:
         body["stream_options"] = {"include_usage": True}
-    if quirks.cache_key:
+    if dialect.cache_key:
         body["prompt_cache_key"] = request.session.id
     if request.max_tokens:
-        body[quirks.max_tokens_field] = request.max_tokens
+        body[dialect.max_tokens_field] = request.max_tokens
     if request.thinking:
-        body |= _THINKING[quirks.thinking_style](request.thinking)
+        body |= thinking_fields(dialect.thinking_style, request.thinking)
     if request.tools:
-        body["tools"] = [{"type": "function", "function": asdict(tool, recurse=False)} for tool in request.tools]
+        body["tools"] = [{"type": "function", "function": function_definition(tool)} for tool in request.tools]
         if not request.allow_tools:
             body["tool_choice"] = "none"
     return body
 
 
-def _messages(request: Request, quirks: Quirks) -> Iterator[bytes]:
-    def encode(message: Message) -> bytes:
-        return to_wire(_message(message, quirks))
+def _encoded_messages(request: Request, dialect: Dialect) -> Iterator[bytes]:
+    """The system prompt and the conversation. Images from a round's results follow them in a message of their own."""
 
-    system, encoded = to_wire({"role": "system", "content": request.system}), request.encoded(encode, quirks)
-    if quirks.cache_breakpoints and "claude" in request.model.id:
-        system, encoded[-1] = _with_breakpoint(system), _with_breakpoint(encoded[-1])
+    def encode(message: Message) -> bytes:
+        return to_wire(_message(message, dialect))
+
+    system = to_wire({"role": "system", "content": request.system})
+    conversation = request.encoded(encode, dialect)
+    if dialect.cache_breakpoints and "claude" in request.model.id:
+        system = _with_breakpoint(system)
+        conversation[-1] = _with_breakpoint(conversation[-1])
     if request.system:
         yield system
+
     images: tuple[Image, ...] = ()
-    for message, following, wire in zip(request.messages, [*request.messages[1:], None], encoded, strict=True):
-        yield wire
+    next_messages = [*request.messages[1:], None]
+    for message, next_message, encoded in zip(request.messages, next_messages, conversation, strict=True):
+        yield encoded
         if isinstance(message, ToolResult):
             images += message.images
-        if images and not isinstance(following, ToolResult):
-            yield encode(_BEFORE_IMAGES)
+        if images and not isinstance(next_message, ToolResult):
+            yield encode(_REPLY_BEFORE_IMAGES)
             yield encode(UserMessage("The images from the tool results above:", images))
             images = ()
 
 
-def _with_breakpoint(wire: bytes) -> bytes:
-    message = json.loads(wire)
+def _with_breakpoint(encoded: bytes) -> bytes:
+    """An encoded message, marked as the end of a prefix that the service should cache."""
+    message = json.loads(encoded)
     if isinstance(message["content"], str):
         message["content"] = [{"type": "text", "text": message["content"]}]
     message["content"][-1]["cache_control"] = {"type": "ephemeral"}
     return to_wire(message)
 
 
-def _message(message: Message, quirks: Quirks) -> Json:
+def _message(message: Message, dialect: Dialect) -> Json:
     match message:
+        case UserMessage():
+            return _user_message(message)
         case AssistantMessage():
-            return _reply(message, quirks)
+            return _assistant_message(message, dialect)
         case ToolResult():
             return {"role": "tool", "tool_call_id": message.call_id, "content": message.content}
-        case UserMessage(images=()):
-            return {"role": "user", "content": message.content}
+
+
+def _user_message(message: UserMessage) -> Json:
+    if not message.images:
+        return {"role": "user", "content": message.content}
     images = [{"type": "image_url", "image_url": {"url": data_url(image)}} for image in message.images]
     return {"role": "user", "content": [*images, {"type": "text", "text": message.content}]}
 
 
-def _reply(message: AssistantMessage, quirks: Quirks) -> Json:
-    wire: Json = {"role": "assistant", "content": message.text or None}
-    if quirks.reasoning_required:
-        wire[quirks.reasoning_field] = ""
+def _assistant_message(message: AssistantMessage, dialect: Dialect) -> Json:
+    fields: Json = {"role": "assistant", "content": message.text or None}
+    if dialect.reasoning_required:
+        fields[dialect.reasoning_field] = ""
     for part in message.parts:
         if isinstance(part, Reasoning):
-            wire |= _reasoning(part, message.text, quirks)
-    if calls := message.calls:
-        wire["tool_calls"] = [_call(call) for call in calls]
-    return wire
+            fields |= _reasoning_fields(part, message.text, dialect)
+    if message.calls:
+        fields["tool_calls"] = [_tool_call(call) for call in message.calls]
+    return fields
 
 
-def _reasoning(part: Reasoning, text: str, quirks: Quirks) -> Json:
-    """Reasoning goes back in the field that it came in."""
-    signed = part.signed or {}
-    match signed.get("field", quirks.reasoning_field):
-        case "reasoning_details":
+def _reasoning_fields(reasoning: Reasoning, reply_text: str, dialect: Dialect) -> Json:
+    """Reasoning goes back in the field that it came in, which `ChatStream` noted."""
+    signed = reasoning.signed or {}
+    match signed.get("field", dialect.reasoning_field):
+        case "reasoning_details":  # OpenRouter
             return {"reasoning_details": signed["details"]}
-        case "content":
-            thinking = {"type": "thinking", "thinking": [{"type": "text", "text": part.text}]}
-            return {"content": [thinking, {"type": "text", "text": text}] if text else [thinking]}
+        case "content":  # Mistral
+            chunks: list[Json] = [{"type": "thinking", "thinking": [{"type": "text", "text": reasoning.text}]}]
+            if reply_text:
+                chunks.append({"type": "text", "text": reply_text})
+            return {"content": chunks}
         case field:
-            return {field: part.text}
+            return {field: reasoning.text}
 
 
-def _call(call: ToolCall) -> Json:
+def _tool_call(call: ToolCall) -> Json:
     function = {"name": call.name, "arguments": to_wire(call.arguments).decode()}
-    wire: Json = {"id": call.id, "type": "function", "function": function}
+    fields: Json = {"id": call.id, "type": "function", "function": function}
     if call.signature:
-        wire["extra_content"] = {"google": {"thought_signature": call.signature}}
-    return wire
+        fields["extra_content"] = {"google": {"thought_signature": call.signature}}
+    return fields

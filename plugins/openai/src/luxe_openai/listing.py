@@ -1,39 +1,64 @@
-"""A service's own list of models."""
+"""Asking a service for its own list of models."""
 
 import re
-from contextlib import suppress
 
 from luxe_core import App, Endpoint, Json, Model, Price
 
-from .quirks import Quirks
+from .dialect import Dialect
 
-# As OpenRouter and Together, Groq, Mistral and vLLM call it.
-_WINDOW_KEYS = ("context_length", "context_window", "max_context_length", "max_model_len")
-_NOT_FOR_CHAT = r"embed|rerank|moderation|whisper|transcribe|\btts\b|realtime|dall-e|gpt-image|\bsora\b"
+_WINDOW_FIELDS = (
+    "context_length",  # OpenRouter and Together
+    "context_window",  # Groq
+    "max_context_length",  # Mistral
+    "max_model_len",  # vLLM
+)
+_NOT_CHAT_TYPES = ("image", "audio", "video")
+_NOT_CHAT_NAMES = r"embed|rerank|moderation|whisper|transcribe|\btts\b|realtime|dall-e|gpt-image|\bsora\b"
 
 
 async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
-    quirks = Quirks.read(endpoint.options, provider)
-    if not quirks.lists_models:
+    """The models that can chat, with their windows and prices where the list gives them."""
+    dialect = Dialect.from_options(endpoint.options, provider)
+    if not dialect.lists_models:
         return []
-    listing = await app.http.json(f"{endpoint.base_url}/models", quirks.credentials(endpoint))
-    entries = listing if isinstance(listing, list) else listing.get("data") or []  # Together sends a bare list
+    listing = await app.http.json(f"{endpoint.base_url}/models", dialect.headers(endpoint))
+    # Together sends a bare list.
+    entries = listing if isinstance(listing, list) else listing.get("data") or []
     return [
-        Model(
-            provider, entry["id"], endpoint, next(filter(None, map(entry.get, _WINDOW_KEYS)), None), cost=_price(entry)
-        )
+        Model(provider, entry["id"], endpoint, _window(entry), cost=_price(entry))
         for entry in entries
-        if entry.get("type") not in ("image", "audio", "video") and not re.search(_NOT_FOR_CHAT, entry["id"])
+        if _can_chat(entry)
     ]
 
 
+def _can_chat(entry: Json) -> bool:
+    return entry.get("type") not in _NOT_CHAT_TYPES and not re.search(_NOT_CHAT_NAMES, entry["id"])
+
+
+def _window(entry: Json) -> int | None:
+    return next((entry[field] for field in _WINDOW_FIELDS if entry.get(field)), None)
+
+
 def _price(entry: Json) -> Price | None:
-    """OpenRouter gives dollars per token, as strings; a router's varying price is -1."""
-    with suppress(KeyError, TypeError, ValueError):
+    """The price in an entry of OpenRouter's list, which gives dollars per token as strings."""
+    try:
         pricing = entry["pricing"]
-        read, write = (
-            pricing.get(key) and float(pricing[key]) * 1e6 for key in ("input_cache_read", "input_cache_write")
+        price = Price(
+            input=_per_million(pricing["prompt"]),
+            output=_per_million(pricing["completion"]),
+            cache_read=_optional_rate(pricing, "input_cache_read"),
+            cache_write=_optional_rate(pricing, "input_cache_write"),
         )
-        price = Price(float(pricing["prompt"]) * 1e6, float(pricing["completion"]) * 1e6, read, write)
-        return price if price.input >= 0 else None
-    return None
+    except (KeyError, TypeError, ValueError):
+        return None
+    varies = price.input < 0  # a router, which picks another model for each request
+    return None if varies else price
+
+
+def _per_million(dollars_per_token: str) -> float:
+    return float(dollars_per_token) * 1e6
+
+
+def _optional_rate(pricing: Json, field: str) -> float | None:
+    rate = pricing.get(field)
+    return None if rate in (None, "") else _per_million(rate)

@@ -1,20 +1,28 @@
-"""What Chat Completions and Responses spell alike."""
+"""The parts of a request or a reply that Chat Completions and Responses write in the same way."""
 
-from luxe_core import Image, Json, Usage
+from luxe_core import Image, Json, ToolSpec, Usage
 
 
 def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.data}"
 
 
-def effort(level: str) -> str:
+def reasoning_effort(level: str) -> str:
+    """OpenAI's word for one of Luxe's thinking levels."""
     return "none" if level == "off" else level
 
 
-def read_usage(counts: Json, prompt_key: str, output_key: str) -> Usage:
-    """The prompt's count includes its cached part. xAI counts reasoning only in the total."""
-    prompt, details = counts.get(prompt_key) or 0, counts.get(f"{prompt_key}_details") or {}
-    read = details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0
-    written = details.get("cache_write_tokens") or 0
-    output = max(counts.get(output_key) or 0, (counts.get("total_tokens") or 0) - prompt)
-    return Usage(max(0, prompt - read - written), output, read, written)
+def function_definition(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+
+
+def read_usage(counts: Json, prompt_field: str, output_field: str) -> Usage:
+    """A reply's token counts. The two protocols give their fields different names."""
+    prompt = counts.get(prompt_field) or 0  # this includes the cached tokens
+    details = counts.get(f"{prompt_field}_details") or {}
+    cache_read = details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0
+    cache_write = details.get("cache_write_tokens") or 0
+    # xAI counts reasoning in the total alone.
+    rest_of_total = (counts.get("total_tokens") or 0) - prompt
+    output = max(counts.get(output_field) or 0, rest_of_total)
+    return Usage(max(0, prompt - cache_read - cache_write), output, cache_read, cache_write)

@@ -1,0 +1,99 @@
+"""How a service departs from OpenAI's own protocols, and learning that from a service that nobody has described."""
+
+import re
+from collections.abc import Awaitable, Callable
+from typing import Literal, Self
+
+from attrs import evolve, frozen
+
+from luxe_core import ConfigError, Endpoint, Json, ProviderError, ReplyBuilder, Request, Session, structure
+
+
+@frozen
+class Dialect:
+    """One service's way of speaking the protocols.
+
+    The fields are the `options` of a provider or a model in models.json. docs/providers.md describes each.
+    """
+
+    # Both protocols
+    key_header: str = ""
+    lists_models: bool = True
+    cache_key: bool = False
+    # Chat Completions
+    max_tokens_field: str = "max_tokens"
+    stream_usage: bool = True
+    thinking_style: Literal["openai", "openrouter", "deepseek", "together"] = "openai"
+    reasoning_field: str = "reasoning_content"
+    reasoning_required: bool = False
+    cache_breakpoints: bool = False
+    # Responses
+    reasoning_summary: bool = True
+    encrypted_reasoning: bool = True
+
+    @classmethod
+    def from_options(cls, options: Json, owner: str) -> Self:
+        """Read the options of `owner`, a provider or a model, which an error names."""
+        if not options:
+            return cls()
+        try:
+            dialect: Self = structure(options, cls, "options")
+        except ValueError as error:
+            raise ConfigError(f"In models.json, for {owner}: {error}.") from None
+        return dialect
+
+    def headers(self, endpoint: Endpoint) -> dict[str, str]:
+        """The headers of a request, with the key in the place where this service looks for it."""
+        if not endpoint.api_key:
+            return endpoint.all_headers({})
+        if self.key_header:
+            return endpoint.all_headers({self.key_header: endpoint.api_key})
+        return endpoint.all_headers({"authorization": f"Bearer {endpoint.api_key}"})
+
+
+Complete = Callable[[Request, ReplyBuilder, Dialect], Awaitable[None]]
+
+# What a service says when it refuses a request, and the change of dialect that satisfies it.
+_CORRECTIONS: dict[str, Json] = {
+    r"stream_options|include_usage": {"stream_usage": False},
+    r"use .?max_completion_tokens": {"max_tokens_field": "max_completion_tokens"},
+    r"prompt_cache_key": {"cache_key": False},
+    r"reasoning_content.*(passed back|missing)|missing .?reasoning_content": {"reasoning_required": True},
+    r"reasoning summaries|reasoning\.summary": {"reasoning_summary": False},
+    r"encrypted content is not supported": {"encrypted_reasoning": False},
+}
+
+
+async def complete_and_learn(complete: Complete, request: Request, reply: ReplyBuilder) -> None:
+    """Run `complete`, and run it again whenever a refusal shows the dialect to be wrong.
+
+    A correction holds for the rest of the session.
+    """
+    model = request.model
+    if not model.endpoint.base_url:
+        raise ConfigError(f"{model.provider} needs an address: set AZURE_OPENAI_ENDPOINT, or base_url in models.json.")
+    dialects = request.session.shared(_dialects_by_model)
+    if model.name not in dialects:
+        dialects[model.name] = Dialect.from_options(request.options, model.name)
+    while True:
+        dialect = dialects[model.name]
+        try:
+            return await complete(request, reply, dialect)
+        except ProviderError as error:
+            corrected = _corrected(dialect, error)
+            if corrected == dialect:
+                raise
+            dialects[model.name] = corrected
+
+
+def _dialects_by_model(session: Session) -> dict[str, Dialect]:
+    return {}
+
+
+def _corrected(dialect: Dialect, error: ProviderError) -> Dialect:
+    if error.kind != "fatal":
+        return dialect
+    for wording, change in _CORRECTIONS.items():
+        if re.search(wording, str(error), re.IGNORECASE):
+            dialect = evolve(dialect, **change)
+    return dialect

@@ -1,0 +1,99 @@
+"""Reading a Responses reply."""
+
+import json
+from collections.abc import Hashable
+from typing import Literal
+
+from luxe_core import Json, ReplyBuilder, classify
+
+from .wire import read_usage
+
+CLOSING_EVENTS = ("response.completed", "response.incomplete")
+
+
+class ResponsesStream:
+    """Passes the events of one reply on to its builder.
+
+    Text and reasoning are taken from deltas, so that they show as they arrive. Calls and encrypted reasoning are taken
+    from whole items.
+    """
+
+    def __init__(self, reply: ReplyBuilder) -> None:
+        self._reply = reply
+        self._call_ids: set[str] = set()
+        self._has_reasoning_item = False
+
+    def read(self, event: Json) -> None:
+        reply = self._reply
+        key = _item_key(event)
+        match event:
+            case {"type": "response.output_text.delta" | "response.refusal.delta", "delta": text}:
+                reply.text(text, key)
+            case {"type": "response.reasoning_summary_text.delta" | "response.reasoning_text.delta", "delta": text}:
+                reply.thinking(text, key)
+            case {"type": "response.reasoning_summary_part.added", "summary_index": index} if index:
+                reply.thinking("\n\n", key)
+            case {"type": "response.output_item.added", "item": {"type": "message", "phase": str(phase)}}:
+                reply.sign({"phase": phase}, ("phase", key))
+            case {"type": "response.output_item.done", "item": item}:
+                self._read_item(item, key)
+            case {"type": "response.failed", "response": response}:
+                raise classify(200, json.dumps({"error": response.get("error") or "the response failed"}))
+            case {"type": "response.completed" | "response.incomplete", "response": response}:
+                self._read_whole_response(response)
+            case {"object": "response"}:  # from a server that does not stream
+                self._read_whole_response(event)
+
+    def _read_item(self, item: Json, key: Hashable) -> None:
+        if item.get("type") == "function_call":
+            self._read_call(item)
+        elif item.get("type") == "reasoning":
+            self._read_reasoning(item, key)
+
+    def _read_call(self, item: Json) -> None:
+        call_id = item.get("call_id") or item.get("id", "")
+        if call_id not in self._call_ids:  # the closing event repeats each call
+            self._call_ids.add(call_id)
+            self._reply.call(call_id, id=call_id, name=item.get("name", ""), arguments=item.get("arguments") or "")
+
+    def _read_reasoning(self, item: Json, key: Hashable) -> None:
+        # An item with only an id cannot be sent back: it refers to a stored one, and nothing is stored.
+        if item.get("encrypted_content") or item.get("content"):
+            self._has_reasoning_item = True
+            self._reply.sign({field: value for field, value in item.items() if field != "status"}, key)
+
+    def _read_whole_response(self, response: Json) -> None:
+        """Take the usage, the reason for stopping, and whatever the stream left out."""
+        text_was_streamed = bool(self._reply.text_so_far)
+        reasoning_was_streamed = self._has_reasoning_item
+        for index, item in enumerate(response.get("output") or ()):
+            if item["type"] == "message" and not text_was_streamed:
+                self._reply.text(_text_of(item), index)
+            elif item["type"] == "reasoning" and not reasoning_was_streamed:
+                self._read_reasoning(item, index)
+            elif item["type"] == "function_call":
+                self._read_call(item)
+        self._reply.usage = read_usage(response.get("usage") or {}, "input_tokens", "output_tokens")
+        self._reply.stop = _stop_of(response)
+
+
+def _item_key(event: Json) -> Hashable:
+    """Which item of the reply an event belongs to.
+
+    The index is the better guide, since some gateways change an item's id with each event. llama.cpp sends no index.
+    """
+    key: Hashable = event.get("output_index")
+    if key is None:
+        key = event.get("item_id") or event.get("item", {}).get("id")
+    return key
+
+
+def _text_of(message: Json) -> str:
+    return "".join(part.get("text") or part.get("refusal", "") for part in message["content"])
+
+
+def _stop_of(response: Json) -> Literal["end", "length", "refusal"]:
+    if response.get("status") != "incomplete":
+        return "end"
+    reason = (response.get("incomplete_details") or {}).get("reason")
+    return "refusal" if reason == "content_filter" else "length"
