@@ -1,65 +1,84 @@
-"""Noticing a server that cuts a long prompt to its window and answers as if nothing had happened."""
+"""Noticing a server that cuts a long prompt to its window and answers as if nothing had happened.
 
-from contextlib import suppress
+Throughout, `sent` is Luxe's estimate of the prompt's tokens, and `counted` is what the server says that it read.
+"""
 
-from luxe_core import AssistantMessage, ConfigError, ProviderError, Request, Retrying, Session, ToolResult
+from luxe_core import AssistantMessage, ConfigError, Model, ProviderError, Request, Retrying, Session, ToolResult
 
-from .servers import LlamaCpp, Ollama, own_server
+from .servers import LlamaCpp, Ollama, identify_server
 
 _SMALLEST_WINDOW = 256
 
 
 class CutWatch:
-    """Compares what a session sends with what the server says that it read."""
+    """Compares what one session sends with what its server reads."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._ollamas: dict[str, Ollama | None] = {}
-        self._miscounting: set[str] = set()
+        self._ollama_by_model: dict[str, Ollama | None] = {}
+        self._badly_counted_models: set[str] = set()
 
     async def check(self, request: Request, counted: int, sent: int) -> None:
-        """Raises an overflow error, which voids the reply and leads to compaction, if the prompt was cut."""
-        name = request.model.name
-        if name not in self._ollamas:
-            self._ollamas[name] = await self._identify(request)
-        ollama = self._ollamas[name]
-        if ollama and (window := await ollama.loaded(request.model.id)):
-            if window < request.model.window:
-                self._session.selection.limit_window(window)
-                ollama.warn_of_window(request.model.id, window)
-            if _cut_by_ollama(request, counted, sent, window):
-                raise self._overflow(name, window)
-        elif 4 * counted < sent and name not in self._miscounting:
-            # With nobody to ask, a count that stops at a round size is a window, and any other a poor count.
-            if counted >= _SMALLEST_WINDOW and counted.bit_count() == 1:
-                raise self._overflow(name, counted)
-            self._miscounting.add(name)
+        """Raise an overflow error if the prompt was cut. That voids the reply, and leads to compaction."""
+        model = request.model
+        if model.name not in self._ollama_by_model:
+            self._ollama_by_model[model.name] = await self._find_ollama(model)
+        ollama = self._ollama_by_model[model.name]
+        window = await ollama.loaded_window(model.id) if ollama else None
+        if not ollama or not window:
+            self._check_by_counts_alone(model, counted, sent)
+            return
+        if window < model.window:
+            self._session.selection.limit_window(window)
+            ollama.warn_of_small_window(model.id, window)
+        if _was_cut_by_ollama(request, counted, sent, window):
+            raise self._overflow(model, window)
 
-    async def _identify(self, request: Request) -> Ollama | None:
-        app, model = self._session.app, request.model
-        with suppress(ProviderError):
-            match await own_server(app, model.provider, model.endpoint):
-                case Ollama() as ollama:
-                    return ollama
-                case LlamaCpp() as server:
-                    try:
-                        await server.open(model.id)
-                    except ConfigError as error:
-                        app.warn(str(error))
-        return None
+    def _check_by_counts_alone(self, model: Model, counted: int, sent: int) -> None:
+        """A far too low count that is a power of two is a window. Any other shows a server that counts badly."""
+        is_far_too_low = 4 * counted < sent
+        if not is_far_too_low or model.name in self._badly_counted_models:
+            return
+        is_power_of_two = counted.bit_count() == 1
+        if is_power_of_two and counted >= _SMALLEST_WINDOW:
+            raise self._overflow(model, counted)
+        self._badly_counted_models.add(model.name)
 
-    def _overflow(self, name: str, window: int) -> ProviderError:
+    async def _find_ollama(self, model: Model) -> Ollama | None:
+        """The model's server, if that is Ollama. If it is llama.cpp, this warns of a template that drops tools."""
+        app = self._session.app
+        try:
+            server = await identify_server(app, model.provider, model.endpoint)
+            if isinstance(server, LlamaCpp):
+                await server.open(model.id)
+        except ConfigError as error:
+            app.warn(str(error))
+            return None
+        except ProviderError:
+            return None
+        return server if isinstance(server, Ollama) else None
+
+    def _overflow(self, model: Model, window: int) -> ProviderError:
         problem = f"the server cut the prompt to its context window of {window:,} tokens"
-        self._session.emit(Retrying(f"{name}: {problem}", 0))
+        self._session.emit(Retrying(f"{model.name}: {problem}", 0))
         return ProviderError(problem, "overflow", window=window)
 
 
-def _cut_by_ollama(request: Request, counted: int, sent: int, window: int) -> bool:
-    """It drops the oldest messages until the rest fit, then cuts what is still too long. Neither is reported."""
-    if sent > window or counted > window * 7 // 8:
+def _was_cut_by_ollama(request: Request, counted: int, sent: int, window: int) -> bool:
+    """Ollama drops the oldest messages until the rest fit, then cuts what is still too long. It reports neither."""
+    nearly_fills_window = counted > window * 7 // 8
+    if sent > window or nearly_fills_window:
         return True
-    # Within a turn a prompt only grows. Between turns a template may drop old reasoning.
-    last_reply = next((one for one in reversed(request.messages) if isinstance(one, AssistantMessage)), None)
-    if not last_reply or last_reply.origin != request.model.name or not isinstance(request.messages[-1], ToolResult):
-        return False
-    return 2 * sent > window and counted < last_reply.usage.total - last_reply.usage.output
+    previous_count = _previous_count_in_this_turn(request)
+    return previous_count is not None and counted < previous_count and sent > window / 2
+
+
+def _previous_count_in_this_turn(request: Request) -> int | None:
+    """Within a turn a prompt only grows. Between turns it may shrink, since a template may drop old reasoning."""
+    if not isinstance(request.messages[-1], ToolResult):
+        return None
+    for message in reversed(request.messages):
+        if isinstance(message, AssistantMessage):
+            is_same_model = message.origin == request.model.name
+            return message.usage.total - message.usage.output if is_same_model else None
+    return None

@@ -1,31 +1,34 @@
-"""Filling in what models.json leaves unknown about a model."""
+"""Filling in what models.json leaves unknown about a model: its window, its output limit and its price."""
 
-import time
 from contextlib import suppress
 
 from attrs import evolve
 
-from luxe_core import App, ConfigError, Json, Model, in_thread, read_json, write_json
+from luxe_core import App, Model, in_thread
 
 from .services import service_of
 
-_CACHE_VERSION = 1
-
 
 async def describe(app: App, model: Model) -> Model:
-    """A model whose window models.json gives costs no request, and one at an unknown service no price library."""
-    service, ask = service_of(model), not model.context_window
-    if ask:
-        from .servers import own_server
+    """The model with its gaps filled in.
 
-        if server := await own_server(app, model.provider, model.endpoint):
+    If models.json gives the window, no server is asked. If the service is unknown, the price library is not imported.
+    """
+    needs_window = not model.context_window
+    if needs_window:
+        from .servers import identify_server
+
+        if server := await identify_server(app, model.provider, model.endpoint):
             return evolve(model, context_window=await server.open(model.id))
-    if service:
-        return fill(model, await _remembered(app, model, service, ask))
-    return fill(model, await _reported(app, model)) if ask else model
+    if service := service_of(model):
+        return fill_gaps(model, await _published_facts(app, model, service, needs_window))
+    if needs_window:
+        return fill_gaps(model, await _entry_in_own_list(app, model))
+    return model
 
 
-def fill(model: Model, facts: Model) -> Model:
+def fill_gaps(model: Model, facts: Model) -> Model:
+    """`model`, with each thing that it leaves unknown taken from `facts`."""
     return evolve(
         model,
         context_window=model.context_window or facts.context_window,
@@ -34,35 +37,34 @@ def fill(model: Model, facts: Model) -> Model:
     )
 
 
-async def _reported(app: App, model: Model) -> Model:
-    """The model's entry in its service's own list, if there is one to be had."""
-    from .servers import ODD_ANSWERS
+async def _entry_in_own_list(app: App, model: Model) -> Model:
+    """The model as its service lists it, or unchanged if the service does not."""
+    from .servers import UNUSABLE_ANSWER
 
-    if list_models := app.providers[model.endpoint.api].models:
-        with suppress(*ODD_ANSWERS):
-            listed = await list_models(app, model.provider, model.endpoint)
-            return next((one for one in listed if one.id == model.id), model)
+    list_models = app.providers[model.endpoint.api].models
+    if list_models:
+        with suppress(*UNUSABLE_ANSWER):
+            for listed in await list_models(app, model.provider, model.endpoint):
+                if listed.id == model.id:
+                    return listed
     return model
 
 
-async def _remembered(app: App, model: Model, service: str, ask: bool) -> Model:
-    """The library is slow to import, so its answer is kept on disk for the day: prices change on set dates."""
-    from importlib.metadata import version
+async def _published_facts(app: App, model: Model, service: str, needs_window: bool) -> Model:
+    """What the price library says of a hosted model, and failing that, the service's own list."""
+    from .daily_cache import DailyCache
+    from .prices import look_up
 
-    from .prices import from_record, look_up, to_record
-
-    path, key = app.cache_dir / "catalog.json", f"{service} {model.endpoint.base_url} {model.id} {ask}"
-    stamp = [_CACHE_VERSION, version("genai-prices"), time.strftime("%Y-%m-%d", time.gmtime())]
-    bare = Model(model.provider, model.id, model.endpoint)
-    records: Json = {}
-    with suppress(ConfigError, LookupError, TypeError, ValueError):
-        if (stored := read_json(path))["stamp"] == stamp:
-            records = dict(stored["records"])
-            return from_record(bare, records[key])
-    facts = await in_thread(lambda: look_up(bare, service))
-    if ask and not (facts.context_window and facts.cost):
-        facts = fill(facts, await _reported(app, bare))
-    if facts.context_window or not ask:  # a list that could not be had is asked for again
-        with suppress(OSError):
-            write_json(path, {"stamp": stamp, "records": records | {key: to_record(facts)}}, private=True)
+    blank = Model(model.provider, model.id, model.endpoint)
+    cache = DailyCache(app)
+    key = f"{service} {model.endpoint.base_url} {model.id} {needs_window}"
+    if cached := cache.get(key, blank):
+        return cached
+    facts = await in_thread(lambda: look_up(blank, service))
+    is_complete = facts.context_window and facts.cost
+    if needs_window and not is_complete:
+        facts = fill_gaps(facts, await _entry_in_own_list(app, blank))
+    # If the window is still missing, the list could not be had, so it is asked for again next time.
+    if facts.context_window or not needs_window:
+        cache.put(key, facts)
     return facts

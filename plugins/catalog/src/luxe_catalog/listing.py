@@ -1,4 +1,4 @@
-"""Every model that can be used now, from each service's own list."""
+"""Every model that can be used now, gathered from each service's own list."""
 
 import asyncio
 
@@ -6,49 +6,66 @@ from attrs import evolve
 
 from luxe_core import App, Endpoint, LuxeError, Model, ProviderError, explain, in_thread
 
-from . import USUAL_SERVERS
-from .facts import fill
+from .addresses import USUAL_ORIGINS, is_usual_address
+from .facts import fill_gaps
 from .prices import look_up
-from .servers import ODD_ANSWERS, own_server
+from .servers import UNUSABLE_ANSWER, identify_server
 from .services import service_of
+
+_LOCAL_NOTE = "local"
 
 
 async def available(app: App) -> list[Model]:
-    models = app.models
-    usable = [name for name, one in models.endpoints.items() if one.api in app.providers and models.has_key(one)]
-    usable.sort(key=lambda name: (name == "local", name))  # what needs no download comes first
-    found = await asyncio.gather(*(_models_at(app, provider) for provider in usable))
-    return [model for group in found for model in group]
+    providers = [
+        provider
+        for provider, endpoint in app.models.endpoints.items()
+        if endpoint.api in app.providers and app.models.has_key(endpoint)
+    ]
+    # The embedded engine's models come last, since they may need a download.
+    providers.sort(key=lambda provider: (provider == "local", provider))
+    groups = await asyncio.gather(*(_models_of(app, provider) for provider in providers))
+    return [model for group in groups for model in group]
 
 
-async def _models_at(app: App, provider: str) -> list[Model]:
-    """What models.json names is listed even if the service cannot be asked."""
-    models = app.models
-    known = (*models.listed, models.default or "", models.remembered()[0] or "")
-    named = [name for name in known if name.startswith(f"{provider}/")]
+async def _models_of(app: App, provider: str) -> list[Model]:
+    """One provider's models. Those that the user has named are listed even if the service cannot be asked."""
+    models = {name: app.models.find(name) for name in _names_in_use(app, provider)}
     try:
-        reported = await _ask(app, provider, await models.unlock(provider))
-    except (LuxeError, *ODD_ANSWERS) as error:
+        reported = await _ask_for_list(app, provider, await app.models.unlock(provider))
+    except (LuxeError, *UNUSABLE_ANSWER) as error:
         reported = []
-        idle = provider in USUAL_SERVERS and isinstance(error, ProviderError) and error.kind == "unreachable"
-        if named or not idle:
+        if models or not _is_simply_not_running(provider, error):
             app.warn(f"Cannot list the models of {provider}: {explain(error).removeprefix(f'{provider}: ')}")
-    merged = {name: models.find(name) for name in named}
     for model in reported:
-        merged[model.name] = evolve(fill(models.find(model.name), model), note=model.note)
-    return await in_thread(lambda: [_priced(merged[name]) for name in sorted(merged)])
+        configured = app.models.find(model.name)
+        models[model.name] = evolve(fill_gaps(configured, model), note=model.note)
+    return await in_thread(lambda: [_with_published_facts(models[name]) for name in sorted(models)])
 
 
-async def _ask(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
-    if server := await own_server(app, provider, endpoint):
+def _names_in_use(app: App, provider: str) -> list[str]:
+    remembered_name, _thinking = app.models.remembered()
+    names = (*app.models.listed, app.models.default, remembered_name)
+    return [name for name in names if name and name.startswith(f"{provider}/")]
+
+
+def _is_simply_not_running(provider: str, error: Exception) -> bool:
+    """Most people run none of the usual local servers, so that is worth no warning."""
+    return provider in USUAL_ORIGINS and isinstance(error, ProviderError) and error.kind == "unreachable"
+
+
+async def _ask_for_list(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
+    if server := await identify_server(app, provider, endpoint):
         windows = await server.windows()
-        return [Model(provider, name, endpoint, window, note="local") for name, window in windows.items()]
-    # Something else has the usual port, such as a web application on 8080.
-    squatter = endpoint.base_url == f"{USUAL_SERVERS.get(provider, ('',))[0]}/v1"
+        return [Model(provider, name, endpoint, window, note=_LOCAL_NOTE) for name, window in windows.items()]
+    if is_usual_address(provider, endpoint):  # something else has that port, such as a web application on 8080
+        return []
     list_models = app.providers[endpoint.api].models
-    return await list_models(app, provider, endpoint) if list_models and not squatter else []
+    return await list_models(app, provider, endpoint) if list_models else []
 
 
-def _priced(model: Model) -> Model:
-    service = None if model.note == "local" else service_of(model)
-    return fill(model, look_up(model, service)) if service and not (model.context_window and model.cost) else model
+def _with_published_facts(model: Model) -> Model:
+    is_complete = model.context_window and model.cost
+    service = service_of(model)
+    if is_complete or not service or model.note == _LOCAL_NOTE:
+        return model
+    return fill_gaps(model, look_up(model, service))

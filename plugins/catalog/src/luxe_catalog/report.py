@@ -1,22 +1,49 @@
-"""Tokens and dollars, as text."""
+"""The text of `/cost`: tokens and dollars by model, and how full the context is."""
 
 from collections.abc import Sequence
 
 from luxe_core import Session, Spent, one_line
 
-
-def table(rows: Sequence[Sequence[str]], numbers: range) -> str:
-    """Aligned columns; those in `numbers` go to the right."""
-    cells = [[one_line(cell, 200) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    forms = [f"{{:{'>' if index in numbers else '<'}{width}}}" for index, width in enumerate(widths)]
-    return "\n".join("  ".join(forms).format(*row).rstrip() for row in cells)
+_HEADING = ["model", "requests", "input", "cache read", "cache write", "output", "cost"]
+_LONGEST_CELL = 200
 
 
-def _dollars(cost: float | None) -> str:
-    if cost is None:
-        return "unknown"
-    return "<$0.0001" if 0 < cost < 0.0001 else f"${cost:,.{2 if cost >= 1 else 4}f}"
+def cost_report(session: Session) -> str:
+    spending = _spending(list(session.ledger.values()))
+    if not session.selection.name:
+        return spending
+    return f"{spending}\n{_context_line(session)}"
+
+
+def table(rows: Sequence[Sequence[str]], number_columns: range) -> str:
+    """Rows in aligned columns, with numbers to the right."""
+    rows = [[one_line(cell, _LONGEST_CELL) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = []
+    for row in rows:
+        cells = [
+            cell.rjust(widths[column]) if column in number_columns else cell.ljust(widths[column])
+            for column, cell in enumerate(row)
+        ]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
+
+
+def _spending(ledger: Sequence[Spent]) -> str:
+    if not ledger:
+        return "Nothing has been spent yet."
+    rows = [_HEADING, *(_row(spent.model, spent, _dollars(spent.cost)) for spent in ledger)]
+    if len(ledger) > 1:
+        rows.append(_total_row(ledger))
+    return table(rows, range(1, len(_HEADING)))
+
+
+def _total_row(ledger: Sequence[Spent]) -> list[str]:
+    total = sum(ledger[1:], start=ledger[0])
+    known_cost = sum(spent.cost or 0 for spent in ledger)
+    if total.cost is None and known_cost:
+        return _row("total", total, f"{_dollars(known_cost)} + unknown")
+    return _row("total", total, _dollars(total.cost))
 
 
 def _row(name: str, spent: Spent, cost: str) -> list[str]:
@@ -25,22 +52,17 @@ def _row(name: str, spent: Spent, cost: str) -> list[str]:
     return [name, *(f"{count:,}" for count in counts), cost]
 
 
-def _spend(ledger: Sequence[Spent]) -> str:
-    if not ledger:
-        return "Nothing has been spent yet."
-    rows = [["model", "requests", "input", "cache read", "cache write", "output", "cost"]]
-    rows += [_row(spent.model, spent, _dollars(spent.cost)) for spent in ledger]
-    if len(ledger) > 1:
-        total, known = sum(ledger[1:], ledger[0]), sum(spent.cost or 0 for spent in ledger)
-        partly = total.cost is None and known
-        rows.append(_row("total", total, f"{_dollars(known)} + unknown" if partly else _dollars(total.cost)))
-    return table(rows, range(1, 7))
+def _dollars(cost: float | None) -> str:
+    if cost is None:
+        return "unknown"
+    if 0 < cost < 0.0001:
+        return "<$0.0001"
+    return f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
 
 
-def cost_report(session: Session) -> str:
-    spend = _spend(list(session.ledger.values()))
-    if not session.selection.name:
-        return spend
+def _context_line(session: Session) -> str:
     model, tokens = session.model, session.history.tokens
-    assumed = "" if model.context_window else ", assumed: set context_window in models.json if you know it"
-    return f"{spend}\nContext: about {tokens:,} tokens, {tokens / model.window:.0%} of {model.window:,}{assumed}."
+    line = f"Context: about {tokens:,} tokens, {tokens / model.window:.0%} of {model.window:,}"
+    if not model.context_window:
+        return f"{line}, assumed: set context_window in models.json if you know it."
+    return f"{line}."

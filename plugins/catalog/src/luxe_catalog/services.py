@@ -1,42 +1,58 @@
-"""Which hosted services the price library knows, so that no other provider pays for importing it."""
+"""Which hosted services the price library knows. Other providers are spared the time of importing it."""
 
 from urllib.parse import urlsplit
 
 from luxe_core import Model
 
-# Luxe's name for a service: the library's name, and the service's domain.
-_KNOWN_BY_NAME = {
-    "anthropic": ("anthropic", "api.anthropic.com"),
-    "azure": ("azure", "azure.com"),
-    "cerebras": ("cerebras", "api.cerebras.ai"),
-    "deepseek": ("deepseek", "api.deepseek.com"),
-    "fireworks": ("fireworks", "api.fireworks.ai"),
-    "google": ("google", "googleapis.com"),
-    "groq": ("groq", "api.groq.com"),
-    "mistral": ("mistral", "api.mistral.ai"),
-    "openai": ("openai", "api.openai.com"),
-    "openrouter": ("openrouter", "openrouter.ai"),
-    "together": ("together", "api.together.ai"),
-    "xai": ("x-ai", "api.x.ai"),
-}
-DOMAINS = {domain: service for service, domain in _KNOWN_BY_NAME.values()} | {
+# A service's domain, and the library's name for it.
+DOMAINS = {
+    "api.anthropic.com": "anthropic",
+    "api.cerebras.ai": "cerebras",
     "api.cohere.ai": "cohere",
+    "api.deepseek.com": "deepseek",
+    "api.fireworks.ai": "fireworks",
+    "api.groq.com": "groq",
     "api.minimax.io": "minimax",
+    "api.mistral.ai": "mistral",
     "api.moonshot.ai": "moonshotai",
     "api.novita.ai": "novita",
+    "api.openai.com": "openai",
     "api.perplexity.ai": "perplexity",
+    "api.together.ai": "together",
     "api.together.xyz": "together",
+    "api.x.ai": "x-ai",
     "api.z.ai": "zai",
+    "azure.com": "azure",
+    "googleapis.com": "google",
     "inference.baseten.co": "baseten",
+    "openrouter.ai": "openrouter",
+}
+# Luxe's name for a provider, and the library's.
+_PROVIDERS = {
+    "anthropic": "anthropic",
+    "azure": "azure",
+    "cerebras": "cerebras",
+    "deepseek": "deepseek",
+    "fireworks": "fireworks",
+    "google": "google",
+    "groq": "groq",
+    "mistral": "mistral",
+    "openai": "openai",
+    "openrouter": "openrouter",
+    "together": "together",
+    "xai": "x-ai",
 }
 
 
 def service_at(base_url: str) -> str | None:
     """The library's name for the hosted service at an address."""
-    host = f".{urlsplit(base_url).hostname}"
-    return next((service for domain, service in DOMAINS.items() if host.endswith(f".{domain}")), None)
+    host = urlsplit(base_url).hostname or ""
+    for domain, service in DOMAINS.items():
+        if host == domain or host.endswith(f".{domain}"):
+            return service
+    return None
 
 
 def service_of(model: Model) -> str | None:
-    """By its address or else, as behind a company's proxy, by its provider's name."""
-    return service_at(model.endpoint.base_url) or _KNOWN_BY_NAME.get(model.provider, (None,))[0]
+    """The library's name for a model's service. Behind a company's proxy, only the provider's name tells."""
+    return service_at(model.endpoint.base_url) or _PROVIDERS.get(model.provider)

@@ -10,40 +10,47 @@ from luxe_core import App, ConfigError, Endpoint, Model, Provider, ReplyBuilder,
 _CHAT = "openai-completions"
 
 
-def _chat(app: App) -> Provider:
+def _chat_provider(app: App) -> Provider:
     if _CHAT not in app.providers:
         raise ConfigError("Local models need the openai plugin, which speaks their protocol.")
     return app.providers[_CHAT]
 
 
+def _is_users_own_server(endpoint: Endpoint) -> bool:
+    """People also name a server of their own "local" in models.json. It then has an address."""
+    return bool(endpoint.base_url)
+
+
 async def _prepare(session: Session, model: Model) -> Model:
-    _chat(session.app)
-    if model.endpoint.base_url:  # "local" is also a natural name for a server of one's own
+    _chat_provider(session.app)  # if it is missing, say so before anything is downloaded
+    if _is_users_own_server(model.endpoint):
         return evolve(model, endpoint=evolve(model.endpoint, api=_CHAT))
     from .engine import Engine
 
-    return evolve(model, context_window=(await session.app.shared(Engine).serve(session, model)).window)
+    server = await session.app.shared(Engine).prepare(session, model)
+    return evolve(model, context_window=server.window)
 
 
 async def _complete(request: Request, reply: ReplyBuilder) -> None:
     from .engine import Engine
 
-    app, model = request.session.app, request.model
-    async with app.shared(Engine).using(request.session, model) as endpoint:
-        await _chat(app).complete(evolve(request, model=evolve(model, endpoint=endpoint)), reply)
+    app = request.session.app
+    async with app.shared(Engine).reserve(request.session, request.model) as endpoint:
+        served_model = evolve(request.model, endpoint=endpoint)
+        await _chat_provider(app).complete(evolve(request, model=served_model), reply)
 
 
-async def _models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
-    if endpoint.base_url and (list_models := _chat(app).models):
+async def _list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
+    if _is_users_own_server(endpoint) and (list_models := _chat_provider(app).models):
         return await list_models(app, provider, endpoint)
-    from .offers import on_offer
+    from .offers import models_on_offer
 
-    return on_offer(app, provider, endpoint)
+    return models_on_offer(app, provider, endpoint)
 
 
 @hookimpl
 def luxe_providers() -> Iterator[Provider]:
-    yield Provider("local", _complete, {"local": Endpoint("local")}, _models, _prepare)
+    yield Provider("local", _complete, {"local": Endpoint("local")}, _list_models, _prepare)
 
 
 @hookimpl

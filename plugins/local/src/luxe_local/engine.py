@@ -26,15 +26,20 @@ from luxe_core import (
     unstructure,
 )
 
-from . import needs, runtime
+from . import prerequisites, runtime
 from .launch import Launch, plan_launch
-from .offers import OFFERS
+from .offers import offer_for
 
-_YES, _NO = "Yes", "Not now"
+_YES = Option("Yes")
+_NOT_NOW = Option("Not now")
+_LOG_LIMIT = 20_000
+_EXIT_SECS = 10
 
 
 @frozen
 class Server:
+    """A running llama.cpp with one model loaded."""
+
     launch: Launch
     process: Process
     origin: str
@@ -43,77 +48,89 @@ class Server:
 
 
 class Engine:
-    """One model in memory at a time. The application's runner ends its process, however Luxe ends."""
+    """Keeps one model in memory at a time. The application's runner ends its process, however Luxe ends."""
 
     def __init__(self, app: App) -> None:
         self._app = app
         self._server: Server | None = None
-        self._launches: dict[str, Launch] = {}
-        self._turn = asyncio.Lock()
+        self._launch_by_model: dict[str, Launch] = {}
+        self._lock = asyncio.Lock()
 
-    async def serve(self, session: Session, model: Model) -> Server:
-        """Get a model ready, with its settings as they are now."""
-        async with self._turn:
-            self._launches[model.name] = plan_launch(self._app, model)
-            await self._ask_and_fetch(session, model)
-            return await self._running(session, model)
+    async def prepare(self, session: Session, model: Model) -> Server:
+        """Fetch and load a model, with its settings as they are now."""
+        async with self._lock:
+            self._launch_by_model[model.name] = plan_launch(self._app, model)
+            await self._fetch_with_consent(session, model)
+            return await self._server_for(session, model)
 
     @asynccontextmanager
-    async def using(self, session: Session, model: Model) -> AsyncIterator[Endpoint]:
+    async def reserve(self, session: Session, model: Model) -> AsyncIterator[Endpoint]:
         """Hold the server for one request, starting it again if it has died or made way for another model."""
-        async with self._turn:
-            server = await self._running(session, model)
+        async with self._lock:
+            server = await self._server_for(session, model)
             yield evolve(model.endpoint, base_url=f"{server.origin}/v1", api_key=server.key)
 
-    async def _ask_and_fetch(self, session: Session, model: Model) -> None:
-        offer = OFFERS.get(model.id.lower())
-        if not (question := needs.question(self._app, offer)):
+    async def _fetch_with_consent(self, session: Session, model: Model) -> None:
+        offer = offer_for(model)
+        question = prerequisites.consent_question(self._app, offer)
+        if not question:
             return
-        # It has no default, so with nobody there the answer is empty.
-        if _YES not in await session.ask(Question(question, (Option(_YES), Option(_NO)), free_text=False)):
+        # The question has no default, so with nobody there the answer is empty.
+        answer = await session.ask(Question(question, (_YES, _NOT_NOW), free_text=False))
+        if _YES.label not in answer:
             command = f"luxe local install {model.id}" if offer else "luxe local install"
             raise ConfigError(f"{model.name} needs a download first. Run `{command}`.")
-        await needs.fetch(self._app, offer, lambda text: session.emit(Notice(text)))
+        await prerequisites.fetch(self._app, offer, lambda text: session.emit(Notice(text)))
 
-    async def _running(self, session: Session, model: Model) -> Server:
-        launch = self._launches[model.name]
-        if old := self._server:
-            if old.launch == launch and old.process.code is None:
-                return old
-            if old.process.code is not None:
-                self._app.warn(f"llama.cpp stopped, and is being started again: {self._last_words(old.process)}")
+    async def _server_for(self, session: Session, model: Model) -> Server:
+        launch = self._launch_by_model[model.name]
+        if current := self._server:
+            has_died = current.process.code is not None
+            if has_died:
+                self._app.warn(f"llama.cpp stopped, and is being started again: {self._why_it_died(current.process)}")
+            elif current.launch == launch:
+                return current
             self._server = None
-            await old.process.kill()
+            await current.process.kill()
         session.emit(Notice(f"Loading {Path(launch.path).name}…"))
+        self._server = await self._start(launch, model)
+        return self._server
+
+    async def _start(self, launch: Launch, model: Model) -> Server:
         script = str(Path(__file__).with_name("serve.py"))
-        process = self._app.runner.start([sys.executable, "-P", script], limit=20_000, confined=False, talk=True)
+        process = self._app.runner.start([sys.executable, "-P", script], limit=_LOG_LIMIT, confined=False, talk=True)
+        key = secrets.token_urlsafe(32)
+        self._app.secrets.add(key)
         try:
-            self._server = await self._connect(process, launch, model)
+            origin = await self._load(process, launch, key)
+            props = await self._app.http.json(f"{origin}/props", {"authorization": f"Bearer {key}"})
+            if not props["chat_template_caps"]["supports_tools"]:
+                raise ConfigError(
+                    f"{model.name} cannot call tools: its chat template drops them. "
+                    f'Name one that has them in {self._app.models.path}, as "options": {{"chat_template": "FILE"}}.'
+                )
+            return Server(launch, process, origin, key, window=props["default_generation_settings"]["n_ctx"])
         except BaseException:
             await process.kill()
             raise
-        return self._server
 
-    async def _connect(self, process: Process, launch: Launch, model: Model) -> Server:
+    async def _load(self, process: Process, launch: Launch, key: str) -> str:
+        """Tell the new process what to load, and return the address that it then listens at."""
         assert process.stdin and process.stdout
-        self._app.secrets.add(key := secrets.token_urlsafe(32))
-        wanted = {**unstructure(launch), "key": key, "runtime": str(runtime.folder(self._app))}
-        process.stdin.write(json.dumps(wanted).encode() + b"\n")
+        settings = {**unstructure(launch), "key": key, "runtime": str(runtime.folder(self._app))}
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
         process.stdin.flush()
-        if not (origin := (await in_thread(process.stdout.readline)).decode().strip()):
-            await process.wait(10)
-            raise LuxeError(f"llama.cpp cannot load {launch.path}: {self._last_words(process)}")
-        props = await self._app.http.json(f"{origin}/props", {"authorization": f"Bearer {key}"})
-        if not props["chat_template_caps"]["supports_tools"]:
-            raise ConfigError(
-                f"{model.name} cannot call tools: its chat template drops them. "
-                f'Name one that has them in {self._app.models.path}, as "options": {{"chat_template": "FILE"}}.'
-            )
-        return Server(launch, process, origin, key, props["default_generation_settings"]["n_ctx"])
+        answer = await in_thread(process.stdout.readline)
+        if not answer.strip():
+            await process.wait(_EXIT_SECS)
+            raise LuxeError(f"llama.cpp cannot load {launch.path}: {self._why_it_died(process)}")
+        return answer.decode().strip()
 
-    def _last_words(self, process: Process) -> str:
-        """The first error is the cause; those after it only pass it on."""
-        self._app.log(f"llama.cpp exited with {process.code}:\n{(output := process.take_output())}")
+    def _why_it_died(self, process: Process) -> str:
+        """Log all that the process printed, and return the cause in one line."""
+        output = process.take_output()
+        self._app.log(f"llama.cpp exited with {process.code}:\n{output}")
         errors = [line for line in output.splitlines() if "error" in line.lower() or " E " in line]
-        why = errors[0] if errors else f"it exited with code {process.code}, perhaps for lack of memory"
-        return f"{one_line(why, 300)} (details in .luxe/logs/luxe.log)"
+        # The first error is the cause. Those after it only pass it on.
+        cause = errors[0] if errors else f"it exited with code {process.code}, perhaps for lack of memory"
+        return f"{one_line(cause, 300)} (details in .luxe/logs/luxe.log)"

@@ -13,7 +13,7 @@ _INSTALL_SECS = 1800
 
 
 def folder(app: App) -> Path:
-    """In the state folder, where an agent cannot write, since this code runs unconfined."""
+    """Where llama.cpp is installed. It runs unconfined, so it is in the state folder, where no agent can write."""
     return app.state_root / "local" / REQUIREMENT.replace("==", "-")
 
 
@@ -21,24 +21,29 @@ def is_installed(app: App) -> bool:
     return folder(app).exists() or find_spec("xllamacpp") is not None
 
 
-def _steps(scratch: Path) -> list[list[str]]:
-    """An environment that uv made has no pip, and uv itself may be off the path."""
-    wanted = ["--target", str(scratch / "new"), "--no-deps", "--only-binary", ":all:", "--quiet", REQUIREMENT]
-    pip = ["-m", "pip", "install", "--no-user", "--disable-pip-version-check", *wanted]
+def _install_commands(scratch: Path) -> list[list[str]]:
+    """The commands that install the wheel into `scratch / "new"`.
+
+    An environment that uv made has no pip, and uv itself may be off the path. A new environment always has pip.
+    """
+    arguments = ["--target", str(scratch / "new"), "--no-deps", "--only-binary", ":all:", "--quiet", REQUIREMENT]
+    pip_install = ["-m", "pip", "install", "--no-user", "--disable-pip-version-check", *arguments]
     if find_spec("pip"):
-        return [[sys.executable, *pip]]
+        return [[sys.executable, *pip_install]]
     if uv := shutil.which("uv"):
-        return [[uv, "pip", "install", "--python", sys.executable, *wanted]]
-    return [[sys.executable, "-m", "venv", str(scratch / "venv")], [str(scratch / "venv/bin/python"), *pip]]
+        return [[uv, "pip", "install", "--python", sys.executable, *arguments]]
+    environment = scratch / "venv"
+    return [[sys.executable, "-m", "venv", str(environment)], [str(environment / "bin/python"), *pip_install]]
 
 
 async def install(app: App) -> None:
-    """Whole or not at all. It runs outside the workspace, whose files could name another index."""
+    """Install it whole or not at all. This runs outside the workspace, whose files could name another index."""
     target = folder(app)
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=target.parent) as name:
-        for step in _steps(scratch := Path(name)):
-            done = await app.runner.run(step, timeout=_INSTALL_SECS, cwd=scratch, confined=False)
+        scratch = Path(name)
+        for command in _install_commands(scratch):
+            done = await app.runner.run(command, timeout=_INSTALL_SECS, cwd=scratch, confined=False)
             if done.code:
                 why = "it timed out" if done.timed_out else one_line(done.output[-400:], 400)
                 raise LuxeError(f"Cannot install {REQUIREMENT}: {why}")
