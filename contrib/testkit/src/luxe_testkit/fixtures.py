@@ -1,4 +1,4 @@
-"""The pytest plugin."""
+"""The fixtures, which pytest finds through this package's entry point."""
 
 import asyncio
 import os
@@ -16,6 +16,7 @@ from .workspace import Command, Workspace
 
 T = TypeVar("T")
 
+# Variables of the person who runs the tests, which must not reach Luxe.
 _FOREIGN_VARIABLES = (
     r"LUXE_(?!TEST_).*|XDG_.*|GIT_(?!SSL).*|.*_API_KEY|.*_BASE_URL|OLLAMA_.*|AZURE_.*|PYTHONDONTWRITEBYTECODE"
 )
@@ -27,20 +28,20 @@ _TOOLCHAINS = {"RUSTUP_HOME": ".rustup", "PYENV_ROOT": ".pyenv"}
 def workspace(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.MonkeyPatch) -> Workspace:
     """An empty git repository as the current folder, and an empty home folder."""
     root = tmp_path_factory.mktemp("luxe").resolve()
-    made = Workspace(root / "project", root / "home")
-    made.path.mkdir()
-    made.home.mkdir()
-    (made.home / ".gitconfig").write_text(_GIT_CONFIG)
+    workspace = Workspace(root / "project", root / "home")
+    workspace.path.mkdir()
+    workspace.home.mkdir()
+    (workspace.home / ".gitconfig").write_text(_GIT_CONFIG)
     for name in list(os.environ):
         if re.fullmatch(_FOREIGN_VARIABLES, name):
             monkeypatch.delenv(name)
     for name, folder in _TOOLCHAINS.items():  # found through the real home folder
         monkeypatch.setenv(name, os.environ.get(name) or os.path.expanduser(f"~/{folder}"))
     monkeypatch.setenv("LUXE_NO_DISCOVERY", "1")  # keeps tests away from this machine's own model servers
-    monkeypatch.setenv("HOME", str(made.home))
-    monkeypatch.chdir(made.path)
-    made.git("init", "--quiet")
-    return made
+    monkeypatch.setenv("HOME", str(workspace.home))
+    monkeypatch.chdir(workspace.path)
+    workspace.git("init", "--quiet")
+    return workspace
 
 
 @pytest.fixture
@@ -59,7 +60,8 @@ def model(workspace: Workspace) -> Iterator[ScriptedModel]:
 @pytest.fixture
 def luxe(workspace: Workspace) -> Iterator[Command]:
     """The real command. Whatever is still running after the test is killed."""
-    yield (command := Command(workspace))
+    command = Command(workspace)
+    yield command
     for process in command.started:
         with process:
             process.kill()
@@ -74,6 +76,7 @@ class Turn:
     session: Session
 
     def of(self, kind: type[T]) -> list[T]:
+        """The events of one class, in order."""
         return [event for event in self.events if isinstance(event, kind)]
 
     @property

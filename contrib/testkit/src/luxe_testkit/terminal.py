@@ -15,12 +15,18 @@ import pyte
 
 from .workspace import Command
 
-# pyte would print the ends of these: requests about keyboard protocols and modes.
-_UNKNOWN = rb"\x1b\[[<>]\d*u|\x1b\[\?\d+\$p"
+_BACKGROUND_QUERY = b"\x1b]11;?"
+_ATTRIBUTES_QUERY = b"\x1b[c"
+# Requests about keyboard protocols and modes. pyte does not know them, and would print their ends.
+_UNKNOWN_TO_PYTE = rb"\x1b\[[<>]\d*u|\x1b\[\?\d+\$p"
 
 
 class Terminal:
-    """Answers the queries for its attributes and its `background`. `output` holds every byte that it was sent."""
+    """A terminal window with `luxe` running in it.
+
+    `text` is what is on the screen, and `output` every byte that was sent to it. Like a real terminal, it answers the
+    queries for its attributes and its `background` colour. `size` is columns and rows.
+    """
 
     def __init__(
         self,
@@ -30,14 +36,19 @@ class Terminal:
         background: str = "16/18/1d",
         env: Mapping[str, str] | None = None,
     ) -> None:
-        self.screen, self.output = pyte.Screen(*size), bytearray()
-        self._stream, self._background = pyte.ByteStream(self.screen), background
+        columns, rows = size
+        self.screen = pyte.Screen(columns, rows)
+        self.output = bytearray()
+        self._stream = pyte.ByteStream(self.screen)
+        self._background = background
         self._controller, self.device = pty.openpty()
-        termios.tcsetwinsize(self._controller, size[::-1])
+        termios.tcsetwinsize(self._controller, (rows, columns))
         self.process = command.start(
             *arguments,
             env={"TERM": "xterm-256color", "COLORTERM": "truecolor", "TMUX": "", **(env or {})},
-            **dict.fromkeys(("stdin", "stdout", "stderr"), self.device),
+            stdin=self.device,
+            stdout=self.device,
+            stderr=self.device,
             start_new_session=True,
             preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
         )
@@ -51,11 +62,14 @@ class Terminal:
 
     def receive(self, seconds: float) -> bytes:
         """The next output, if any comes in time. It is not put on the screen."""
-        data = os.read(self._controller, 1 << 20) if select.select([self._controller], [], [], seconds)[0] else b""
+        readable, _, _ = select.select([self._controller], [], [], seconds)
+        if not readable:
+            return b""
+        data = os.read(self._controller, 1 << 20)
         self.output += data
-        if b"\x1b]11;?" in data:
+        if _BACKGROUND_QUERY in data:
             self.type(f"\x1b]11;rgb:{self._background}\x1b\\")
-        if b"\x1b[c" in data:
+        if _ATTRIBUTES_QUERY in data:
             self.type("\x1b[?62;22c")
         return data
 
@@ -65,11 +79,12 @@ class Terminal:
         self.wait(lambda: time.monotonic() > deadline)
 
     def wait(self, condition: str | Callable[[], object], seconds: float = 60) -> None:
-        """Until a text is on the screen, or a function's answer is true."""
+        """Draw what comes until a text is on the screen, or until a function returns something true."""
+        is_met = (lambda: condition in self.text) if isinstance(condition, str) else condition
         deadline = time.monotonic() + seconds
-        while not (condition in self.text if isinstance(condition, str) else condition()):
+        while not is_met():
             assert time.monotonic() < deadline, f"still waiting for {condition!r}:\n{self.text}"
-            self._stream.feed(re.sub(_UNKNOWN, b"", self.receive(0.05)))
+            self._stream.feed(re.sub(_UNKNOWN_TO_PYTE, b"", self.receive(0.05)))
 
     def hang_up(self) -> None:
         """Close the window."""

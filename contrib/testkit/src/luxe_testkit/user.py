@@ -9,7 +9,10 @@ if TYPE_CHECKING:
 
 
 class ScriptedUser:
-    """Pass it as a session's `user`. Labels answer questions, and `Decision`s approvals, in order."""
+    """Stands in for a person, as a session's `user`.
+
+    It gives its answers in order: an option's label for a question, and a `Decision` for an approval.
+    """
 
     def __init__(self, *answers: str | tuple[str, ...] | Decision) -> None:
         self._answers = list(answers)

@@ -15,6 +15,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Workspace:
+    """A test's project folder and home folder, with helpers to fill them."""
+
     path: Path
     home: Path
 
@@ -43,18 +45,19 @@ class Workspace:
 
     def config(self, **blocks: Any) -> None:
         """Add to the user's config.json."""
-        _update(self.config_dir / "config.json", blocks)
+        _merge_into(self.config_dir / "config.json", blocks)
 
     def project_config(self, **blocks: Any) -> None:
         """Add to the project's .luxe/config.json."""
-        _update(self.path / ".luxe" / "config.json", blocks)
+        _merge_into(self.path / ".luxe" / "config.json", blocks)
 
     def models(self, **blocks: Any) -> None:
         """Add to models.json."""
-        _update(self.config_dir / "models.json", blocks)
+        _merge_into(self.config_dir / "models.json", blocks)
 
 
-def _update(path: Path, blocks: Mapping[str, Any]) -> None:
+def _merge_into(path: Path, blocks: Mapping[str, Any]) -> None:
+    """Add to a JSON file. A block that is there already keeps the keys that are not given."""
     data = json.loads(path.read_text()) if path.exists() else {}
     for name, block in blocks.items():
         data[name] = {**data.get(name, {}), **block} if isinstance(block, dict) else block
@@ -70,6 +73,7 @@ class Command:
     started: list["subprocess.Popen[str]"] = field(default_factory=list)
 
     def start(self, *arguments: str, env: Mapping[str, str] | None = None, **options: Any) -> "subprocess.Popen[str]":
+        """Start the command and leave it running. `options` go to `subprocess.Popen`."""
         defaults = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "luxe_core", *arguments],
@@ -83,6 +87,7 @@ class Command:
     def __call__(
         self, *arguments: str, input: str = "", env: Mapping[str, str] | None = None, **options: Any
     ) -> "subprocess.CompletedProcess[str]":
+        """Run the command to its end. A traceback on its standard error fails the test."""
         process = self.start(*arguments, env=env, stdin=subprocess.PIPE, **options)
         stdout, stderr = process.communicate(input, timeout=150)
         assert "Traceback (most recent call last)" not in (stderr or ""), stderr
@@ -90,7 +95,7 @@ class Command:
 
 
 def wait_until(condition: Callable[[], T], seconds: float = 60) -> T:
-    """The condition's first true value."""
+    """Wait until a function returns something true, and return that."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"still waiting after {seconds} s"
@@ -100,5 +105,7 @@ def wait_until(condition: Callable[[], T], seconds: float = 60) -> T:
 
 def is_running(pid: int) -> bool:
     """False for a process that has ended, even if nothing has collected it yet."""
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False).stdout
-    return bool(state.strip()) and not state.strip().startswith("Z")
+    done = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False)
+    state = done.stdout.strip()
+    is_zombie = state.startswith("Z")
+    return bool(state) and not is_zombie

@@ -5,23 +5,47 @@ import time
 from collections.abc import Iterator
 from itertools import pairwise, takewhile
 
-from ._steps import Failure, Json
+from ._steps import Failure, Json, Reply
 from ._wire import Conversation, Exchange, Protocol, Turn, pieces, require, require_json_object, require_known, text_of
 
 # OpenAI's parameters, then those that compatible services add.
-_PARAMETERS = {
-    *("model", "messages", "tools", "tool_choice", "parallel_tool_calls", "stream", "stream_options", "store", "n"),
-    *("max_tokens", "max_completion_tokens", "temperature", "top_p", "stop", "seed", "response_format", "user"),
-    *("reasoning_effort", "verbosity", "prompt_cache_key", "prompt_cache_retention", "metadata", "service_tier"),
-    *("reasoning", "thinking", "chat_template_kwargs"),
-}
+_PARAMETERS = [
+    "model",
+    "messages",
+    "tools",
+    "tool_choice",
+    "parallel_tool_calls",
+    "stream",
+    "stream_options",
+    "store",
+    "n",
+    "max_tokens",
+    "max_completion_tokens",
+    "temperature",
+    "top_p",
+    "stop",
+    "seed",
+    "response_format",
+    "user",
+    "reasoning_effort",
+    "verbosity",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "metadata",
+    "service_tier",
+    "reasoning",
+    "thinking",
+    "chat_template_kwargs",
+]
 _SYSTEM_ROLES = ("system", "developer")
 _LONGEST_ID = 40
 
 
 def _turn(message: Json) -> Turn:
     role = "system" if message["role"] in _SYSTEM_ROLES else message["role"]
-    ids = [message["tool_call_id"]] if role == "tool" else [call["id"] for call in message.get("tool_calls") or ()]
+    if role == "tool":
+        return Turn(role, text_of(message.get("content")), [message["tool_call_id"]])
+    ids = [call["id"] for call in message.get("tool_calls") or ()]
     return Turn(role, text_of(message.get("content")), ids)
 
 
@@ -40,17 +64,27 @@ def _check(body: Json, model: str) -> None:
     for earlier, later in pairwise(body["messages"]):
         require((earlier["role"], later["role"]) != ("tool", "user"), "Unexpected role 'user' after role 'tool'.")
     for message in body["messages"]:
-        content, calls = message.get("content"), message.get("tool_calls")
-        require(calls != [], "Invalid 'tool_calls': empty array.")
-        require(content or calls or message["role"] == "tool", f"A {message['role']} message must have content.")
-        for part in content if isinstance(content, list) else ():
+        _check_message(message)
+
+
+def _check_message(message: Json) -> None:
+    role, content, calls = message["role"], message.get("content"), message.get("tool_calls")
+    require(calls != [], "Invalid 'tool_calls': empty array.")
+    require(content or calls or role == "tool", f"A {role} message must have content.")
+    if isinstance(content, list):
+        for part in content:
             require(part.get("text") != "", "Text content parts must be non-empty.")
-            require(
-                part["type"] != "image_url" or message["role"] == "user", "Images are only allowed in user messages."
-            )
-        for call in calls or ():
-            require(0 < len(call["id"]) <= _LONGEST_ID, f"Invalid tool call id {call['id']!r}: bad length.")
-            require_json_object(call["function"]["arguments"])
+            if part["type"] == "image_url":
+                require(role == "user", "Images are only allowed in user messages.")
+    for call in calls or ():
+        require(0 < len(call["id"]) <= _LONGEST_ID, f"Invalid tool call id {call['id']!r}: bad length.")
+        require_json_object(call["function"]["arguments"])
+
+
+def _finish_reason(reply: Reply) -> str:
+    if reply.cut:
+        return "length"
+    return "tool_calls" if reply.tool_calls else "stop"
 
 
 def _respond(exchange: Exchange) -> Json:
@@ -67,13 +101,12 @@ def _respond(exchange: Exchange) -> Json:
             }
             for index, call in enumerate(reply.tool_calls)
         ]
-    finish_reason = "length" if reply.cut else "tool_calls" if reply.tool_calls else "stop"
     return {
         "id": f"chatcmpl-{exchange.serial}",
         "object": "chat.completion",
         "created": int(time.time()),
         "model": exchange.model,
-        "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
+        "choices": [{"index": 0, "message": message, "finish_reason": _finish_reason(reply)}],
         "usage": {
             "prompt_tokens": exchange.input_tokens,
             "prompt_tokens_details": {

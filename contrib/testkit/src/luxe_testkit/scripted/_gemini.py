@@ -20,19 +20,19 @@ _STATUSES = {
 _UNSIGNED = ("skip_thought_signature_validator", "context_engineering_is_the_way_to_go")
 
 
-def _under(key: str, content: Json) -> list[Json]:
+def _parts_of_kind(key: str, content: Json) -> list[Json]:
     return [part[key] for part in content["parts"] if key in part]
 
 
 def _turns(content: Json) -> Iterator[Turn]:
     """Calls and their results are paired by name, since ids are optional."""
-    results = _under("functionResponse", content)
+    results = _parts_of_kind("functionResponse", content)
     for result in results:
         yield Turn("tool", "\n".join(map(str, result["response"].values())), [result["name"]])
     spoken = [part for part in content["parts"] if not part.get("thought")]
-    if not results or _under("text", content):
+    if not results or _parts_of_kind("text", content):
         role = "assistant" if content["role"] == "model" else content["role"]
-        yield Turn(role, text_of(spoken), [call["name"] for call in _under("functionCall", content)])
+        yield Turn(role, text_of(spoken), [call["name"] for call in _parts_of_kind("functionCall", content)])
 
 
 def _read(body: Json) -> Conversation:
@@ -65,7 +65,7 @@ def _signature(part: Json, model: str) -> str:
 
 
 def _parts(exchange: Exchange) -> list[Json]:
-    """The first call is signed; with no call, an empty last part is."""
+    """A reply's parts. The signature goes on its first call, or with no call, on an empty last part."""
     reply = exchange.reply
     calls: list[Json] = [{"functionCall": {"name": call.name, "args": call.arguments}} for call in reply.tool_calls]
     first, *others = calls or [{"text": ""}]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from itertools import accumulate
 
-from ._steps import Failure, Json
+from ._steps import Failure, Json, Reply
 from ._wire import (
     Conversation,
     Exchange,
@@ -19,10 +19,24 @@ from ._wire import (
     without_breakpoints,
 )
 
-_PARAMETERS = {
-    *("model", "messages", "system", "max_tokens", "tools", "tool_choice", "stream", "thinking", "output_config"),
-    *("temperature", "top_p", "top_k", "stop_sequences", "metadata", "service_tier", "cache_control"),
-}
+_PARAMETERS = [
+    "model",
+    "messages",
+    "system",
+    "max_tokens",
+    "tools",
+    "tool_choice",
+    "stream",
+    "thinking",
+    "output_config",
+    "temperature",
+    "top_p",
+    "top_k",
+    "stop_sequences",
+    "metadata",
+    "service_tier",
+    "cache_control",
+]
 _ERROR_TYPES = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -98,7 +112,8 @@ def _check(body: Json, model: str) -> None:
     for message in body["messages"]:
         require(message["content"], "all messages must have non-empty content")
         is_result = [block["type"] == "tool_result" for block in _blocks(message["content"])]
-        require(is_result == sorted(is_result, reverse=True), "`tool_result` blocks must come first in their message")
+        results_come_first = is_result == sorted(is_result, reverse=True)
+        require(results_come_first, "`tool_result` blocks must come first in their message")
         blocks += _blocks(message["content"])
     for block in blocks:
         _check_block(block)
@@ -108,6 +123,12 @@ def _check(body: Json, model: str) -> None:
     require(breakpoints <= _MOST_BREAKPOINTS, "A maximum of 4 blocks with cache_control may be provided.")
     if any(block["type"] == "thinking" for block in blocks):
         _check_thinking(body, model)
+
+
+def _stop_reason(reply: Reply) -> str:
+    if reply.cut:
+        return "max_tokens"
+    return "tool_use" if reply.tool_calls else "end_turn"
 
 
 def _respond(exchange: Exchange) -> Json:
@@ -128,7 +149,7 @@ def _respond(exchange: Exchange) -> Json:
         "role": "assistant",
         "model": exchange.model,
         "content": content,
-        "stop_reason": "max_tokens" if reply.cut else "tool_use" if reply.tool_calls else "end_turn",
+        "stop_reason": _stop_reason(reply),
         "stop_sequence": None,
         "usage": {
             "input_tokens": exchange.input_tokens - reply.cache_read_tokens - reply.cache_write_tokens,

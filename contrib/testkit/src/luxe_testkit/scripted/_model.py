@@ -13,7 +13,7 @@ from ._chat import CHAT
 from ._request import Request
 from ._server import Server
 from ._steps import Failure, Json, Raw, Reply
-from ._wire import Exchange, Protocol, RefusedError, check_order, event_stream
+from ._wire import Exchange, Protocol, RefusedError, check_order, check_tool_names, event_stream
 
 MODEL_ID = "m"
 BYTES_PER_TOKEN = 4
@@ -26,8 +26,18 @@ Route = Json | Failure | Raw
 _MODEL_LIST = {
     "object": "list",
     "data": [
-        {"id": MODEL_ID, "object": "model", "created": 0, "owned_by": "script"}
-        | {"type": "model", "display_name": MODEL_ID, "lifecycle": "active", "created_at": "1970-01-01T00:00:00Z"}
+        {
+            "id": MODEL_ID,
+            # OpenAI's fields
+            "object": "model",
+            "created": 0,
+            "owned_by": "script",
+            # Anthropic's fields
+            "type": "model",
+            "display_name": MODEL_ID,
+            "lifecycle": "active",
+            "created_at": "1970-01-01T00:00:00Z",
+        }
     ],
     "has_more": False,
     "models": [{"name": f"models/{MODEL_ID}", "supportedGenerationMethods": ["generateContent"]}],
@@ -36,6 +46,8 @@ _MODEL_LIST = {
 
 @dataclass(frozen=True)
 class Rejection:
+    """A request that a real service would have refused."""
+
     why: str
     request: Request
 
@@ -128,17 +140,20 @@ class ScriptedModel:
             return _encode(route(request) if callable(route) else route, CHAT)
         self.requests.append(request)
         answer = self._refusal(request, protocol) or self._next_answer(request)
-        answer = Reply(answer) if isinstance(answer, str) else answer
-        response = self._speak(answer, request, protocol) if isinstance(answer, Reply) else answer
+        if isinstance(answer, str):
+            answer = Reply(answer)
+        response = self._in_protocol(answer, request, protocol) if isinstance(answer, Reply) else answer
         if not self.keep_bodies:
             request.forget_body()
         return _encode(response, protocol)
 
     def _refusal(self, request: Request, protocol: Protocol) -> Failure | None:
+        """The error that a real service would answer with, if any."""
         try:
             if self.strict:
                 protocol.check(request.body, request.model)
                 check_order(request.conversation)
+                check_tool_names(request.conversation)
         except (RefusedError, LookupError, TypeError, AttributeError) as error:
             why = str(error) if isinstance(error, RefusedError) else f"Malformed request: {error!r}"
             self.rejected.append(Rejection(why, request))
@@ -160,10 +175,12 @@ class ScriptedModel:
         except Exception as error:  # A dropped connection would only be retried, and hide the cause.
             return Failure(400, f"A step of the script raised {error!r}")
 
-    def _speak(self, reply: Reply, request: Request, protocol: Protocol) -> Route:
+    def _in_protocol(self, reply: Reply, request: Request, protocol: Protocol) -> Route:
         tokens = _tokens(request) if reply.input_tokens is None else reply.input_tokens
         exchange = Exchange(reply, request.body, request.model, next(self._serials), tokens)
-        return Raw(event_stream(protocol.stream(exchange))) if request.streams else protocol.respond(exchange)
+        if request.streams:
+            return Raw(event_stream(protocol.stream(exchange)))
+        return protocol.respond(exchange)
 
 
 def _tokens(request: Request) -> int:

@@ -41,7 +41,9 @@ class Request:
     @property
     def protocol(self) -> Protocol | None:
         """None unless this asks a model for a reply."""
-        return next((each for each in _PROTOCOLS if self.method == "POST" and each.path.search(self.path)), None)
+        if self.method != "POST":
+            return None
+        return next((protocol for protocol in _PROTOCOLS if protocol.path.search(self.path)), None)
 
     @cached_property
     def conversation(self) -> Conversation:
@@ -89,12 +91,11 @@ class Request:
 
     def extends(self, earlier: Self) -> bool:
         """Whether this is `earlier` plus a tail, so that a cached prefix holds."""
-        before = earlier.conversation.history
-        mine = (self.body.get("tools"), self.conversation.history[: len(before)])
-        theirs = (earlier.body.get("tools"), before)
-        return self.system == earlier.system and all(
-            without_breakpoints(one) == without_breakpoints(other) for one, other in zip(mine, theirs, strict=True)
-        )
+        earlier_history = earlier.conversation.history
+        start_of_history = self.conversation.history[: len(earlier_history)]
+        same_tools = without_breakpoints(self.body.get("tools")) == without_breakpoints(earlier.body.get("tools"))
+        same_start = without_breakpoints(start_of_history) == without_breakpoints(earlier_history)
+        return self.system == earlier.system and same_tools and same_start
 
     def forget_body(self) -> None:
         self.raw, self.headers = b"", {}

@@ -20,17 +20,37 @@ from ._wire import (
     text_of,
 )
 
-_PARAMETERS = {
-    *("model", "input", "instructions", "tools", "tool_choice", "parallel_tool_calls", "stream", "stream_options"),
-    *("max_output_tokens", "temperature", "top_p", "text", "reasoning", "include", "store", "truncation", "user"),
-    *("prompt_cache_key", "prompt_cache_retention", "metadata", "service_tier", "previous_response_id"),
-}
+_PARAMETERS = [
+    "model",
+    "input",
+    "instructions",
+    "tools",
+    "tool_choice",
+    "parallel_tool_calls",
+    "stream",
+    "stream_options",
+    "max_output_tokens",
+    "temperature",
+    "top_p",
+    "text",
+    "reasoning",
+    "include",
+    "store",
+    "truncation",
+    "user",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "metadata",
+    "service_tier",
+    "previous_response_id",
+]
 _LONGEST_ID = 64
 _FEWEST_OUTPUT_TOKENS = 16
 
 
 def _items(body: Json) -> list[Json]:
-    return [{"role": "user", "content": body["input"]}] if isinstance(body["input"], str) else body["input"]
+    items: str | list[Json] = body["input"]
+    return [{"role": "user", "content": items}] if isinstance(items, str) else items
 
 
 def _turns(items: list[Json]) -> list[Turn]:
@@ -43,7 +63,8 @@ def _turns(items: list[Json]) -> list[Turn]:
         elif role != "assistant":
             turns.append(Turn("user" if role == "user" else "system", text_of(item["content"])))
         else:
-            so_far = turns.pop() if turns and turns[-1].role == role else Turn(role)
+            continues_reply = bool(turns) and turns[-1].role == "assistant"
+            so_far = turns.pop() if continues_reply else Turn(role)
             text = text_of(item["content"]) if "role" in item else ""
             ids = [item["call_id"]] if "call_id" in item else []
             turns.append(Turn(role, so_far.text + text, [*so_far.ids, *ids]))

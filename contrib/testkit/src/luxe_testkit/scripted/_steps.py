@@ -10,6 +10,8 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class ToolCall:
+    """One call in a scripted reply."""
+
     name: str
     arguments: Json | str
     """A string is streamed as it is, so it may be broken JSON."""

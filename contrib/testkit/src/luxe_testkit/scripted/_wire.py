@@ -28,6 +28,8 @@ class Turn:
 
 @dataclass(frozen=True)
 class Conversation:
+    """What a request says, in no protocol's terms."""
+
     system: str
     turns: Sequence[Turn]
     tool_names: list[str]
@@ -48,6 +50,8 @@ class Exchange:
 
 @dataclass(frozen=True)
 class Protocol:
+    """How one vendor's service reads, checks and answers a request."""
+
     name: Literal["openai-completions", "openai-responses", "anthropic-messages", "google-gemini"]
     path: re.Pattern[str]
     read: Callable[[Json], Conversation]
@@ -72,21 +76,26 @@ def require_known(fields: Json, known: Collection[str]) -> None:
 
 def check_order(conversation: Conversation) -> None:
     """Hold the messages to the strictest order that any service or chat template asks for."""
-    waiting: list[str] = []
-    previous = "system"
+    unanswered: list[str] = []
+    previous_role = "system"
     for turn in conversation.turns:
         require(turn.role != "system", "A system message may only come first.")
         if turn.role == "tool":
-            require(turn.ids[0] in waiting, f"The tool result {turn.ids[0]!r} answers no call before it.")
-            waiting.remove(turn.ids[0])
+            (call_id,) = turn.ids
+            require(call_id in unanswered, f"The tool result {call_id!r} answers no call before it.")
+            unanswered.remove(call_id)
         else:
-            require(not waiting, f"Tool calls without a result straight after them: {waiting}.")
-            require(turn.role != previous, f"Roles must alternate: two {turn.role} messages in a row.")
-            require(previous != "system" or turn.role == "user", "The first message must be the user's.")
-            waiting = list(turn.ids)
-        previous = turn.role
-    require(not waiting, f"Tool calls without a result straight after them: {waiting}.")
-    require(previous in ("user", "tool"), "The last message must be the user's or a tool result.")
+            require(not unanswered, f"Tool calls without a result straight after them: {unanswered}.")
+            require(turn.role != previous_role, f"Roles must alternate: two {turn.role} messages in a row.")
+            if previous_role == "system":
+                require(turn.role == "user", "The first message must be the user's.")
+            unanswered = list(turn.ids)
+        previous_role = turn.role
+    require(not unanswered, f"Tool calls without a result straight after them: {unanswered}.")
+    require(previous_role in ("user", "tool"), "The last message must be the user's or a tool result.")
+
+
+def check_tool_names(conversation: Conversation) -> None:
     for name in conversation.tool_names:
         require(re.fullmatch(r"[\w-]{1,64}", name, re.ASCII), f"Invalid tool name {name!r}.")
     require(len(set(conversation.tool_names)) == len(conversation.tool_names), "Tool names must be unique.")
@@ -125,6 +134,7 @@ def sign(*facts: object) -> str:
 
 
 def pieces(text: str) -> list[str]:
+    """A text cut into the deltas of a stream."""
     return [text[start : start + DELTA_CHARS] for start in range(0, len(text), DELTA_CHARS)]
 
 
