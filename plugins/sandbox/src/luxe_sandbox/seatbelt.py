@@ -1,33 +1,48 @@
-"""Confinement on macOS."""
+"""Confinement on macOS, through `sandbox-exec` and the profile in seatbelt.sb."""
 
+import os
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import Any
 
-_DEVICES = r'(regex #"^/dev/(null|zero|u?random|tty.*|ptmx|dtracehelper|std(out|err)|fd/.*)$")'
+_BASE_PROFILE = Path(__file__).with_name("seatbelt.sb")
+# Stand-ins for the tools that would start a sandbox of their own, which fails inside another.
+_WRAPPERS = Path(__file__).with_name("macos_bin")
 
 
 def confine(
-    writable: Sequence[Path], shielded: Sequence[Path], exits: AsyncExitStack
+    writable: Sequence[Path], shielded: Sequence[Path], exits: AsyncExitStack, hidden: Sequence[Path] = ()
 ) -> Callable[..., subprocess.Popen[bytes]]:
-    """A `Popen` whose children write only in `writable`. Raises `OSError` if a trial run fails."""
-    prefix = launcher(writable, shielded)
+    """A `Popen` whose children write only in `writable`, and cannot read `hidden`.
+
+    Raises `OSError` if a trial run fails.
+    """
+    prefix = launcher(writable, shielded, hidden)
     trial = subprocess.run([*prefix, "/usr/bin/true"], capture_output=True, text=True)
     if trial.returncode:
         raise OSError(trial.stderr.strip())
 
-    def spawn(argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
-        return subprocess.Popen([*prefix, *argv], **options)
+    def spawn(argv: Sequence[str], *, env: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
+        return subprocess.Popen([*prefix, *argv], env=with_wrappers(env), **options)
 
     return spawn
 
 
-def launcher(writable: Sequence[Path], shielded: Sequence[Path]) -> list[str]:
-    """The last matching rule wins, so outer folders come first. Paths are parameters, never profile text."""
-    rules = sorted({**dict.fromkeys(writable, "allow"), **dict.fromkeys(shielded, "deny")}.items())
-    profile = ["(version 1)", "(allow default)", "(deny file-write*)", f"(allow file-write* {_DEVICES})"]
-    profile += [f'({action} file-write* (subpath (param "P{i}")))' for i, (_, action) in enumerate(rules)]
-    parameters = [f"-DP{i}={path}" for i, (path, _) in enumerate(rules)]
+def with_wrappers(env: Mapping[str, str]) -> dict[str, str]:
+    return {**env, "PATH": f"{_WRAPPERS}{os.pathsep}{env.get('PATH', os.defpath)}"}
+
+
+def launcher(writable: Sequence[Path], shielded: Sequence[Path], hidden: Sequence[Path] = ()) -> list[str]:
+    """The start of a command line that runs the rest under the profile."""
+    write_rules = dict.fromkeys(writable, "allow file-write*") | dict.fromkeys(shielded, "deny file-write*")
+    # The last rule that matches wins, so outer folders come first, and what is hidden comes last.
+    rules = sorted(write_rules.items()) + [(path, "deny file-read* file-write*") for path in hidden]
+    profile = [_BASE_PROFILE.read_text()]
+    parameters = []
+    for number, (path, rule) in enumerate(rules):
+        # A path goes in as a parameter, so that no character of it is read as part of the profile.
+        profile.append(f'({rule} (subpath (param "P{number}")))')
+        parameters.append(f"-DP{number}={path}")
     return ["/usr/bin/sandbox-exec", "-p", "\n".join(profile), *parameters, "--"]
