@@ -33,6 +33,16 @@ def _not_own_children(call: Call) -> bool:
     return not parents or any(parent.isdigit() or PROCESSES in parent for parent in parents)
 
 
+def _changes_a_keychain(call: Call) -> bool:
+    verbs = ("delete-", "add-", "set-", "remove-", "create-", "import")
+    return any(operand.startswith(verbs) for operand in call.options.operands[:1])
+
+
+def _sets_something(call: Call) -> bool:
+    """macOS's configuration tools spell each change like `-setdnsservers`."""
+    return any(re.match(r"--?(set|remove|delete|create)", argument) for argument in call.command.args)
+
+
 def _goal(pattern: str) -> Rule:
     """For build tools, whose goals come in any order."""
     goal = re.compile(pattern)
@@ -65,6 +75,15 @@ RULES = [
         "start|stop|restart|reload|kill|enable|disable|mask|isolate|reboot|poweroff|halt|suspend"
         "|hibernate|load|unload|bootout|bootstrap|remove",
     ),
+    Rule(_MACHINE, "launchctl", "submit|kickstart|setenv|unsetenv|config|asuser|bsexec|attach|debug"),
+    Rule(_MACHINE, "defaults", "write|delete|rename|import", valued="-host"),
+    Rule(_MACHINE, "security", when=_changes_a_keychain),
+    Rule(_MACHINE, "tmutil", "delete|deletelocalsnapshots|thinlocalsnapshots|disable|removedestination|restore"),
+    Rule(_MACHINE, "tccutil", "reset"),
+    Rule(_MACHINE, "csrutil", "disable|enable|clear"),
+    Rule(_MACHINE, "nvram", unless="-p --print"),
+    Rule(_MACHINE, "softwareupdate", flags="-i --install"),
+    Rule(_MACHINE, "networksetup systemsetup scutil", when=_sets_something),
     Rule(_MACHINE, "service", when=lambda c: c.options.operands[1:] not in ([], ["status"])),
     Rule(
         _MACHINE,
