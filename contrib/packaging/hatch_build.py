@@ -1,5 +1,6 @@
 """Build the full product from luxe_core/ and every plugins/*/pyproject.toml, so that the root lists nothing twice."""
 
+import runpy
 import tempfile
 import tomllib
 from pathlib import Path
@@ -47,6 +48,9 @@ class Build(BuildHookInterface):  # type: ignore[type-arg]
         pth = Path(self._scratch.name, f"{BUNDLE}.pth")
         pth.write_text("".join(f"{path}\n" for path in (sources if version == "editable" else [BUNDLE])), "utf-8")
         build_data["force_include"][str(pth)] = pth.name
+        write_index = runpy.run_path(str(Path(self.root, "luxe_core/hatch_build.py")))["write_index"]
+        index = write_index(Path(self.root), Path(self._scratch.name))
+        build_data["extra_metadata"][str(index)] = index.name
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()

@@ -5,6 +5,6 @@ import gc
 
 def main() -> None:
     gc.disable()  # imports make many objects and no garbage; commands turn the collector on again
-    from luxe_core._cli import main as run
+    from luxe_core.cli.main import main as run
 
     run()

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from luxe_core import AgentSettings, App, ConfigError, NetworkSettings
-from luxe_core._settings import ToolSettings
+from luxe_core.spec.core_settings import ToolSettings
 
 
 def load(**flags):

@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 import pytest
 
-from luxe_core import App, _cli
+from luxe_core import App
+from luxe_core.cli.main import default_command, subcommands
 from luxe_setup.schema import config_schema
 
 ROOT = Path(__file__).parents[2]
@@ -45,11 +46,11 @@ def test_each_setting_that_is_named_exists(page, defaults):
 @each_page
 def test_each_command_line_has_real_commands_and_flags(page, app):
     for line in re.findall(r"(?m)(?:^|`|\| )luxe ([^`#\n|;&>]*)", page.read_text()):
-        command, words = click.Group(commands=_cli._commands(app)), line.split()
+        command, words = click.Group(commands=subcommands(app)), line.split()
         while isinstance(command, click.Group) and words and re.fullmatch("[a-z]+", words[0]):
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]
-        command = _cli._default if command.name is None else command
+        command = default_command if command.name is None else command
         flags = {flag for option in command.get_params(click.Context(command, obj=app)) for flag in option.opts}
         assert set(re.findall(r"(?<![\w-])--[a-z-]+", re.sub(r"\".*?\"|'.*?'", "", line))) <= flags, line
 

@@ -10,6 +10,7 @@ import luxe_anthropic
 import luxe_gemini
 import luxe_modes
 import luxe_openai
+import luxe_quirks
 from luxe_core import App, AssistantMessage, Image, Output, Session, hookimpl, tool
 from luxe_testkit import Raw
 
@@ -81,7 +82,7 @@ async def start_app(workspace, model):
     apps = []
 
     async def start():
-        plugins = [luxe_openai, luxe_anthropic, luxe_gemini, luxe_modes, Tools()]
+        plugins = [luxe_openai, luxe_anthropic, luxe_gemini, luxe_modes, luxe_quirks, Tools()]
         apps.append(app := await App(workspace.path, plugins=plugins, discover=False).__aenter__())
         return app
 

@@ -6,10 +6,16 @@ from email.utils import formatdate
 
 import pytest
 
-from luxe_core import Retrying, classify
+import luxe_quirks
+from luxe_core import App, Retrying
 from luxe_testkit import Failure, Raw, ScriptedModel
 
 OVER_QUOTA = "You exceeded your current quota, please check your plan and billing details."
+
+
+@pytest.fixture
+def classify(workspace):
+    return App(plugins=[luxe_quirks], discover=False).http.error
 
 
 def error(message, **fields):
@@ -48,7 +54,7 @@ def google_limit(period):
         (200, error("Your input exceeds the context window of this model."), "overflow"),
     ],
 )
-def test_errors_are_told_apart(status, body, kind):
+def test_errors_are_told_apart(classify, status, body, kind):
     assert classify(status, body).kind == kind
 
 
@@ -64,7 +70,7 @@ def test_errors_are_told_apart(status, body, kind):
         "request (9000 tokens) exceeds the available context size (4096 tokens), try increasing it",
     ],
 )
-def test_an_overflow_gives_the_real_window(message):
+def test_an_overflow_gives_the_real_window(classify, message):
     failure = classify(400, error(message))
     assert (failure.kind, failure.window) == ("overflow", 4096)
 
@@ -80,11 +86,11 @@ def test_an_overflow_gives_the_real_window(message):
         ({}, error("Rate limit reached. Please try again in 1.5s."), 1.5),
     ],
 )
-def test_the_wait_that_a_service_asks_for_is_read(headers, body, seconds):
+def test_the_wait_that_a_service_asks_for_is_read(classify, headers, body, seconds):
     assert classify(429, body, headers).retry_after == seconds
 
 
-def test_openrouter_errors_show_the_upstream_reason():
+def test_openrouter_errors_show_the_upstream_reason(classify):
     assert "no such tool" in str(classify(400, error("Provider returned error", metadata={"raw": "no such tool"})))
 
 

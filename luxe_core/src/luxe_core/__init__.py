@@ -1,14 +1,24 @@
-"""Luxe's core: all that plugins and embedding programs import."""
+"""Luxe's core: all that plugins and embedding programs import. docs/reference.md describes each name."""
 
-from ._app import App
-from ._commands import at_terminal, command, confirm, offer_trust
-from ._config import Settings, setting
-from ._contributions import Catalog, Confinement, Frontend, SessionInfo, SessionStore, SlashCommand, Style
-from ._data import Json, json_schema, structure, unstructure
-from ._effects import Action, Change, Effect, Fetch, Mode, Read, Run, Verdict, Write, only_reads, strictest
-from ._errors import ConfigError, LuxeError, ProviderError, ToolError, explain
-from ._events import (
+from .agent.call import Call
+from .agent.session import Session
+from .basics.data import Json, parse_json, structure, to_wire, unstructure
+from .basics.errors import ConfigError, LuxeError, ProviderError, ToolError, explain
+from .basics.globs import matches_glob
+from .basics.prompts import prompt_text
+from .basics.schema import json_schema
+from .basics.text import clip, dollars, one_line, plural, printable, suggest
+from .cli.command import command
+from .cli.terminal import at_terminal, confirm, offer_trust
+from .host.app import App
+from .host.registry import API_VERSION, Plugin
+from .spec import hooks
+from .spec.contributions import Frontend, OwnFile, SlashCommand, Style
+from .spec.core_settings import AgentSettings, NetworkSettings
+from .spec.effects import Action, Change, Effect, Fetch, Mode, Read, Run, Verdict, Write, only_reads, strictest
+from .spec.events import (
     Answered,
+    Briefed,
     Compacted,
     Decided,
     Entry,
@@ -25,16 +35,11 @@ from ._events import (
     TextDelta,
     ThinkingDelta,
     ToolOutput,
-    ToolSpec,
     ToolStarted,
     TurnEnded,
 )
-from ._failures import classify
-from ._files import read_json, read_text, write_file, write_json
-from ._git import GitError, git, list_files
-from ._hooks import Moment, hookimpl, hookspec
-from ._http import certificates, to_wire
-from ._messages import (
+from .spec.hooks import Moment, hookimpl, hookspec
+from .spec.messages import (
     AssistantMessage,
     Image,
     Message,
@@ -46,16 +51,21 @@ from ._messages import (
     UserMessage,
     estimate_tokens,
 )
-from ._models import THINKING_LEVELS, Endpoint, Model, Price, Provider, Request, Thinking
-from ._plugins import API_VERSION, Plugin
-from ._process import Completed, Process
-from ._reply import ReplyBuilder
-from ._session import Session
-from ._settings import ESSENTIAL_TOOLS, AgentSettings, NetworkSettings
-from ._text import clip, one_line, printable, suggest
-from ._threads import in_thread
-from ._tools import Call, Output, Tool, tool
-from ._user import Approval, Decision, Option, Question, User
+from .spec.models import THINKING_LEVELS, Brief, Endpoint, HttpFailure, Model, Price, Provider, Request, Thinking
+from .spec.reply import ReplyBuilder
+from .spec.screen import Card, DockPanel, KeyBinding, StatusItem
+from .spec.services import Catalog, ChecklistItem, Checklists, Confinement, SessionInfo, SessionStore, ToolServers
+from .spec.settings import Settings, setting
+from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
+from .spec.user import Approval, Decision, Option, Question, User
+from .system.files import read_json, read_text, write_file, write_json
+from .system.git import GitError, git, list_files
+from .system.http import certificates
+from .system.process import Completed, Process
+from .system.threads import in_thread
+from .system.workspace import Workspace
+
+ESSENTIAL_TOOLS = frozenset({"read", "write", "edit", "bash"})  # OLD
 
 __all__ = [
     "API_VERSION",
@@ -67,15 +77,21 @@ __all__ = [
     "App",
     "Approval",
     "AssistantMessage",
+    "Brief",
+    "Briefed",
     "Call",
+    "Card",
     "Catalog",
     "Change",
+    "ChecklistItem",
+    "Checklists",
     "Compacted",
     "Completed",
     "ConfigError",
     "Confinement",
     "Decided",
     "Decision",
+    "DockPanel",
     "Effect",
     "Endpoint",
     "Entry",
@@ -84,8 +100,10 @@ __all__ = [
     "Frontend",
     "GitError",
     "Handoff",
+    "HttpFailure",
     "Image",
     "Json",
+    "KeyBinding",
     "LuxeError",
     "Message",
     "Mode",
@@ -98,6 +116,7 @@ __all__ = [
     "Notice",
     "Option",
     "Output",
+    "OwnFile",
     "Plugin",
     "Price",
     "Process",
@@ -118,6 +137,7 @@ __all__ = [
     "Settings",
     "SlashCommand",
     "Spent",
+    "StatusItem",
     "Style",
     "Text",
     "TextDelta",
@@ -126,8 +146,10 @@ __all__ = [
     "Tool",
     "ToolCall",
     "ToolError",
+    "ToolKind",
     "ToolOutput",
     "ToolResult",
+    "ToolServers",
     "ToolSpec",
     "ToolStarted",
     "TurnEnded",
@@ -135,25 +157,31 @@ __all__ = [
     "User",
     "UserMessage",
     "Verdict",
+    "Workspace",
     "Write",
     "at_terminal",
     "certificates",
-    "classify",
     "clip",
     "command",
     "confirm",
+    "dollars",
     "estimate_tokens",
     "explain",
     "git",
     "hookimpl",
+    "hooks",
     "hookspec",
     "in_thread",
     "json_schema",
     "list_files",
+    "matches_glob",
     "offer_trust",
     "one_line",
     "only_reads",
+    "parse_json",
+    "plural",
     "printable",
+    "prompt_text",
     "read_json",
     "read_text",
     "setting",

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from attrs import Factory, frozen
 
-from ._data import Json
+from .basics.data import Json
 
 if TYPE_CHECKING:
-    from ._models import Model
-    from ._session import Session
+    from .agent.session import Session
+    from .spec.models import Model
 
 __all__ = [
     "Changes",

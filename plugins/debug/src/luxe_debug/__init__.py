@@ -16,7 +16,7 @@ def _effects(call: Call) -> list[Effect]:
     return Request(call, **call.arguments).effects()
 
 
-@tool(effects=_effects)
+@tool(effects=_effects, kind="execute")
 async def debug(
     call: Call, action: Action, command: str = "", breakpoints: tuple[str, ...] = (), code: str = "", frame: int = 0
 ) -> Output:

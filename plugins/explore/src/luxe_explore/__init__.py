@@ -67,7 +67,7 @@ def _places(session: Session) -> asyncio.Semaphore:
     return asyncio.Semaphore(_AT_ONCE)
 
 
-@tool(effects=lambda: [Read(".")])
+@tool(effects=lambda: [Read(".")], kind="delegate")
 async def subagent(call: Call, task: str) -> Output:
     """Have a read-only agent search the code in its own context and return evidence. It sees only task. Calls in one
     reply run in parallel."""

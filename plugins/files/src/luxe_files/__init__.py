@@ -11,7 +11,7 @@ from .paths import locate, locate_for_writing, search_root
 _DEFAULT_LINES = 2000
 
 
-@tool(effects=lambda call, path: [Read(locate(call, path))])
+@tool(effects=lambda call, path: [Read(locate(call, path))], kind="read", essential=True)
 async def read(
     call: Call,
     path: Annotated[str, "Relative to the workspace"],
@@ -31,7 +31,12 @@ def _preview_write(call: Call, path: str, content: str) -> str:
     return plan_write(call, path, content).diff()
 
 
-@tool(effects=lambda call, path: [Write(locate_for_writing(call, path))], preview=_preview_write)
+@tool(
+    effects=lambda call, path: [Write(locate_for_writing(call, path))],
+    preview=_preview_write,
+    kind="edit",
+    essential=True,
+)
 async def write(call: Call, path: str, content: Annotated[str, "The file's whole text"]) -> Output:
     """Create a file and its folders, or replace a whole file that you have read."""
     from .changing import plan_write
@@ -54,7 +59,7 @@ def _preview_edit(
     return plan_edit(call, path, requested_edits(old_string, new_string, replace_all, edits)).diff()
 
 
-@tool(effects=_edit_effects, preview=_preview_edit)
+@tool(effects=_edit_effects, preview=_preview_edit, kind="edit", essential=True)
 async def edit(
     call: Call,
     path: str,
@@ -75,7 +80,7 @@ def _search_effects(call: Call, path: str) -> list[Effect]:
     return [Read(search_root(call, path).path)]
 
 
-@tool(effects=_search_effects)
+@tool(effects=_search_effects, kind="search")
 async def grep(
     call: Call,
     pattern: Annotated[str, "Perl-style regex"],
@@ -91,7 +96,7 @@ async def grep(
     return await search_text(call, path, Query(pattern, glob, context, ignore_case, files_only))
 
 
-@tool(effects=_search_effects)
+@tool(effects=_search_effects, kind="search")
 async def glob(
     call: Call,
     pattern: Annotated[str, "Such as *.py (in any folder) or src/**/*.{ts,tsx}"],

@@ -72,7 +72,7 @@ class RunHooks:
             return
         mark = session.model.usable_window * self._run.options.pause_percent / 100
         if session.history.tokens > mark and not self._compacted:
-            await session.app.plugins.call_async("luxe_overflow", session=session)
+            await session.make_room()
         self._compactions_in_a_row = self._compactions_in_a_row + 1 if self._compacted else 0
         self._compacted = False
         if session.history.tokens > mark:

@@ -11,7 +11,7 @@ def _ask_before_changes(effect: Effect) -> Verdict | None:
 
 @hookimpl
 def luxe_modes() -> Iterator[Mode]:
-    yield Mode("build", "Changes files and runs commands", "Edit files, run commands.", aliases=("auto",))
+    yield Mode("build", "Changes files and runs commands", "Edit files, run commands.", aliases=("auto",), default=True)
     yield Mode(
         "approve",
         "Asks before each change or command",

@@ -8,7 +8,7 @@ from .services import CHAT, RESPONSES, chat_services, responses_services
 @hookimpl
 def luxe_providers() -> list[Provider]:
     return [
-        Provider(CHAT, _complete_chat, chat_services(), _list_models),
+        Provider(CHAT, _complete_chat, chat_services(), _list_models, default=True),
         Provider(RESPONSES, _complete_responses, responses_services(), _list_models),
     ]
 

@@ -26,7 +26,7 @@ _FEWEST_OUTPUT_TOKENS = 16
 async def complete(request: Request, reply: ReplyBuilder, dialect: Dialect) -> None:
     headers = dialect.headers(request.model.endpoint)
     items = request.encoded(_encode)
-    stream = ResponsesStream(reply)
+    stream = ResponsesStream(request, reply)
     async for event in request.post("/responses", headers, _body(request, dialect), "input", items, *CLOSING_EVENTS):
         stream.read(event)
     # llama.cpp and Ollama call a reply "completed" even when the limit cut it.

@@ -4,7 +4,7 @@ import json
 from collections.abc import Hashable
 from typing import Literal
 
-from luxe_core import Json, ReplyBuilder, classify
+from luxe_core import Json, ReplyBuilder, Request
 
 from .wire import read_usage
 
@@ -18,7 +18,8 @@ class ResponsesStream:
     from whole items.
     """
 
-    def __init__(self, reply: ReplyBuilder) -> None:
+    def __init__(self, request: Request, reply: ReplyBuilder) -> None:
+        self._http = request.session.app.http
         self._reply = reply
         self._call_ids: set[str] = set()
         self._has_reasoning_item = False
@@ -38,7 +39,7 @@ class ResponsesStream:
             case {"type": "response.output_item.done", "item": item}:
                 self._read_item(item, key)
             case {"type": "response.failed", "response": response}:
-                raise classify(200, json.dumps({"error": response.get("error") or "the response failed"}))
+                raise self._http.error(200, json.dumps({"error": response.get("error") or "the response failed"}))
             case {"type": "response.completed" | "response.incomplete", "response": response}:
                 self._read_whole_response(response)
             case {"object": "response"}:  # from a server that does not stream

@@ -19,7 +19,7 @@ class ModelQuestion:
     multiple: Annotated[bool, "Several may be chosen"] = False
 
 
-@tool(effects=lambda: ())
+@tool(effects=lambda: (), kind="ask")
 async def question(call: Call, questions: Annotated[list[ModelQuestion], "Asked in turn"]) -> str:
     """Ask the user for a decision that you cannot look up. They may also answer in their own words."""
     from .asking import ask_all

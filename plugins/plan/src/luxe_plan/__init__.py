@@ -94,7 +94,7 @@ def _subject(rev: str, path: str) -> str:
     return path or rev.partition(":")[2] or "."
 
 
-@tool(effects=lambda rev, path: [Read(_subject(rev, path))])
+@tool(effects=lambda rev, path: [Read(_subject(rev, path))], kind="read")
 async def git(
     call: Call, command: Literal["status", "diff", "log", "show", "blame"], rev: str = "", path: str = ""
 ) -> str:

@@ -4,7 +4,7 @@ from collections import defaultdict
 
 import click
 
-from luxe_core import App, Json, printable
+from luxe_core import App, Json, hooks, printable
 
 _NAMED = ("providers", "tools", "modes", "styles", "gates", "reviewers", "frontends", "commands", "slash_commands")
 
@@ -12,9 +12,9 @@ _NAMED = ("providers", "tools", "modes", "styles", "gates", "reviewers", "fronte
 def describe_plugins(app: App) -> list[Json]:
     contributed: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     for family in _NAMED:
-        for owner, item in app.plugins.contributions(f"luxe_{family}", app=app):
+        for owner, item in app.plugins.contributions(getattr(hooks, f"luxe_{family}"), app=app):
             contributed[owner][family].append(item.name)
-    for owner, kind in app.plugins.contributions("luxe_settings"):
+    for owner, kind in app.plugins.contributions(hooks.luxe_settings):
         contributed[owner]["settings"].append(kind.block)
     described = []
     for name, plugin in sorted(app.plugins.found.items()):

@@ -12,7 +12,7 @@ def _bash_effects(call: Call, command: str, cwd: str) -> list[Effect]:
     return [Run(command, call.path(cwd) if cwd else None)]
 
 
-@tool(effects=_bash_effects)
+@tool(effects=_bash_effects, kind="execute", essential=True)
 async def bash(
     call: Call,
     command: str,
@@ -26,7 +26,7 @@ async def bash(
     return await run_command(call, command, cwd, timeout)
 
 
-@tool(effects=lambda: [])
+@tool(effects=lambda: [], kind="execute")
 async def job(call: Call, id: int, action: Literal["read", "wait", "kill"] = "read") -> Output:
     """Read a background command's new output, wait for it, or kill it."""
     return await call.session.shared(Jobs).act(call, id, action)

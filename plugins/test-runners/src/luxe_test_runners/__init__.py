@@ -12,7 +12,7 @@ def _effects(call: Call, path: str, name: str) -> list[Run]:
     return [each.effect for each in plan(call, path, name)]
 
 
-@tool(effects=_effects)
+@tool(effects=_effects, kind="execute")
 async def test(
     call: Call,
     path: Annotated[str, "A test file or folder, or file::test. Default: all"] = "",

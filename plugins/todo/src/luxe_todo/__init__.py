@@ -24,7 +24,7 @@ class TodoList:
     items: tuple[Item, ...]
 
 
-@tool(effects=lambda: [])
+@tool(effects=lambda: [], kind="track")
 async def todo(call: Call, items: list[Item]) -> str:
     """Set the whole to-do list, for work of several steps."""
     if len(items) > _MOST_ITEMS:

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from luxe_core import Approval, Decision, Option, Question
 
+from .hooks import luxe_question_widget
 from .paint import Line, Painted, Painter, styled
 from .panel import Pending
 
@@ -87,7 +88,7 @@ class Person:
 
     async def _put(self, title: str, question: Question, delay: float) -> tuple[str, ...]:
         ui, pending = self._ui, Pending[tuple[str, ...]]()
-        offered = ui.luxe.plugins.call("luxe_question_widget", question=question, answer=pending.give)
+        offered = ui.luxe.plugins.call(luxe_question_widget, question=question, answer=pending.give)
         widget = offered[0] if offered else NumberedChoices(ui.palette.console, question, pending)
         async with ui.panel.showing(title, widget, pending):
             ui.wait_for_user(question.question)

@@ -13,7 +13,7 @@ def _fetching(url: str) -> list[Effect]:
     return [Fetch(str(web_url(url)))]
 
 
-@tool(effects=_fetching)
+@tool(effects=_fetching, kind="fetch")
 async def web_fetch(call: Call, url: str, offset: int = 0) -> str:
     """Get a web page as Markdown."""
     from .pages import read_page
@@ -27,7 +27,7 @@ def _searching(call: Call) -> list[Effect]:
     return [Fetch(endpoint(call.app))]
 
 
-@tool(effects=_searching)
+@tool(effects=_searching, kind="fetch")
 async def web_search(call: Call, query: str) -> str:
     """Search the web."""
     from .search import search
@@ -41,7 +41,7 @@ def _viewing(call: Call, url: str) -> list[Effect]:
     return [effect_of(call, page_url(call, url))]
 
 
-@tool(effects=_viewing)
+@tool(effects=_viewing, kind="fetch")
 async def screenshot(call: Call, url: str, width: int = 1280) -> Output:
     """See a URL or HTML file in a browser."""
     from .screenshots import take_screenshot

@@ -1,0 +1,57 @@
+"""One use of a tool, as the tool and the hooks around it see it."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from attrs import frozen
+
+from ..spec import hooks
+from ..spec.events import ToolOutput
+from ..system.files import write_file
+from ..system.threads import in_thread
+from ..system.workspace import Workspace
+
+if TYPE_CHECKING:
+    from ..host.app import App
+    from .session import Session
+
+_QUICK_WRITE_BYTES = 1_000_000  # below this, a thread would take longer than the write
+
+
+@frozen
+class Call:
+    """One use of a tool. A tool's functions get it by naming a parameter `call`."""
+
+    session: Session
+    id: str
+    name: str
+    arguments: dict[str, Any]  # structured, with defaults filled in
+    limit: int  # the result is cut to this many characters
+
+    @property
+    def app(self) -> App:
+        """The application, as seen from the session's workspace."""
+        return self.session.app
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.session.workspace
+
+    def path(self, name: str | Path) -> Path:
+        """The real path behind a name that the model gave."""
+        return self.workspace.resolve(name)
+
+    def show(self, text: str) -> None:
+        """Show the user live output. Call it from the event loop."""
+        self.session.emit(ToolOutput(self.id, self.app.mask(text)))
+
+    async def write(self, path: Path, content: bytes) -> bytes:
+        """Write a file that the tool declared, as plugins such as formatters rewrite it. Returns what was written."""
+        final = await self.app.plugins.rewrite_async(hooks.luxe_rewrite_file, call=self, path=path, content=content)
+        if len(final) < _QUICK_WRITE_BYTES:
+            write_file(path, final)
+        else:
+            await in_thread(lambda: write_file(path, final))
+        return final

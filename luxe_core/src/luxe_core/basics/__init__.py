@@ -1,0 +1,1 @@
+"""What knows nothing of agents: errors, text, JSON, globs and prompt files."""

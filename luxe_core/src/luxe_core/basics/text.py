@@ -1,0 +1,49 @@
+"""Wording things for people, and making outside text fit a model's window or a terminal."""
+
+import re
+from collections.abc import Iterable
+
+_ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"
+_CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+
+
+def clip(text: str, limit: int) -> str:
+    """Keep the head and the tail of `text`, within `limit` characters, and say how much was left out."""
+    if len(text) <= limit:
+        return text
+    keep = max(0, limit - 60)  # the rest is room for the line between them
+    left_out = len(text) - keep
+    head, tail = text[: keep // 2], text[keep // 2 + left_out :]
+    return f"{head}\n[... {left_out:,} characters left out ...]\n{tail}"
+
+
+def printable(text: str) -> str:
+    """Drop colour and cursor codes, and show any other control character as an escape."""
+    plain = re.sub(_ESCAPE_SEQUENCE, "", text.replace("\r\n", "\n"))
+    return re.sub(_CONTROL, lambda match: ascii(match[0])[1:-1], plain)
+
+
+def one_line(text: str, width: int = 120) -> str:
+    """A printable line of at most `width` characters, for lists and step lines."""
+    line = " ".join(printable(text[: width * 20]).split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def plural(count: int, noun: str, many: str = "") -> str:
+    """A count with its noun, as in "1 file" and "3 files". `many` is for a noun that takes more than an s."""
+    if count == 1:
+        return f"1 {noun}"
+    return f"{count:,} {many or noun + 's'}"
+
+
+def dollars(cost: float) -> str:
+    """An amount of money, with four decimals where two would hide most of it."""
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:.2f}"
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """` Did you mean "x"?` for the nearest known name, or nothing."""
+    from difflib import get_close_matches
+
+    nearest = get_close_matches(name.lower(), list(known), n=1)
+    return f' Did you mean "{nearest[0]}"?' if nearest else ""

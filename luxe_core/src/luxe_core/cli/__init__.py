@@ -1,0 +1,1 @@
+"""The `luxe` command, and what plugins build their subcommands with."""

@@ -1,0 +1,1 @@
+"""The application that hosts agents: plugins, configuration, trust and models."""

@@ -1,0 +1,219 @@
+"""What a conversation is made of, in no provider's wire format."""
+
+import re
+from binascii import a2b_base64, b2a_base64
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Self
+
+from attrs import evolve, field, frozen
+
+from ..basics.data import Json, Tagged, parse_json
+from ..basics.errors import LuxeError
+
+NOTE_TAG = "luxe-note"
+_CHARS_PER_TOKEN = 4
+_TOKENS_OF_FRAMING = 8  # what a protocol puts around each message or part
+_IMAGE_TOKENS = 1600
+_MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the least that the hosted services take
+_IMAGE_TYPES = {
+    rb"\x89PNG\r\n": "image/png",
+    rb"\xff\xd8\xff": "image/jpeg",
+    rb"GIF8[79]a": "image/gif",
+    rb"(?s)RIFF....WEBP": "image/webp",
+}
+
+
+@frozen
+class Image:
+    """A picture; `data` is base64."""
+
+    media_type: str
+    data: str = field(repr=False)
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """The picture in a regular file, or None if it holds none. Raises `LuxeError` if it is too large to send."""
+        with path.open("rb") as file:
+            start = file.read(12)
+            media_type = _image_type(path.name, start, path.stat().st_size)
+            if not media_type:
+                return None
+            return cls(media_type, b2a_base64(start + file.read(), newline=False).decode())
+
+    @classmethod
+    def from_base64(cls, text: str) -> Self:
+        """The picture in base64 text. Raises `LuxeError` for one that would spoil every later request."""
+        with suppress(ValueError):
+            data = a2b_base64(text)
+            if media_type := _image_type("The image", data, len(data)):
+                return cls(media_type, b2a_base64(data, newline=False).decode())
+        raise LuxeError("The image is not a PNG, JPEG, GIF or WebP.")
+
+
+def _image_type(name: str, start: bytes, size: int) -> str | None:
+    media_type = next((kind for magic, kind in _IMAGE_TYPES.items() if re.match(magic, start)), None)
+    if media_type and size > _MAX_IMAGE_BYTES:
+        raise LuxeError(f"{name} is {size:,} bytes; an image may be {_MAX_IMAGE_BYTES:,}. Scale it down.")
+    return media_type
+
+
+@frozen
+class Text(Tagged):
+    """A stretch of a reply that is meant for the user."""
+
+    text: str
+
+
+@frozen
+class Reasoning(Tagged):
+    """A model's thinking. `signed` is whatever its provider must send back, as received."""
+
+    text: str
+    signed: Json | None = None
+
+
+@frozen
+class ToolCall(Tagged):
+    """A call as the model made it."""
+
+    id: str  # a reply's calls that lack one are given one
+    name: str
+    arguments: Json
+    problem: str = ""  # why it cannot be run, such as cut-off arguments
+    signature: str = ""  # what its provider must send back with it
+
+    @classmethod
+    def parse(cls, name: str, arguments: str, *, id: str = "", signature: str = "", may_be_cut: bool = False) -> Self:
+        """A call whose arguments are still JSON text. `may_be_cut` says that the output limit ended the reply here."""
+        parsed = parse_json(arguments)
+        if isinstance(parsed, str):  # encoded twice
+            parsed = parse_json(parsed)
+        if isinstance(parsed, dict):
+            return cls(id, name, parsed, "", signature)
+        if may_be_cut:
+            problem = "Its arguments were cut off by the output limit. Send it again in smaller pieces."
+        elif arguments.strip() in ("", "null"):
+            problem = ""
+        else:
+            problem = f"Its arguments are not a whole JSON object: {arguments[:200]}"
+        return cls(id, name, {}, problem, signature)
+
+
+Part = Text | Reasoning | ToolCall
+
+
+@frozen
+class Usage:
+    """Token counts. `input` leaves out what was read from the cache or written to it."""
+
+    input: int = 0
+    output: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+
+    @property
+    def total(self) -> int:
+        return self.input + self.output + self.cache_read + self.cache_write
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.cache_write + other.cache_write,
+        )
+
+
+def portable_id(call_id: str) -> str:
+    """An id for a call that every service takes. The strictest of them wants nine letters or digits."""
+    import hashlib
+
+    return hashlib.sha256(call_id.encode(errors="replace")).hexdigest()[:9]
+
+
+def escape_notes(text: str) -> str:
+    """Keep outside text from passing for one of Luxe's own notes."""
+    return re.sub(rf"(?i)<(?=[\s/]{{0,9}}{NOTE_TAG})", "&lt;", text)
+
+
+def _with_notes(text: str, notes: tuple[str, ...]) -> str:
+    if not notes:
+        return escape_notes(text)
+    block = escape_notes("\n".join(notes))
+    return f"{escape_notes(text)}\n\n<{NOTE_TAG}>\n{block}\n</{NOTE_TAG}>"
+
+
+@frozen
+class UserMessage(Tagged):
+    """A prompt. `notes` are Luxe's own words to the model, which travel with it."""
+
+    text: str
+    images: tuple[Image, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def content(self) -> str:
+        """What the model is sent: the text, then Luxe's notes. No service takes an empty message."""
+        return _with_notes(self.text if self.text.strip() else "(no text)", self.notes)
+
+
+@frozen
+class AssistantMessage(Tagged):
+    """A reply. `origin` names the model that wrote it: signed reasoning goes back to that one alone."""
+
+    parts: tuple[Part, ...]
+    origin: str = ""
+    usage: Usage = Usage()
+    stop: Literal["end", "length", "refusal", "cancelled"] = "end"
+
+    @property
+    def text(self) -> str:
+        return "".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    def unsigned(self) -> "AssistantMessage":
+        """This reply without what only its own model takes back: reasoning and signatures."""
+        kept = (part for part in self.parts if not isinstance(part, Reasoning))
+        parts = (evolve(part, signature="") if isinstance(part, ToolCall) else part for part in kept)
+        return evolve(self, parts=tuple(parts))
+
+
+@frozen
+class ToolResult(Tagged):
+    """The answer to one call. `diff` is for people and is not sent; `refused` means that it never ran."""
+
+    call_id: str
+    name: str
+    text: str
+    images: tuple[Image, ...] = ()
+    is_error: bool = False
+    refused: bool = False
+    diff: str = ""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def content(self) -> str:
+        """What the model is sent: the text, then Luxe's notes."""
+        return _with_notes(self.text, self.notes)
+
+
+Message = UserMessage | AssistantMessage | ToolResult
+
+
+def text_tokens(text: str) -> int:
+    """A rough count. Going by bytes allows for the scripts that take a token a character."""
+    size = len(text) if text.isascii() else len(text.encode(errors="replace"))
+    return size // _CHARS_PER_TOKEN
+
+
+def estimate_tokens(message: Message) -> int:
+    """A rough count, for what no provider has counted yet."""
+    if isinstance(message, AssistantMessage):
+        texts = [f"{part.name}{part.arguments}" if isinstance(part, ToolCall) else part.text for part in message.parts]
+        return sum(_TOKENS_OF_FRAMING + text_tokens(text) for text in texts)
+    words = sum(map(text_tokens, (message.text, *message.notes)))
+    return _TOKENS_OF_FRAMING + words + _IMAGE_TOKENS * len(message.images)

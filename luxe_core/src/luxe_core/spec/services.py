@@ -1,0 +1,77 @@
+"""Services: protocols through which one plugin uses another without importing it. See `App.service`."""
+
+from __future__ import annotations
+
+import subprocess
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
+
+from attrs import frozen
+
+from ..basics.data import Json
+from .events import Record
+from .models import Model
+
+if TYPE_CHECKING:
+    from ..agent.session import Session
+
+
+@frozen
+class SessionInfo:
+    """A stored session. `updated` is in seconds since the epoch, and `title` is its first prompt."""
+
+    id: str
+    updated: float
+    title: str
+
+
+class SessionStore(Protocol):
+    """Service: stored sessions."""
+
+    def recent(self) -> Iterable[SessionInfo]:
+        """This workspace's sessions, newest first, without the children of other sessions."""
+
+    def load(self, session_id: str) -> Iterable[Record]:
+        """A session's records, in order. Raises `ConfigError` if it is missing or in use."""
+
+
+class Catalog(Protocol):
+    """Service: what is known about models."""
+
+    async def describe(self, model: Model) -> Model:
+        """Fill in the window, output limit and price that are still unknown."""
+
+    async def available(self) -> list[Model]:
+        """Every model that can be used now."""
+
+
+class Confinement(Protocol):
+    """Service: the operating system's hold on a workspace's commands."""
+
+    def spawn(self, argv: Sequence[str], *, cwd: Path, env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
+        """`subprocess.Popen`, confined."""
+
+    def explain(self, output: str) -> str | None:
+        """What to do, if a failed command's output shows that it was blocked."""
+
+
+class ChecklistItem(NamedTuple):
+    """One step of the agent's checklist."""
+
+    text: str
+    status: Literal["pending", "doing", "done"]
+
+
+class Checklists(Protocol):
+    """Service: the list of steps that an agent keeps, for frontends to show."""
+
+    def items(self, session: Session) -> Sequence[ChecklistItem]:
+        """The session's list as it is now. It changes only with an `Entry` event."""
+
+
+class ToolServers(Protocol):
+    """Service: outside servers whose tools the agent may call."""
+
+    def add(self, name: str, entry: Json) -> None:
+        """Use one more server, given as in its plugin's own file. Call it before the first session opens."""

@@ -1,0 +1,54 @@
+"""Questions and approvals: what a frontend implements so that the agent can ask a person."""
+
+from typing import Protocol
+
+from attrs import frozen
+
+
+@frozen
+class Option:
+    """One answer that a question offers, with a line on why to choose it."""
+
+    label: str
+    reason: str = ""
+
+
+@frozen
+class Question:
+    """Something that the agent or a plugin asks the user."""
+
+    question: str
+    options: tuple[Option, ...] = ()
+    recommended: str | None = None  # an option's label
+    default: str | None = None  # the answer when nobody is there
+    multiple: bool = False  # several options may be chosen
+    free_text: bool = True  # the user may type an answer of their own
+
+
+@frozen
+class Approval:
+    """A call that waits for a yes. `preview` is the diff or the command."""
+
+    tool: str
+    summary: str
+    reason: str
+    preview: str
+
+
+@frozen
+class Decision:
+    """The user's answer to an `Approval`."""
+
+    allowed: bool
+    for_session: bool = False  # the same call is allowed again without asking
+    reason: str = ""  # goes to the agent with a refusal
+
+
+class User(Protocol):
+    """The person behind a frontend."""
+
+    async def ask(self, question: Question) -> tuple[str, ...]:
+        """The chosen labels, or the user's own words. Empty if they dismissed the question."""
+
+    async def approve(self, approval: Approval) -> Decision:
+        """Whether the call may run."""

@@ -1,0 +1,184 @@
+"""HTTP for providers: shared clients, timeouts and server-sent events."""
+
+from __future__ import annotations
+
+import asyncio
+import json
+import os
+import re
+import ssl
+import sys
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from contextlib import asynccontextmanager, suppress
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from ..basics.data import Json, to_wire
+from ..basics.errors import ConfigError, ProviderError, explain
+from ..basics.text import one_line
+from ..spec.core_settings import NetworkSettings
+from ..spec.models import HttpFailure
+from .http_errors import standard_error
+from .sse import read_events
+
+if TYPE_CHECKING:
+    import httpx
+
+_DRAIN_SECS = 0.25
+
+
+def _import_httpx() -> ModuleType:
+    """Import httpx without its command line (rich, pygments) or trio, which it loads wherever it finds them."""
+    blocked = [name for name in ("httpx._main", "trio") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(blocked))  # type: ignore[arg-type]
+    try:
+        import httpcore  # noqa: F401
+        import httpx
+    finally:
+        for name in blocked:
+            del sys.modules[name]
+    if not find_spec("sniffio"):  # or httpcore searches the path for it four times a request
+        sys.modules["sniffio"] = None  # type: ignore[assignment]
+    return httpx
+
+
+def certificates(secure: bool) -> ssl.SSLContext | bool:
+    """httpx's `verify`, honouring the usual variables for a company's own authority."""
+    if not secure:
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and so costs nothing to build
+    bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    # httpx reads SSL_CERT_FILE and SSL_CERT_DIR itself.
+    if bundle and not os.environ.get("SSL_CERT_FILE"):
+        return ssl.create_default_context(cafile=bundle)
+    return True
+
+
+class Http:
+    """An application's HTTP clients. Failures come out as `ProviderError`."""
+
+    def __init__(
+        self,
+        settings: Callable[[], NetworkSettings],
+        reinterpret: Callable[[HttpFailure, ProviderError], ProviderError],
+    ) -> None:
+        self._settings = settings
+        self._reinterpret = reinterpret  # lets plugins read a service's own wording
+        self._clients: dict[tuple[bool, bool], httpx.AsyncClient] = {}
+
+    def client(self, url: str) -> httpx.AsyncClient:
+        """A shared client fit for `url`. Plain HTTP to this machine goes through no proxy."""
+        parts = urlsplit(url)
+        secure = parts.scheme == "https"
+        is_loopback = bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", parts.hostname or ""))
+        direct = is_loopback and not secure
+        if (secure, direct) not in self._clients:
+            limits, library = self._settings(), _import_httpx()
+            timeout = library.Timeout(limits.idle_timeout_secs, connect=limits.connect_timeout_secs)
+            try:
+                client = library.AsyncClient(verify=certificates(secure), trust_env=not direct, timeout=timeout)
+            except (OSError, ValueError, ImportError) as error:
+                raise ConfigError(f"Check the proxy and certificate variables: {explain(error)}") from error
+            self._clients[secure, direct] = client
+        return self._clients[secure, direct]
+
+    def error(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> ProviderError:
+        """What a failed request means. Pass the status 200 for an error that was reported inside a stream."""
+        failure = HttpFailure(status, body, headers or {})
+        return self._reinterpret(failure, standard_error(failure))
+
+    @asynccontextmanager
+    async def _open(
+        self, url: str, headers: Mapping[str, str], body: bytes | None, **options: Any
+    ) -> AsyncIterator[httpx.Response]:
+        client = self.client(url)
+        import httpx
+
+        method = "GET" if body is None else "POST"
+        if body is not None:
+            headers = {"content-type": "application/json", "content-length": str(len(body)), **headers}
+            options["content"] = _once(body)
+        place = urlsplit(url).netloc.rpartition("@")[2]
+        try:
+            async with client.stream(method, url, headers=headers, **options) as response:
+                if response.has_redirect_location:  # not followed, so that the key goes nowhere else
+                    raise ProviderError(f"{place} redirects to {response.headers['location']}. Check base_url.")
+                if not response.is_success:
+                    text = (await response.aread()).decode(errors="replace")
+                    raise self.error(response.status_code, text, response.headers)
+                yield response
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            problem = f"cannot connect to {place} ({str(error) or 'timed out'})."
+            if "CERTIFICATE_VERIFY_FAILED" in problem:
+                raise ProviderError(f"{problem} If its authority is yours, name it in SSL_CERT_FILE.") from error
+            advice = "Check base_url, any proxy, and that it is running."
+            raise ProviderError(f"{problem} {advice}", "unreachable") from error
+        except httpx.ReadTimeout as error:
+            raise ProviderError(f"{place} sent nothing within network.idle_timeout_secs", "passing") from error
+        except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError) as error:
+            raise ProviderError(f"cannot make a request to {url}: {error}") from error
+        except httpx.HTTPError as error:
+            raise ProviderError(f"the connection to {place} broke ({explain(error)})", "passing") from error
+
+    async def json(self, url: str, headers: Mapping[str, str], body: Json | None = None, timeout: float = 10) -> Any:
+        """GET a JSON document, or POST `body` for one."""
+        async with self._open(url, headers, None if body is None else to_wire(body), timeout=timeout) as response:
+            return _parse(await response.aread())
+
+    async def events(
+        self, url: str, headers: Mapping[str, str], body: bytes, closing: Collection[str] = ()
+    ) -> AsyncIterator[Json]:
+        """POST `body` and yield each event's data, up to one whose type is in `closing`.
+
+        `[DONE]` is `{"type": "done"}`, and closes too. A plain JSON reply is one event.
+        """
+        async with self._open(url, headers, body) as response:
+            content_type = response.headers.get("content-type", "")
+            if "text/html" in content_type:
+                raise ProviderError("the reply is a web page. Check base_url, which includes the version.")
+            if "application/json" in content_type:
+                whole = await response.aread()
+                if not whole.startswith(b"data:"):  # some servers label a stream as JSON
+                    yield self._event(whole)
+                    return
+            stream = read_events(response.aiter_bytes())
+            async for field, data in stream:
+                if field == "error":
+                    raise self.error(200, data.decode(errors="replace"))
+                event = self._event(data)
+                yield event
+                if event.get("type") in ("done", *closing):
+                    break
+            # Reading to the end lets the connection be used again, but the reply is whole whatever follows.
+            with suppress(Exception):
+                async with asyncio.timeout(_DRAIN_SECS):
+                    async for _ in stream:
+                        pass
+
+    def _event(self, data: bytes) -> Json:
+        event = {"type": "done"} if data == b"[DONE]" else _parse(data)
+        if not isinstance(event, dict) or _reports_error(event):
+            raise self.error(200, data.decode(errors="replace"))
+        return event
+
+    async def close(self) -> None:
+        while self._clients:
+            await self._clients.popitem()[1].aclose()
+
+
+async def _once(body: bytes) -> AsyncIterator[bytes]:
+    """httpx keeps each request in a reference cycle. Handed over like this, a large body is freed once it is sent."""
+    yield body
+
+
+def _reports_error(event: Json) -> bool:
+    return bool(event.get("error")) or "error" in (event.get("type"), event.get("object"))
+
+
+def _parse(data: bytes) -> Any:
+    text = data.decode("utf-8-sig", "replace")
+    try:
+        return json.loads(text, strict=False)
+    except ValueError:
+        raise ProviderError(f"the reply is not JSON: {one_line(text)}", "garbled") from None
