@@ -62,7 +62,8 @@ def wrapped(command, rng):
 
 def test_no_wrapping_or_chaining_turns_a_refused_command_into_an_allowed_one(floor):
     rng = random.Random(20)
-    refused = [command for decision, command in KINDS + SPELLINGS if decision == "deny"]
+    # Inside `find -exec`, a command's own `{}` becomes the outer file, so it would be another command.
+    refused = [command for decision, command in KINDS + SPELLINGS if decision == "deny" and "{}" not in command]
     scripts = [wrapped(rng.choice(refused), rng) for _ in range(1500)]
     assert not [script for script in scripts if floor(script).decision != "deny"]
 
