@@ -1,92 +1,79 @@
-"""Dividing a history into what is summarised and what stays word for word. Every size is a share of the window."""
+"""Dividing a history into what is summarised and what stays word for word."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import frozen
 
-from luxe_core import AssistantMessage, Message, Session, ToolResult, UserMessage, estimate_tokens
+from luxe_core import Message, Session, ToolResult, UserMessage, estimate_tokens
 
-from .sizes import clip_to, size, tokens_in, transcript
+from .requests import QuotedRequests, choose_requests, requests_in
+from .sizes import tokens_in, tokens_of, transcript
 
 _MOST_RECENT_TOKENS = 20_000
-_MOST_OLDER_REQUEST_TOKENS = 20_000
-_SUMMARY_TOKENS = (150, 3000)
-_NOTE_TOKENS = 300  # for the heading, and what the context hook puts back
-_STEERING = "The user adds: "
+_FEWEST_SUMMARY_TOKENS = 150
+_MOST_SUMMARY_TOKENS = 3000
+_NOTE_TOKENS = 300  # for the heading, and for what the context hook puts back
 
 
 @frozen
 class Plan:
-    """`requests` are the user's words from among `dropped`, and from before earlier compactions.
+    """What one compaction will do with a history."""
 
-    `excerpt` stands in for a last round that is too large to keep.
+    summarised: Sequence[Message]
+    kept: Sequence[Message]  # the latest whole rounds
+    requests: QuotedRequests  # the user's own words from among `summarised`, and from earlier compactions
+    last_round_excerpt: str  # stands in for a last round that is too large to keep
+    summary_tokens: int  # how long a summary to ask for
+    density: float  # how many tokens the provider counts for each one that Luxe estimates
+
+
+def make_plan(
+    session: Session, threshold: int, quoted_earlier: Sequence[str] | None, density: float, summary: str = ""
+) -> Plan:
+    """Divide the session's history. Each part's size is a share of the window.
+
+    `quoted_earlier` are the requests in the compaction that the history starts with, or None if it starts with none.
+    Once the `summary` is written, pass it, and room is left for its real size.
     """
+    messages, fixed_tokens = session.history.messages, session.history.fixed_tokens
+    # From here on, sizes are in Luxe's estimated tokens, and leave out the system prompt and the tools.
+    space = int((session.model.usable_window - fixed_tokens) / density)
+    space_under_threshold = int((threshold - fixed_tokens) / density)
+    summary_tokens = max(_FEWEST_SUMMARY_TOKENS, min(space_under_threshold // 8, _MOST_SUMMARY_TOKENS))
+    space_beside_summary = space - max(summary_tokens, tokens_of(summary)) - _NOTE_TOKENS
+    requests_budget = space * 3 // 5
+    recent_budget = min(space_under_threshold // 4, tokens_in(messages) // 2, _MOST_RECENT_TOKENS)
 
-    dropped: Sequence[Message]
-    kept: Sequence[Message]
-    requests: tuple[str, ...]
-    cuts_a_request: bool
-    excerpt: str
-    summary_tokens: int
-    density: float
+    split = _start_of_recent_rounds(messages, recent_budget)
+    older, recent = messages[:split], messages[split:]
+    said = requests_in(older, quoted_earlier)
+    requests = choose_requests(said, requests_budget)
+    if tokens_in(recent) + requests.tokens <= space_beside_summary:
+        return Plan(older, recent, requests, "", summary_tokens, density)
+
+    if isinstance(messages[-1], UserMessage):
+        # The model must read a new prompt whole, so the earlier requests give way.
+        requests = choose_requests(said, space_beside_summary - tokens_in(recent))
+        return Plan(older, recent, requests, "", summary_tokens, density)
+
+    # The last round is too large to keep, so it is summarised too, and shown in short.
+    requests = choose_requests(requests_in(messages, quoted_earlier), requests_budget)
+    excerpt = transcript(recent, (space_beside_summary - requests.tokens) // 2)
+    return Plan(list(messages), [], requests, excerpt, summary_tokens, density)
 
 
-def make_plan(session: Session, mark: int, quoted: Sequence[str] | None, density: float, summary: str = "") -> Plan:
-    """`quoted` are the requests in the summary that the history starts with, if it starts with one.
+def _start_of_recent_rounds(messages: Sequence[Message], budget: int) -> int:
+    """The index at which the latest whole rounds that fit the budget begin.
 
-    Given the new `summary`, this leaves room for it in place of the size that is asked for.
+    The last round is among them even if it does not fit, since the model has not read its results yet.
     """
-    messages, fixed = session.history.messages, session.history.fixed_tokens
-    free, below_mark = (int((limit - fixed) / density) for limit in (session.model.usable_window, mark))
-    summary_tokens = max(_SUMMARY_TOKENS[0], min(below_mark // 8, _SUMMARY_TOKENS[1]))
-    room = free - max(summary_tokens, size(summary)) - _NOTE_TOKENS
-
-    cut = _start_of_recent(messages, min(below_mark // 4, tokens_in(messages) // 2, _MOST_RECENT_TOKENS))
-    recent, excerpt = messages[cut:], ""
-    said = [*(quoted or ()), *_user_words(messages[:cut], skip_first=quoted is not None)]
-    requests, cuts = _choose(said, free * 3 // 5)
-    if tokens_in(recent) + sum(map(size, requests)) > room:
-        if isinstance(messages[-1], UserMessage):  # the model must read a new prompt whole
-            requests, cuts = _choose(said, room - tokens_in(recent))
-        else:
-            cut = len(messages)
-            requests, cuts = _choose([*said, *_user_words(recent, skip_first=False)], free * 3 // 5)
-            excerpt = transcript(recent, (room - sum(map(size, requests))) // 2)
-    return Plan(messages[:cut], messages[cut:], requests, cuts, excerpt, summary_tokens, density)
-
-
-def _start_of_recent(messages: Sequence[Message], budget: int) -> int:
-    """Where the whole rounds that fit the budget begin. The last is always among them: its results are unread."""
-    start, tokens = len(messages), 0
-    for index in range(len(messages) - 1, 0, -1):
+    start = len(messages)
+    tokens = 0
+    for index in reversed(range(1, len(messages))):
         tokens += estimate_tokens(messages[index])
-        if tokens > budget and start < len(messages):
+        has_last_round = start < len(messages)
+        if tokens > budget and has_last_round:
             break
-        if not isinstance(messages[index], ToolResult):
+        if not isinstance(messages[index], ToolResult):  # a result cannot be parted from its call
             start = index
     return start
-
-
-def _user_words(messages: Sequence[Message], *, skip_first: bool) -> Iterator[str]:
-    for index, message in enumerate(messages):
-        if isinstance(message, UserMessage) and (index or not skip_first):
-            yield message.text
-        if not isinstance(message, AssistantMessage):
-            yield from (note.removeprefix(_STEERING) for note in message.notes if note.startswith(_STEERING))
-
-
-def _choose(said: Sequence[str], budget: int) -> tuple[tuple[str, ...], bool]:
-    """The first and the latest request, then others from the newest back. Also says whether one had to be cut."""
-    first, others = said[0], list(dict.fromkeys(reversed(said[1:])))  # newest first, each once
-    latest = others[:1]
-    # Each may have whatever the other leaves, and at least half.
-    spare = max(0, budget - sum(min(size(text), budget // 2) for text in (first, *latest)))
-    share = max(100, budget // 2 + spare)
-    ends = [clip_to(text, share) for text in (first, *latest)]
-    left = min(budget // 2 - sum(map(size, ends)), _MOST_OLDER_REQUEST_TOKENS)
-    between: list[str] = []
-    for text in others[1:]:
-        if size(text) <= left and text != first:
-            between.insert(0, text)
-            left -= size(text)
-    return (ends[0], *between, *ends[1:]), ends != [first, *latest]

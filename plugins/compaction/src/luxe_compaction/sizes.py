@@ -1,57 +1,71 @@
-"""Measuring messages, and writing them out within a budget. Sizes are in estimated tokens."""
+"""Measuring messages, and writing them out within a budget. Sizes are in Luxe's estimated tokens."""
 
 from collections.abc import Iterable, Sequence
 
 from luxe_core import AssistantMessage, Message, Session, ToolResult, UserMessage, clip, estimate_tokens, to_wire
 
 _SHORTEST_EXCERPT = 40
+_HIGHEST_DENSITY = 2.0
 
 
 def tokens_in(messages: Iterable[Message]) -> int:
     return sum(map(estimate_tokens, messages))
 
 
-def size(text: str) -> int:
+def tokens_of(text: str) -> int:
     return estimate_tokens(UserMessage(text))
 
 
-def clip_to(text: str, tokens: int) -> str:
-    return clip(text, len(text) * max(tokens, _SHORTEST_EXCERPT) // size(text))
+def shorten(text: str, tokens: int) -> str:
+    """The text, or its start and end if it is longer than so many tokens."""
+    characters = len(text) * max(tokens, _SHORTEST_EXCERPT) // tokens_of(text)
+    return clip(text, characters)
 
 
-def density(session: Session) -> float:
-    """How many tokens the provider counted, at its last reply, for each one that Luxe estimates."""
+def measured_density(session: Session) -> float:
+    """How many tokens the provider counted, at its last reply, for each one that Luxe estimates. From 1 to 2."""
     history = session.history
     replies = [index for index, message in enumerate(history.messages) if isinstance(message, AssistantMessage)]
-    split = replies[-1] + 1 if replies else 0
-    counted = history.tokens - tokens_in(history.messages[split:])
-    return min(2.0, max(1.0, counted / (history.fixed_tokens + tokens_in(history.messages[:split]))))
+    end_of_last_reply = replies[-1] + 1 if replies else 0
+    counted = history.tokens - tokens_in(history.messages[end_of_last_reply:])
+    estimated = history.fixed_tokens + tokens_in(history.messages[:end_of_last_reply])
+    return min(_HIGHEST_DENSITY, max(1.0, counted / estimated))
 
 
 def transcript(messages: Sequence[Message], budget: int) -> str:
-    """The first message may have half. Of the rest the longest are cut, and then the oldest left out."""
-    first, *entries = map(_entry, messages)
-    first = clip_to(first, max(budget // 2, budget - sum(map(size, entries))))
-    budget -= size(first)
-    entries = entries[-max(1, budget // _SHORTEST_EXCERPT) :]
-    limit = _fair_share([size(entry) for entry in entries], budget)
-    return "\n\n".join([first, *(clip_to(entry, limit) for entry in entries)])
+    """The messages as plain text, within a budget.
+
+    The first may have half of it, or more if the others need less. Of the others, the longest are shortened, and if
+    that is not enough, the oldest are left out.
+    """
+    first, *others = map(_transcript_entry, messages)
+    first = shorten(first, max(budget // 2, budget - sum(map(tokens_of, others))))
+    budget -= tokens_of(first)
+    most_entries = max(1, budget // _SHORTEST_EXCERPT)
+    others = others[-most_entries:]
+    limit = _largest_even_limit([tokens_of(entry) for entry in others], budget)
+    return "\n\n".join([first, *(shorten(entry, limit) for entry in others)])
 
 
-def _fair_share(sizes: list[int], budget: int) -> int:
-    """The largest cap on each size that keeps their sum within the budget."""
-    for count, one in enumerate(sorted(sizes)):
-        if one > (share := budget // (len(sizes) - count)):
-            return share
-        budget -= one
+def _largest_even_limit(sizes: list[int], budget: int) -> int:
+    """The largest limit on each size that keeps their sum within the budget."""
+    remaining = len(sizes)
+    for size in sorted(sizes):
+        even_share = budget // remaining
+        if size > even_share:
+            return even_share
+        budget -= size
+        remaining -= 1
     return max(sizes, default=0)
 
 
-def _entry(message: Message) -> str:
+def _transcript_entry(message: Message) -> str:
     match message:
+        case UserMessage():
+            return f"User: {message.text}"
         case ToolResult():
             return f"Result of {message.name}: {message.text}"
         case AssistantMessage():
-            calls = (f"Call: {call.name} {to_wire(call.arguments).decode()}" for call in message.calls)
-            return "\n".join(filter(None, (message.text and f"You: {message.text}", *calls)))
-    return f"User: {message.text}"
+            lines = [f"You: {message.text}"] if message.text else []
+            lines += [f"Call: {call.name} {to_wire(call.arguments).decode()}" for call in message.calls]
+            return "\n".join(lines)
