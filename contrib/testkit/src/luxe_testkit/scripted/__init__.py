@@ -9,14 +9,17 @@ records every request, and refuses those that the real services would::
     assert "hello" in model.requests[1].last
 """
 
+from ._cache import CacheUse, PromptCache
 from ._model import MODEL_ID, Rejection, ScriptedModel, Step, offers_no_tools
 from ._request import Request
 from ._steps import Failure, Json, Raw, Reply, ToolCall, call
 
 __all__ = [
     "MODEL_ID",
+    "CacheUse",
     "Failure",
     "Json",
+    "PromptCache",
     "Raw",
     "Rejection",
     "Reply",

@@ -36,6 +36,7 @@ _PARAMETERS = [
     "reasoning",
     "thinking",
     "chat_template_kwargs",
+    "enable_thinking",
 ]
 _SYSTEM_ROLES = ("system", "developer")
 _LONGEST_ID = 40

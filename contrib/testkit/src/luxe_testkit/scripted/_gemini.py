@@ -7,7 +7,15 @@ from itertools import pairwise
 from ._steps import Failure, Json
 from ._wire import Conversation, Exchange, Protocol, Turn, pieces, require, require_known, sign, text_of
 
-_PARAMETERS = {"contents", "systemInstruction", "tools", "toolConfig", "generationConfig", "safetySettings"}
+_PARAMETERS = {
+    "continuationToken",
+    "contents",
+    "systemInstruction",
+    "tools",
+    "toolConfig",
+    "generationConfig",
+    "safetySettings",
+}
 _STATUSES = {
     400: "INVALID_ARGUMENT",
     401: "UNAUTHENTICATED",

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from ._steps import Failure, Json, Reply
 from ._wire import (
@@ -36,6 +36,7 @@ _PARAMETERS = [
     "metadata",
     "service_tier",
     "cache_control",
+    "anthropic_version",
 ]
 _ERROR_TYPES = {
     400: "invalid_request_error",
@@ -104,6 +105,8 @@ def _check_thinking(body: Json, model: str) -> None:
 
 def _check(body: Json, model: str) -> None:
     require_known(body, _PARAMETERS)
+    require("model" in body or "anthropic_version" in body, "model: Field required")
+    require(not ("model" in body and "anthropic_version" in body), "model: Extra inputs are not permitted")  # Vertex
     require("max_tokens" in body, "max_tokens: Field required")
     require(body.get("tools") or "tool_choice" not in body, "`tool_choice` may only be specified with `tools`")
     if (budget := body.get("thinking", {}).get("budget_tokens")) is not None:
@@ -121,6 +124,10 @@ def _check(body: Json, model: str) -> None:
     require(len(set(ids)) == len(ids), "`tool_use` ids must be unique")
     breakpoints = sum("cache_control" in block for block in [body, *blocks, *body.get("tools", ())])
     require(breakpoints <= _MOST_BREAKPOINTS, "A maximum of 4 blocks with cache_control may be provided.")
+    lifetimes = [block["cache_control"].get("ttl", "5m") for block in blocks if "cache_control" in block]
+    require(
+        ("5m", "1h") not in pairwise(lifetimes), "a ttl='1h' cache_control block must not come after a ttl='5m' one"
+    )
     if any(block["type"] == "thinking" for block in blocks):
         _check_thinking(body, model)
 
@@ -155,6 +162,10 @@ def _respond(exchange: Exchange) -> Json:
             "input_tokens": exchange.input_tokens - reply.cache_read_tokens - reply.cache_write_tokens,
             "cache_read_input_tokens": reply.cache_read_tokens,
             "cache_creation_input_tokens": reply.cache_write_tokens,
+            "cache_creation": {
+                "ephemeral_5m_input_tokens": reply.cache_write_tokens - reply.hour_write_tokens,
+                "ephemeral_1h_input_tokens": reply.hour_write_tokens,
+            },
             "output_tokens": reply.output_tokens,
         },
     }
@@ -196,5 +207,12 @@ def _overflow(tokens: int, window: int) -> Failure:
 
 
 MESSAGES = Protocol(
-    "anthropic-messages", re.compile(r"/messages$"), _read, _check, _respond, _stream, _error, _overflow
+    "anthropic-messages",
+    re.compile(r"/messages$|:streamRawPredict$"),
+    _read,
+    _check,
+    _respond,
+    _stream,
+    _error,
+    _overflow,
 )

@@ -6,9 +6,10 @@ import ssl
 import threading
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+from ._cache import PromptCache
 from ._chat import CHAT
 from ._request import Request
 from ._server import Server
@@ -68,6 +69,7 @@ class ScriptedModel:
         window: In tokens. A longer request gets the vendor's overflow error and uses up no step.
         keep_bodies: Turn off for a long run, so that `requests` holds only paths and times.
         tls: Serve HTTPS with this context.
+        cache: Work out each reply's cached tokens by the vendor's rules, in place of those in the script.
     """
 
     def __init__(
@@ -80,11 +82,13 @@ class ScriptedModel:
         port: int = 0,
         keep_bodies: bool = True,
         tls: ssl.SSLContext | None = None,
+        cache: PromptCache | None = None,
     ) -> None:
         self.reply = reply
         self.is_side_request = is_side_request
         self.strict = strict
         self.window = window
+        self.cache = cache
         self.port = port
         self.keep_bodies = keep_bodies
         self.requests: list[Request] = []
@@ -176,6 +180,15 @@ class ScriptedModel:
             return Failure(400, f"A step of the script raised {error!r}")
 
     def _in_protocol(self, reply: Reply, request: Request, protocol: Protocol) -> Route:
+        if self.cache:
+            use = self.cache.use(request)
+            reply = replace(
+                reply,
+                input_tokens=use.prompt,
+                cache_read_tokens=use.read,
+                cache_write_tokens=use.written,
+                hour_write_tokens=use.written_for_an_hour,
+            )
         tokens = _tokens(request) if reply.input_tokens is None else reply.input_tokens
         exchange = Exchange(reply, request.body, request.model, next(self._serials), tokens)
         if request.streams:

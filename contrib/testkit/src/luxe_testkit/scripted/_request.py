@@ -81,8 +81,13 @@ class Request:
 
     @property
     def last(self) -> str:
-        """The text of the last message, the user's or a tool result."""
-        return self.conversation.turns[-1].text
+        """The text of the last message, the user's or a tool result, with any of Luxe's notes that follow it."""
+        *earlier, last = self.conversation.turns
+        if last.role == "user" and last.text.startswith("<luxe-note>"):
+            results = [turn for turn in earlier[-2:] if turn.role == "tool"]  # a one-line reply may stand between
+            if results:
+                return f"{results[-1].text}\n\n{last.text}"
+        return last.text
 
     @property
     def text(self) -> str:

@@ -34,6 +34,8 @@ class Reply:
     output_tokens: int = 10
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    hour_write_tokens: int = 0
+    """Those of `cache_write_tokens` that are kept for an hour. Only Messages reports them."""
     cut: bool = False
     """The reply ended at the output limit."""
 
