@@ -79,14 +79,23 @@ def test_a_record_is_cached_with_its_tiers_and_a_damaged_cache_is_replaced(works
         (SONNET, {"context_window": 9000, "cost": {"input": 1, "output": 0}}, 0.002),
     ],
 )
-def test_what_models_json_settles_costs_no_import_or_request(
+def test_what_models_json_settles_costs_no_import_or_listing(
     workspace, model, proxy, run_turn, monkeypatch, name, entry, cost
 ):
     monkeypatch.setitem(sys.modules, "genai_prices.data_snapshot", None)
     workspace.models(models={name: entry})
     model.script(Reply("Hi.", input_tokens=2000))
     assert run_turn(model=name).of(Spent)[0].cost == cost
-    assert not model.lookups
+    assert "/v1/models" not in [request.path for request in model.lookups]
+
+
+async def test_a_service_on_https_whose_window_is_given_is_asked_nothing(workspace, model):
+    workspace.models(providers={"lab": {"base_url": f"https://127.0.0.1:{model.port}/v1"}})
+    workspace.models(models={"lab/m": {"context_window": 9000}})
+    async with App() as app:
+        app.http.json = None  # any lookup would raise
+        session = await app.open_session(model="lab/m")
+        assert not (await session.selection.prepare()).is_local
 
 
 def test_a_model_newer_than_the_data_takes_its_providers_word(model, proxy, run_turn):

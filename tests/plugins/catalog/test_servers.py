@@ -9,6 +9,7 @@ from luxe_core import App, Compacted, ConfigError, ProviderError, Spent
 from luxe_testkit import Failure, Raw, Reply, ScriptedModel, call
 
 CAPTURES = Path(__file__).parents[2] / "captures" / "ollama-0.24.0"
+FREE = {"input": 0, "output": 0}
 PROTOCOLS = {"chat": "openai-completions", "responses": "openai-responses", "messages": "anthropic-messages"}
 
 
@@ -86,6 +87,18 @@ def test_the_real_window_is_learnt_under_any_name(model, run_turn, become, name,
     assert (turn.end.reason, turn.session.model.window, turn.of(Spent)[0].cost) == ("done", window, None)
 
 
+@pytest.mark.parametrize("entry", [{}, {"context_window": 9000}, {"context_window": 9000, "cost": FREE}])
+@pytest.mark.parametrize(
+    ("become", "name", "is_local"),
+    [(be_ollama, "coder", True), (be_llamacpp, "any", True), (be_lmstudio, "warm", True), (be_vllm, "big", False)],
+)
+def test_a_model_is_local_if_its_server_says_so(workspace, model, run_turn, become, name, is_local, entry):
+    become(model)
+    workspace.models(models={f"scripted/{name}": entry})
+    model.script("Hi.")
+    assert run_turn(model=f"scripted/{name}").session.model.is_local is is_local
+
+
 async def test_the_usual_ports_need_no_configuration(workspace, monkeypatch):
     monkeypatch.delenv("LUXE_NO_DISCOVERY")
     async with App() as app:  # contacts nothing
@@ -144,7 +157,6 @@ def test_dropped_tools_are_noticed_when_models_json_gives_the_window(model, run_
     be_llamacpp(model, tools=False)
     model.script(Reply("I cannot read files.", input_tokens=250))
     assert any("cannot call tools" in warning for warning in run_turn().warnings)
-    assert model.lookups[0].arrived > model.requests[0].arrived
 
 
 @pytest.mark.parametrize("answers_lookups", [True, False])

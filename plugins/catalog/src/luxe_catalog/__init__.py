@@ -6,7 +6,7 @@ import click
 
 from luxe_core import App, Catalog, Endpoint, Model, Request, Session, SlashCommand, Usage, hookimpl
 
-from .addresses import usual_endpoints
+from .addresses import may_be_own_server, usual_endpoints
 
 _FITS_ANY_WINDOW = 3500  # Ollama's smallest default window is 4,096 tokens
 _SMALLEST_REAL_COUNT = 200  # the system prompt alone is longer, and no server drops that
@@ -19,7 +19,7 @@ class _Catalog:
         self._app = app
 
     async def describe(self, model: Model) -> Model:
-        if model.context_window and model.cost:
+        if model.context_window and model.cost and not may_be_own_server(model):
             return model
         from .facts import describe
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 
-from luxe_core import Endpoint
+from luxe_core import Endpoint, Model
 
 USUAL_ORIGINS = {
     "ollama": "http://127.0.0.1:11434",
@@ -26,6 +26,11 @@ def usual_endpoints() -> Iterator[tuple[str, Endpoint]]:
 def is_usual_address(provider: str, endpoint: Endpoint) -> bool:
     """Whether this endpoint is only Luxe's guess at where such a server would be."""
     return provider in USUAL_ORIGINS and endpoint.base_url == f"{USUAL_ORIGINS[provider]}/v1"
+
+
+def may_be_own_server(model: Model) -> bool:
+    """Whether it is worth asking what kind of server a model is on. No hosted service is reached over plain HTTP."""
+    return model.provider in USUAL_ORIGINS or model.endpoint.base_url.startswith("http://")
 
 
 def _optional_key(name: str) -> str:

@@ -5,6 +5,7 @@ Throughout, `sent` is Luxe's estimate of the prompt's tokens, and `counted` is w
 
 from luxe_core import AssistantMessage, ConfigError, Model, ProviderError, Request, Retrying, Session, ToolResult
 
+from .addresses import may_be_own_server
 from .servers import LlamaCpp, Ollama, identify_server
 
 _SMALLEST_WINDOW = 256
@@ -46,6 +47,8 @@ class CutWatch:
 
     async def _find_ollama(self, model: Model) -> Ollama | None:
         """The model's server, if that is Ollama. If it is llama.cpp, this warns of a template that drops tools."""
+        if may_be_own_server(model) and not model.is_local:  # it was asked at the start, and is neither
+            return None
         app = self._session.app
         try:
             server = await identify_server(app, model.provider, model.endpoint)

@@ -4,27 +4,44 @@ from contextlib import suppress
 
 from attrs import evolve
 
-from luxe_core import App, Model, in_thread
+from luxe_core import App, Model, ProviderError, in_thread
 
+from .addresses import may_be_own_server
 from .services import service_of
 
 
 async def describe(app: App, model: Model) -> Model:
     """The model with its gaps filled in.
 
-    If models.json gives the window, no server is asked. If the service is unknown, the price library is not imported.
+    If models.json gives the window, a hosted service is asked nothing. If the service is unknown, the price library
+    is not imported.
     """
     needs_window = not model.context_window
     if needs_window:
         from .servers import identify_server
 
         if server := await identify_server(app, model.provider, model.endpoint):
-            return evolve(model, context_window=await server.open(model.id))
+            return evolve(model, context_window=await server.open(model.id), is_local=True)
+    elif model.is_local or await _is_on_own_server(app, model):
+        return evolve(model, is_local=True)
+    elif model.cost:
+        return model
     if service := service_of(model):
         return fill_gaps(model, await _published_facts(app, model, service, needs_window))
     if needs_window:
         return fill_gaps(model, await _entry_in_own_list(app, model))
     return model
+
+
+async def _is_on_own_server(app: App, model: Model) -> bool:
+    if not may_be_own_server(model):
+        return False
+    from .servers import identify_server
+
+    try:
+        return await identify_server(app, model.provider, model.endpoint) is not None
+    except ProviderError:  # the first request will fail too, and say why
+        return False
 
 
 def fill_gaps(model: Model, facts: Model) -> Model:

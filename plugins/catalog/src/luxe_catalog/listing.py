@@ -12,8 +12,6 @@ from .prices import look_up
 from .servers import UNUSABLE_ANSWER, identify_server
 from .services import service_of
 
-_LOCAL_NOTE = "local"
-
 
 async def available(app: App) -> list[Model]:
     providers = [
@@ -38,7 +36,7 @@ async def _models_of(app: App, provider: str) -> list[Model]:
             app.warn(f"Cannot list the models of {provider}: {explain(error).removeprefix(f'{provider}: ')}")
     for model in reported:
         configured = app.models.find(model.name)
-        models[model.name] = evolve(fill_gaps(configured, model), note=model.note)
+        models[model.name] = evolve(fill_gaps(configured, model), note=model.note, is_local=model.is_local)
     return await in_thread(lambda: [_with_published_facts(models[name]) for name in sorted(models)])
 
 
@@ -56,7 +54,9 @@ def _is_simply_not_running(provider: str, error: Exception) -> bool:
 async def _ask_for_list(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
     if server := await identify_server(app, provider, endpoint):
         windows = await server.windows()
-        return [Model(provider, name, endpoint, window, note=_LOCAL_NOTE) for name, window in windows.items()]
+        return [
+            Model(provider, name, endpoint, window, note="local", is_local=True) for name, window in windows.items()
+        ]
     if is_usual_address(provider, endpoint):  # something else has that port, such as a web application on 8080
         return []
     list_models = app.providers[endpoint.api].models
@@ -66,6 +66,6 @@ async def _ask_for_list(app: App, provider: str, endpoint: Endpoint) -> list[Mod
 def _with_published_facts(model: Model) -> Model:
     is_complete = model.context_window and model.cost
     service = service_of(model)
-    if is_complete or not service or model.note == _LOCAL_NOTE:
+    if is_complete or not service or model.is_local:
         return model
     return fill_gaps(model, look_up(model, service))

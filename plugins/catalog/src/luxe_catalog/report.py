@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from luxe_core import Session, Spent, one_line
+from luxe_core import Session, Spent, dollars, one_line
 
 _HEADING = ["model", "requests", "input", "cache read", "cache write", "output", "cost"]
 _LONGEST_CELL = 200
@@ -32,7 +32,7 @@ def table(rows: Sequence[Sequence[str]], number_columns: range) -> str:
 def _spending(ledger: Sequence[Spent]) -> str:
     if not ledger:
         return "Nothing has been spent yet."
-    rows = [_HEADING, *(_row(spent.model, spent, _dollars(spent.cost)) for spent in ledger)]
+    rows = [_HEADING, *(_row(spent.model, spent, _cost_cell(spent.cost)) for spent in ledger)]
     if len(ledger) > 1:
         rows.append(_total_row(ledger))
     return table(rows, range(1, len(_HEADING)))
@@ -42,8 +42,8 @@ def _total_row(ledger: Sequence[Spent]) -> list[str]:
     total = sum(ledger[1:], start=ledger[0])
     known_cost = sum(spent.cost or 0 for spent in ledger)
     if total.cost is None and known_cost:
-        return _row("total", total, f"{_dollars(known_cost)} + unknown")
-    return _row("total", total, _dollars(total.cost))
+        return _row("total", total, f"{_cost_cell(known_cost)} + unknown")
+    return _row("total", total, _cost_cell(total.cost))
 
 
 def _row(name: str, spent: Spent, cost: str) -> list[str]:
@@ -52,12 +52,8 @@ def _row(name: str, spent: Spent, cost: str) -> list[str]:
     return [name, *(f"{count:,}" for count in counts), cost]
 
 
-def _dollars(cost: float | None) -> str:
-    if cost is None:
-        return "unknown"
-    if 0 < cost < 0.0001:
-        return "<$0.0001"
-    return f"${cost:,.2f}" if cost >= 1 else f"${cost:.4f}"
+def _cost_cell(cost: float | None) -> str:
+    return "unknown" if cost is None else dollars(cost)
 
 
 def _context_line(session: Session) -> str:

@@ -28,7 +28,7 @@ async def _prepare(session: Session, model: Model) -> Model:
     from .engine import Engine
 
     server = await session.app.shared(Engine).prepare(session, model)
-    return evolve(model, context_window=server.window)
+    return evolve(model, context_window=server.window, is_local=True)
 
 
 async def _complete(request: Request, reply: ReplyBuilder) -> None:

@@ -87,7 +87,8 @@ def models_on_offer(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
             state = f"{offer.size_gb} GB to download"
         else:
             continue
-        models.append(Model(provider, name, endpoint, offer.window, note=f"{state}; {offer.good_for}"))
+        note = f"{state}; {offer.good_for}"
+        models.append(Model(provider, name, endpoint, offer.window, note=note, is_local=True))
     return models
 
 
