@@ -8,13 +8,31 @@ from types import ModuleType, SimpleNamespace
 
 import pytest
 
-from luxe_core import App, Catalog, ConfigError, Notice, hooks
+from luxe_core import App, Card, Catalog, ConfigError, Notice, hookimpl, hooks
 from luxe_core.checks import FileChange
 from luxe_testkit import Failure, Reply, call
 
 DOCS = Path(__file__).parents[2] / "docs"
-HOOKS = dict(re.findall(r"(?s)### (luxe_\w+)\n.*?```python\n(.*?)```", (DOCS / "hooks.md").read_text()))
-TUTORIAL, EMBEDDING = re.findall(r"(?s)```python\n(.*?)```", (DOCS / "plugins.md").read_text())
+RELEASED = Path(__file__).parent / "released"
+
+
+def hook_examples(folder):
+    return dict(re.findall(r"(?s)### (luxe_\w+)\n.*?```python\n(.*?)```", (folder / "hooks.md").read_text()))
+
+
+@pytest.fixture(params=[DOCS, RELEASED], ids=["today", "released"])
+def manual(request):
+    """Today's examples, and those of the release, which plugins were written from."""
+    return request.param
+
+
+@pytest.fixture
+def examples(manual):
+    return hook_examples(manual)
+
+
+def programs(folder):
+    return re.findall(r"(?s)```python\n(.*?)```", (folder / "plugins.md").read_text())
 
 
 def load(source):
@@ -24,7 +42,7 @@ def load(source):
 
 
 def test_every_hook_has_an_example():
-    assert set(HOOKS) <= {name for name in dir(hooks) if name.startswith("luxe_")}
+    assert set(hook_examples(DOCS)) == {name for name in dir(hooks) if name.startswith("luxe_")}
 
 
 @pytest.mark.parametrize(
@@ -43,88 +61,170 @@ def test_every_hook_has_an_example():
         ("luxe_after_tool", "Go.", call("write", path="a.proto", content=""), {}, "make proto"),
     ],
 )
-def test_what_the_model_is_told(workspace, model, run_turn, hook, prompt, first_reply, options, model_reads):
+def test_what_the_model_is_told(examples, workspace, model, run_turn, hook, prompt, first_reply, options, model_reads):
     workspace.config(plugins={"disabled": ["compaction"]})
     workspace.write("BACKUP_RUNNING", "x" * 12345)
     model.script(first_reply, "Done.")
-    run_turn(prompt, plugins=load(HOOKS[hook]), **options)
+    run_turn(prompt, plugins=load(examples[hook]), **options)
     assert model_reads in model.requests[-1].system + model.requests[-1].text
 
 
-def test_provider(run_turn):
-    assert run_turn("hello", plugins=load(HOOKS["luxe_providers"]), model="shout/any").end.text == "HELLO"
+def test_provider(examples, run_turn):
+    assert run_turn("hello", plugins=load(examples["luxe_providers"]), model="shout/any").end.text == "HELLO"
 
 
-def test_endpoint(model, run_turn, monkeypatch):
+def test_endpoint(examples, model, run_turn, monkeypatch):
     monkeypatch.setenv("GATEWAY_KEY", "k")
     model.script("Done.")
-    plugins = load(HOOKS["luxe_endpoints"].replace("https://llm.example.com", model.url))
+    plugins = load(examples["luxe_endpoints"].replace("https://llm.example.com", model.url))
     assert run_turn(plugins=plugins, model="gateway/any").end.text == "Done."
 
 
-def test_after_reply(model, run_turn):
+def test_after_reply(examples, model, run_turn):
     model.script(Reply("Done.", input_tokens=1))
-    assert "the gateway cut the prompt" in run_turn(plugins=load(HOOKS["luxe_after_reply"])).end.detail
+    assert "the gateway cut the prompt" in run_turn(plugins=load(examples["luxe_after_reply"])).end.detail
 
 
-async def test_gate_and_reviewer(workspace):
-    gate = App(plugins=load(HOOKS["luxe_gates"])).gates["changelog"]
+async def test_gate_and_reviewer(examples, workspace):
+    gate = App(plugins=load(examples["luxe_gates"])).gates["changelog"]
     for path, status in (("a.py", "fail"), ("CHANGELOG.md", "pass")):
         run = SimpleNamespace(changes=SimpleNamespace(files=[FileChange(path, "changed")]))
         assert (await gate.check(run)).status == status
-    reviewer = App(plugins=load(HOOKS["luxe_reviewers"])).reviewers["small-changes"]
+    reviewer = App(plugins=load(examples["luxe_reviewers"])).reviewers["small-changes"]
     assert (await reviewer.review(SimpleNamespace(diff="+\n" * 500))).verdict == "fix"
 
 
-async def test_service_and_settings(workspace):
-    assert await App(plugins=load(HOOKS["luxe_services"]), discover=False).service(Catalog).available() == []
+async def test_service_and_settings(examples, workspace):
+    assert await App(plugins=load(examples["luxe_services"]), discover=False).service(Catalog).available() == []
     workspace.project_config(tickets={"prefix": "BUG-"})
-    (plugin,) = load(HOOKS["luxe_settings"])
+    (plugin,) = load(examples["luxe_settings"])
     async with App(plugins=[plugin]) as app:
         assert app.settings(plugin.TicketSettings).prefix == "BUG-"
 
 
-def test_command(workspace, luxe, install_plugin):
-    install_plugin("example", HOOKS["luxe_commands"])
+def test_command(examples, workspace, luxe, install_plugin):
+    install_plugin("example", examples["luxe_commands"])
     assert luxe("where").stdout == f"{workspace.path}\n"
 
 
-def test_option(luxe, install_plugin):
-    install_plugin("example", HOOKS["luxe_options"])
+def test_option(examples, luxe, install_plugin):
+    install_plugin("example", examples["luxe_options"])
     assert "--ticket" in luxe("--help").stdout
 
 
-def test_frontend(model, luxe, install_plugin):
+def test_frontend(examples, model, luxe, install_plugin):
     model.script("quiet")
-    install_plugin("example", HOOKS["luxe_frontends"])
+    install_plugin("example", examples["luxe_frontends"])
     assert luxe("--loud", "Go.").stdout == "QUIET\n"
 
 
-def test_start(workspace, run_turn):
+def test_start(examples, workspace, run_turn):
     workspace.write("NO_AGENTS", "")
     with pytest.raises(ConfigError, match="opted out"):
-        run_turn(plugins=load(HOOKS["luxe_start"]))
+        run_turn(plugins=load(examples["luxe_start"]))
 
 
-def test_before_request(model, run_turn):
+def test_before_request(examples, model, run_turn):
     model.script(Reply(tool_calls=call("bash", command="true").tool_calls, input_tokens=100_001))
-    assert run_turn(plugins=load(HOOKS["luxe_before_request"])).end.detail == "The token budget is spent."
+    assert run_turn(plugins=load(examples["luxe_before_request"])).end.detail == "The token budget is spent."
 
 
-def test_after_turn_and_event(workspace, model, run_turn):
+def test_after_turn_and_event(examples, workspace, model, run_turn):
     model.script(call("bash", command="true"), "Done.")
-    turn = run_turn(plugins=load(HOOKS["luxe_after_turn"]) + load(HOOKS["luxe_event"]))
+    turn = run_turn(plugins=load(examples["luxe_after_turn"]) + load(examples["luxe_event"]))
     assert Notice("Remember to update the ticket.") in turn.of(Notice)
     assert "called bash" in workspace.read(".luxe/logs/luxe.log")
 
 
-def test_the_tutorials_tool(model, run_turn):
+def test_the_tutorials_tool(manual, model, run_turn):
     model.routes["/7"] = {"title": "Slow start"}
     model.script(call("ticket", number=7), "Done.")
-    plugins = load(TUTORIAL.replace("https://tickets.example.com", model.url))
+    plugins = load(programs(manual)[0].replace("https://tickets.example.com", model.url))
     assert "Slow start" in run_turn(plugins=plugins).results[0].text
 
 
-def test_embedding(model):
+def test_embedding(manual, model):
     model.script("It counts words.")
-    assert subprocess.check_output([sys.executable, "-c", EMBEDDING], text=True) == "It counts words."
+    assert subprocess.check_output([sys.executable, "-c", programs(manual)[1]], text=True) == "It counts words."
+
+
+def example(hook):
+    return load(hook_examples(DOCS)[hook])
+
+
+@pytest.mark.parametrize(
+    ("hook", "prompt", "first_reply", "model_reads"),
+    [
+        ("luxe_rewrite_brief", "Go.", "Done.", "You are Acme's assistant"),
+        ("luxe_rewrite_prompt", "Fix T-12.", "Done.", "Fix https://tickets.example.com/12."),
+        ("luxe_rewrite_reply", "Go.", call("acme__bash", command="echo $((6 * 7))x"), "42x"),
+        ("luxe_rewrite_call", "Go.", call("bash", command="echo npm  test"), "pnpm test"),
+        ("luxe_rewrite_result", "Go.", call("bash", command="echo CUST-$((6 * 7))"), "[customer]"),
+        ("luxe_own_files", "Go.", call("write", path="acme.json", content="{}"), "Refused"),
+    ],
+)
+def test_what_the_model_reads_after_a_rewrite(model, run_turn, hook, prompt, first_reply, model_reads):
+    model.script(first_reply, "Done.")
+    run_turn(prompt, plugins=example(hook))
+    assert model_reads in model.requests[-1].system + model.requests[-1].text
+
+
+def test_a_hook_of_a_plugins_own(model, run_turn):
+    class Freezer:
+        @hookimpl
+        def acme_freeze_reason(self, branch):
+            return f"{branch} is frozen for the audit."
+
+    model.script("Done.")
+    run_turn(plugins=[Freezer(), *example("luxe_hookspecs")])
+    assert "main is frozen for the audit." in model.requests[0].text
+
+
+def test_session_opened_and_closed(workspace, model, run_turn):
+    model.script("Done.")
+    turn = run_turn(plugins=example("luxe_session_opened") + example("luxe_session_closed"))
+    log = workspace.read(".luxe/logs/luxe.log")
+    assert f"{turn.session.id} opened in {workspace.path}" in log
+    assert f"{turn.session.id} closed after 1 requests" in log
+
+
+def test_rewrite_request(model, run_turn):
+    model.script("Done.")
+    run_turn(plugins=example("luxe_rewrite_request"))
+    assert 4000 in model.requests[0].body.values()
+
+
+def test_read_error(model, run_turn):
+    model.script(Failure(400, "warming up"), "Done.")
+    assert run_turn(plugins=example("luxe_read_error")).end.text == "Done."
+
+
+def test_request_refused(model, run_turn):
+    model.script(Failure(400, "That is not on your plan."), "Done.")
+    assert run_turn(plugins=example("luxe_request_refused"), thinking="high").end.text == "Done."
+    assert ["reasoning_effort" in request.body for request in model.requests] == [True, False]
+
+
+def test_rewrite_file_and_tool_finished(workspace, model, run_turn):
+    model.script(call("write", path="a.py", content="x = 1"), "Done.")
+    run_turn(plugins=example("luxe_rewrite_file") + example("luxe_tool_finished"))
+    assert workspace.read("a.py") == "x = 1\n"
+    assert "a.py is now 6 bytes" in workspace.read(".luxe/logs/luxe.log")
+
+
+async def test_what_goes_on_the_screen(model):
+    async with App(plugins=example("luxe_dock_panels") + example("luxe_status_items") + example("luxe_keys")) as app:
+        session, events = await app.open_session(), []
+        session.subscribe(events.append)
+        assert app.plugins.named(hooks.luxe_dock_panels, app)["messages"].lines(session) == ["0 so far"]
+        assert app.plugins.named(hooks.luxe_status_items, app)["requests"].text(session) == "0 requests"
+        await app.plugins.named(hooks.luxe_keys, app)["f6"].run(session)
+        assert events == [Card("On call", "The platform team, this week.")]
+
+
+def test_two_workspaces(workspace, model):
+    for name in ("api", "web"):
+        subprocess.run(["git", "init", "--quiet", name], check=True)
+    model.script("It is one.", "It is one.")
+    assert subprocess.check_output([sys.executable, "-c", programs(DOCS)[2]], text=True).count("It is one.") == 2
+    assert sorted(f"{workspace.path}/api" in request.text for request in model.requests) == [False, True]

@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 from pathlib import Path
 
 import click
@@ -63,3 +64,8 @@ def test_each_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert anchor in [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings], anchor
+
+
+def test_the_api_reference_is_what_the_source_says():
+    render = runpy.run_path(str(ROOT / "contrib/docs/reference.py"))["render"]
+    assert (ROOT / "docs/reference.md").read_text() == render(), "run contrib/docs/reference.py"

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 async def open_session(
     app: App,
+    open_sessions: set[Session],
     *,
     pick: Pick,
     mode: str | Mode | None,
@@ -52,6 +53,8 @@ async def open_session(
     elif session.selection.name:  # a person can still choose one, but a misspelt name is said now
         app.models.find(session.selection.name)
 
+    open_sessions.add(session)
+    session.exits.callback(open_sessions.discard, session)
     if resume:
         _keep_tools_it_began_with(session, state)
     else:

@@ -57,7 +57,7 @@ class Session:
         self.tools: dict[str, Tool] = {}  # all that it accepts; `history.tools` are those that it offers
         self.exits = AsyncExitStack()  # unwound when it closes
         self._state, self._mode, self._overrides = state, mode, dict(overrides)
-        self.selection = ModelSelection(self, pick, state.last_model)
+        self.selection = ModelSelection(self, pick, state.last_model)  # which model it is on
         self._inbox = Inbox(first_moment="resume" if state.id else "start")
         self._approvals = Approvals(self)
         self._listeners: list[Callable[[Event], None]] = []

@@ -12,6 +12,7 @@ import attrs
 if TYPE_CHECKING:
     import cattrs
 
+# A parsed JSON object.
 Json = dict[str, Any]
 
 _JSON_TYPES: dict[Any, str] = {

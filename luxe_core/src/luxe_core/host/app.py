@@ -68,21 +68,24 @@ class App:
         self, folder: str | Path = ".", *, plugins: Iterable[object] = (), discover: bool = True, **flags: Any
     ) -> None:
         plugin_flags = {name: flags[name] for name in check_shared_flags(flags)}
-        self.flags, self.options = flags, Options(flags)
-        self.config_dir = _user_folder("XDG_CONFIG_HOME", ".config")
-        self.cache_dir = _user_folder("XDG_CACHE_HOME", ".cache")
-        self.state_root = _user_folder("XDG_STATE_HOME", ".local/state")
-        self.secrets = Secrets()
-        self.mask = self.secrets.mask
-        self.http = Http(lambda: self.settings(NetworkSettings), self._read_error)
+        self.flags = flags  # the command line's values by name, for a plugin's own flags
+        self.options = Options(flags)  # the flags that plugins share, typed
+        self.config_dir = _user_folder("XDG_CONFIG_HOME", ".config")  # the user's own settings
+        self.cache_dir = _user_folder("XDG_CACHE_HOME", ".cache")  # what can be made again
+        self.state_root = _user_folder("XDG_STATE_HOME", ".local/state")  # Luxe's state, for all workspaces
+        self.secrets = Secrets()  # the values that are masked
+        self.mask = self.secrets.mask  # replaces each secret in a text
+        self.http = Http(lambda: self.settings(NetworkSettings), self._read_error)  # for requests to services
         self._views: dict[Workspace, App] = {}
         self._stand_in(folder)
-        self._reporter = reporter = Reporter(self.current_workspace, self.secrets)
-        self.warn, self.log, self.report = reporter.warn, reporter.log, reporter.report
+        self._reporter = Reporter(self.current_workspace, self.secrets)
+        self.warn = self._reporter.warn  # tells the user a text, once
+        self.log = self._reporter.log  # appends a text to `.luxe/logs/luxe.log`
+        self.report = self._reporter.report  # gives the line to show for an error, and logs an unexpected one
         self._read_config()
 
         plugin_settings = self.config.get(PluginSettings)
-        self.plugins: Plugins = Plugins(self.warn, plugin_settings.timeout_secs)
+        self.plugins: Plugins = Plugins(self.warn, plugin_settings.timeout_secs)  # the way to call hooks
         if discover:
             self.plugins.discover(plugin_settings.disabled)
         self.plugins.add(*plugins)
@@ -91,17 +94,17 @@ class App:
 
     def _stand_in(self, folder: str | Path) -> None:
         """Set up all that this object has for its workspace alone."""
-        self.current_workspace = Workspace(folder, self.state_root, self.secrets, _CommandPolicy(self))
+        self.current_workspace = Workspace(folder, self.state_root, self.secrets, _CommandPolicy(self))  # its own
         self.exits = AsyncExitStack()  # unwound when the workspace closes
         self._sessions: set[Session] = set()
         self._shared: dict[object, Any] = {}
         self._views[self.current_workspace] = self
 
     def _read_config(self) -> None:
-        self.trust = Trust(self.current_workspace, everything=bool(self.options.trust_project))
+        self.trust = Trust(self.current_workspace, everything=bool(self.options.trust_project))  # the user's yeses
         rules = {key_of(AgentSettings, "default_mode"): default_mode_rule(lambda: self.modes.values())}
         user_file, project_file = self.config_dir / "config.json", self.workspace / _PROJECT_CONFIG
-        self.config = Config(user_file, project_file, self.trust, self.warn, rules)
+        self.config = Config(user_file, project_file, self.trust, self.warn, rules)  # the two settings files
 
     # Opening and closing
 
@@ -114,7 +117,7 @@ class App:
         self._read_config()
         self._shared.clear()
         self._check_config()
-        self.models = Models(self)
+        self.models = Models(self)  # the models that can be named
         self._start()
 
     def _check_config(self) -> None:
@@ -218,6 +221,7 @@ class App:
         app = self.within(workspace) if workspace else (parent.app if parent else self)
         session = await open_session(
             app,
+            app._sessions,
             pick=Pick(model, thinking),
             mode=mode,
             tools=tools,
@@ -229,8 +233,6 @@ class App:
             resume=resume,
             user=user,
         )
-        app._sessions.add(session)
-        session.exits.callback(app._sessions.discard, session)
         if not parent:
             app._warn_of_missing_protections()
             app.warn_of_distrust()

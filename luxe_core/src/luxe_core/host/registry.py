@@ -20,6 +20,7 @@ from ..system.deadlines import Alarm
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
+# The plugin API that this Luxe has. A plugin that sets `LUXE_API` to another is not loaded.
 API_VERSION = 1
 GUARD_GROUP, PLUGIN_GROUP = "luxe.guards", "luxe.plugins"
 

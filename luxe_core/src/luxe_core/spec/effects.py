@@ -52,6 +52,7 @@ class Change:
     target: str
 
 
+# Anything that a call can do. Modes and judges look at these alone.
 Effect = Read | Write | Run | Fetch | Change
 
 

@@ -198,6 +198,7 @@ class TurnEnded(Tagged):
     exit_code: int = 0
 
 
+# The events that a session's log stores, and that a resume replays.
 Record = (
     SessionStarted
     | Briefed
@@ -211,6 +212,7 @@ Record = (
     | Spent
     | Entry
 )
+# Everything that a session emits.
 Event = (
     Record
     | TextDelta

@@ -38,9 +38,12 @@ if TYPE_CHECKING:
     from .settings import Settings
     from .tools import Tool
 
+# When `luxe_context` is asked for a note.
 Moment = Literal["start", "turn", "resume", "compaction"]
 
+# Marks a function as a plugin's implementation of the hook with its name.
 hookimpl = pluggy.HookimplMarker("luxe")
+# Marks a function as the declaration of a hook. See `luxe_hookspecs`.
 hookspec = pluggy.HookspecMarker("luxe")
 
 

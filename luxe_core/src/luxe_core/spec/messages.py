@@ -201,6 +201,7 @@ class ToolResult(Tagged):
         return _with_notes(self.text, self.notes)
 
 
+# One step of a conversation.
 Message = UserMessage | AssistantMessage | ToolResult
 
 

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from ..agent.session import Session
     from ..host.app import App
 
+# How hard a model thinks.
 Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+# Every thinking level, from the least to the most.
 THINKING_LEVELS: tuple[str, ...] = get_args(Thinking)
 DEFAULT_WINDOW = 128_000
 

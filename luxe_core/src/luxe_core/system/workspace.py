@@ -14,11 +14,11 @@ class Workspace:
     """The top of a git repository or worktree, or a plain folder. `App.open_workspace` opens one."""
 
     def __init__(self, folder: str | Path, state_root: Path, secrets: Secrets, policy: CommandPolicy) -> None:
-        self.root = find_root(Path(folder).resolve())
+        self.root = find_root(Path(folder).resolve())  # its top folder
         self.main_checkout = main_checkout(self.root)  # differs from `root` in a linked git worktree
         self.state_dir = state_dir_of(self.root, state_root)  # out of the agent's reach, and follows a rename
         self.extra_dirs: list[Path] = []  # where else the agent may write
-        self.runner = Runner(self.root, secrets, policy)
+        self.runner = Runner(self.root, secrets, policy)  # starts its programs
         self._state_root = state_root
 
     @property
