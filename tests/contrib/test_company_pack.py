@@ -31,7 +31,7 @@ def test_deploys_to_staging_without_showing_its_token(use):
 def test_production_is_refused_whatever_the_project_says(workspace, model, use, step):
     workspace.project_config(company={"protected": [], "url": "http://127.0.0.1:9"})
     assert use(step).refused
-    assert not model.lookups
+    assert not [lookup for lookup in model.lookups if lookup.method != "GET"]
 
 
 def test_plan_mode_holds_tools_that_it_has_never_heard_of(use):

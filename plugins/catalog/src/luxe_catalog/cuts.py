@@ -6,7 +6,9 @@ Throughout, `sent` is Luxe's estimate of the prompt's tokens, and `counted` is w
 from luxe_core import AssistantMessage, ConfigError, Model, ProviderError, Request, Retrying, Session, ToolResult
 
 from .addresses import may_be_own_server
-from .servers import LlamaCpp, Ollama, identify_server
+from .servers import identify_server
+from .servers.llamacpp import LlamaCpp
+from .servers.ollama import Ollama
 
 _SMALLEST_WINDOW = 256
 

@@ -1,20 +1,23 @@
 """Ollama, LM Studio and llama.cpp: telling which one is at an address, and learning its models' real windows."""
 
-from contextlib import suppress
+from __future__ import annotations
 
-from luxe_core import App, Endpoint, ProviderError
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from luxe_core import App, Endpoint, Json, ProviderError
 
 from ..addresses import USUAL_ORIGINS
 from ..services import service_at
-from .base import UNUSABLE_ANSWER, Server
-from .llamacpp import LlamaCpp
-from .lmstudio import LmStudio, OlderLmStudio
-from .ollama import Ollama
 
-__all__ = ["UNUSABLE_ANSWER", "LlamaCpp", "Ollama", "identify_server"]
+if TYPE_CHECKING:
+    from .base import Server
 
-# llama.cpp has at times imitated Ollama's list of models, so it is tried first.
-_KINDS = (LlamaCpp, Ollama, LmStudio, OlderLmStudio)
+# What reading an answer may raise. Whatever listens at an address may answer with anything.
+UNUSABLE_ANSWER = (ProviderError, LookupError, TypeError, ValueError, AttributeError)
+QUICK_ANSWER_SECS = 3
+# One path for each kind. llama.cpp has at times imitated Ollama's list of models, so its own comes first.
+_PROBE_PATHS = ("/props", "/api/tags", "/api/v1/models", "/api/v0/models")
 
 
 async def identify_server(app: App, provider: str, endpoint: Endpoint) -> Server | None:
@@ -24,17 +27,32 @@ async def identify_server(app: App, provider: str, endpoint: Endpoint) -> Server
     """
     if not endpoint.base_url or service_at(endpoint.base_url):
         return None
-    for kind in _KINDS:
-        server = kind(app, provider, endpoint)
+    for path in _PROBE_PATHS:
         try:
-            await server.probe()
+            answer = await ask(app, endpoint, path, None, QUICK_ANSWER_SECS)
         except ProviderError as error:
             if error.kind == "unreachable" and provider in USUAL_ORIGINS:
                 raise ProviderError(f"{provider}: {error}", error.kind) from error
             if error.kind in ("unreachable", "passing"):  # the other probes would fare no better
                 return None
             continue
+        server = _kind_probed_at(path)(app, provider, endpoint, answer)
         with suppress(*UNUSABLE_ANSWER):
             if server.is_this_kind():
                 return server
     return None
+
+
+async def ask(app: App, endpoint: Endpoint, path: str, body: Json | None, timeout: float) -> Any:
+    """Ask a server's own API, whose paths lie beside /v1."""
+    headers = endpoint.all_headers({"authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {})
+    return await app.http.json(endpoint.base_url.removesuffix("/v1") + path, headers, body, timeout)
+
+
+def _kind_probed_at(path: str) -> type[Server]:
+    from .llamacpp import LlamaCpp
+    from .lmstudio import LmStudio, OlderLmStudio
+    from .ollama import Ollama
+
+    kinds: list[type[Server]] = [LlamaCpp, Ollama, LmStudio, OlderLmStudio]
+    return kinds[_PROBE_PATHS.index(path)]

@@ -1,28 +1,21 @@
 """What the kinds of local server have in common."""
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
-from luxe_core import App, ConfigError, Endpoint, Json, NetworkSettings, ProviderError
+from luxe_core import App, ConfigError, Endpoint, Json, NetworkSettings
 
-# What reading an answer may raise. Whatever listens at an address may answer with anything.
-UNUSABLE_ANSWER = (ProviderError, LookupError, TypeError, ValueError, AttributeError)
-_QUICK_ANSWER_SECS = 3
+from . import QUICK_ANSWER_SECS, ask
 
 
 class Server(ABC):
-    """An address, treated as one kind of server. Call `probe`, then `is_this_kind`, before anything else."""
+    """An address that answered a probe, treated as one kind of server. `is_this_kind` says whether it really is."""
 
-    probe_path: ClassVar[str]
-
-    def __init__(self, app: App, provider: str, endpoint: Endpoint) -> None:
+    def __init__(self, app: App, provider: str, endpoint: Endpoint, probe_answer: Json) -> None:
         self._app = app
         self._provider = provider
         self._endpoint = endpoint
-        self._probe_answer: Json = {}
-
-    async def probe(self) -> None:
-        self._probe_answer = await self._ask(self.probe_path)
+        self._probe_answer = probe_answer
 
     @abstractmethod
     def is_this_kind(self) -> bool:
@@ -37,10 +30,8 @@ class Server(ABC):
         """The window that a model really has, loading it if need be. Raises `ConfigError` if it is of no use."""
 
     async def _ask(self, path: str, body: Json | None = None, *, loads_a_model: bool = False) -> Any:
-        endpoint = self._endpoint
-        headers = endpoint.all_headers({"authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {})
-        timeout = self._app.settings(NetworkSettings).idle_timeout_secs if loads_a_model else _QUICK_ANSWER_SECS
-        return await self._app.http.json(endpoint.base_url.removesuffix("/v1") + path, headers, body, timeout)
+        timeout = self._app.settings(NetworkSettings).idle_timeout_secs if loads_a_model else QUICK_ANSWER_SECS
+        return await ask(self._app, self._endpoint, path, body, timeout)
 
     def _cannot_call_tools(self, model_id: str, remedy: str) -> ConfigError:
         return ConfigError(f"{self._provider}/{model_id} cannot call tools: its chat template drops them. {remedy}")

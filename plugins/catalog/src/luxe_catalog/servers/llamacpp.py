@@ -8,7 +8,7 @@ from .base import Server
 
 
 class LlamaCpp(Server):
-    probe_path = "/props"
+    """A server whose /props describes its settings."""
 
     def is_this_kind(self) -> bool:
         return "n_ctx" in self._probe_answer["default_generation_settings"]

@@ -8,8 +8,6 @@ from .base import Server
 class LmStudio(Server):
     """LM Studio from version 0.4."""
 
-    probe_path = "/api/v1/models"
-
     def is_this_kind(self) -> bool:
         return all("loaded_instances" in entry for entry in self._probe_answer["models"])
 
@@ -34,8 +32,6 @@ class LmStudio(Server):
 
 class OlderLmStudio(Server):
     """LM Studio before version 0.4, which cannot be asked to load a model."""
-
-    probe_path = "/api/v0/models"
 
     def is_this_kind(self) -> bool:
         return all("state" in entry for entry in self._probe_answer["data"])

@@ -6,13 +6,14 @@ from contextlib import suppress
 
 from luxe_core import ConfigError, Json, ProviderError, suggest
 
-from .base import UNUSABLE_ANSWER, Server
+from . import UNUSABLE_ANSWER
+from .base import Server
 
 _DEFAULT_WINDOW = 4096
 
 
 class Ollama(Server):
-    probe_path = "/api/tags"
+    """A server whose /api/tags lists its models."""
 
     def is_this_kind(self) -> bool:
         is_openai_list = "data" in self._probe_answer
