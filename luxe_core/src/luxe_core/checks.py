@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -13,6 +14,7 @@ from .basics.data import Json
 if TYPE_CHECKING:
     from .agent.session import Session
     from .spec.models import Model
+    from .system.workspace import Workspace
 
 __all__ = [
     "Changes",
@@ -27,6 +29,7 @@ __all__ = [
     "Reviewer",
     "Reviews",
     "Snapshots",
+    "WorkingCopies",
 ]
 
 
@@ -54,8 +57,8 @@ class Snapshots(Protocol):
     async def read(self, snapshot: str, paths: Sequence[str]) -> dict[str, bytes]:
         """The content of those of `paths` that the snapshot has."""
 
-    async def export(self, snapshot: str, folder: Path) -> None:
-        """Check a snapshot out in another folder."""
+    async def export(self, snapshot: str, folder: Path, paths: Sequence[str] = ()) -> None:
+        """Check a snapshot out in another folder: all of it, or only `paths` if any are given."""
 
     async def restore(self, snapshot: str, paths: Sequence[str]) -> None:
         """Make these files in the workspace what they were, deleting those that were not there."""
@@ -65,6 +68,20 @@ class Snapshots(Protocol):
 
     async def pin(self, name: str, snapshot: str | None) -> None:
         """Keep a snapshot from being pruned, or with None release the name."""
+
+
+class WorkingCopies(Protocol):
+    """Service: copies of the workspace, in which commands run the copy's code and cannot change the original."""
+
+    def replay(self, snapshot: str) -> AbstractAsyncContextManager[Workspace]:
+        """Open a copy that holds a snapshot's files, and the ignored files that commands need, such as `.venv`.
+
+        Run programs with its `runner`. Copies are used again, so only the first is slow, and several may be open at
+        once. Raises `LuxeError` if the copy cannot be sound.
+        """
+
+    def repoint(self, text: str) -> str:
+        """If this workspace is a copy, make the original's paths in a word of a command lead here."""
 
 
 class PlanFiles(Protocol):
@@ -92,6 +109,11 @@ class Phase:
     number: int
     title: str
     text: str
+    label: str = ""  # as the plan names it, such as "2a". Then `number` is its position.
+    after: tuple[int, ...] = ()  # the numbers of the phases that it waits for
+    ticked: bool = False  # the plan says that it is done already
+    removes_tests: tuple[str, ...] = ()  # globs of the tests that it may remove
+    changes_tests: tuple[str, ...] = ()  # globs of the tests that may expect something else
 
 
 @frozen

@@ -60,11 +60,13 @@ class GitSnapshots:
             entries = await store.entries(snapshot)
             return {path: store.load(Version.from_entry(entries[path]).blob) for path in paths if path in entries}
 
-    async def export(self, snapshot: str, folder: Path) -> None:
+    async def export(self, snapshot: str, folder: Path, paths: Sequence[str] = ()) -> None:
         with self._store() as store, store.scratch_index() as index:
             folder.mkdir(parents=True, exist_ok=True)
             await store.git("read-tree", snapshot, index=index)
-            await store.git("checkout-index", "--all", "--force", index=index, work_tree=folder.resolve())
+            which = ("--stdin", "-z") if paths else ("--all",)
+            names = b"\0".join(map(os.fsencode, paths))
+            await store.git("checkout-index", "--force", *which, stdin=names, index=index, work_tree=folder.resolve())
 
     async def restore(self, snapshot: str, paths: Sequence[str]) -> None:
         """It goes in the journal like a turn, so `luxe undo` takes it back."""

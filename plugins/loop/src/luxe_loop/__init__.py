@@ -1,12 +1,15 @@
 """`luxe loop`: work through a phased plan alone, and accept each phase only on evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import ClassVar
 
 import click
 from attrs import frozen, validators
 
-from luxe_core import Settings, hookimpl, setting
+from luxe_core import App, Settings, hookimpl, setting
+
+from .copy_settings import CopySettings, Redirection
+from .notify_settings import NotifySettings
 
 
 @frozen
@@ -29,6 +32,21 @@ class GateSettings:
 @hookimpl
 def luxe_settings() -> Iterator[type[Settings]]:
     yield GateSettings
+    yield CopySettings
+    yield NotifySettings
+
+
+@hookimpl
+def luxe_services(app: App, kind: type) -> Iterator[object]:
+    if kind.__name__ == "WorkingCopies":  # by name, so that a plain turn need not import `luxe_core.checks`
+        from .copies import Copies
+
+        yield app.shared(Copies)
+
+
+@hookimpl
+def luxe_environment(app: App, env: Mapping[str, str]) -> Mapping[str, str]:
+    return app.shared(Redirection).variables(env)
 
 
 @hookimpl

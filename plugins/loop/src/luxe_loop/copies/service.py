@@ -1,0 +1,150 @@
+"""The way in: a workspace's copies, where they are kept, and the service that other plugins use."""
+
+import fcntl
+import itertools
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from luxe_core import App, ConfigError, Workspace, git, in_thread, list_files, write_file
+from luxe_core.checks import Snapshots
+
+from ..copy_settings import Redirection
+from .furnishing import Copy
+from .mirror import remove
+from .outside import path_dependencies
+from .replays import Replay
+from .worktrees import Worktree
+
+
+class Copies:
+    """The copies of one workspace. Get it with `app.shared(Copies)`."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        data_home = Path(os.environ.get("XDG_DATA_HOME", ""))
+        if not data_home.is_absolute():
+            data_home = Path.home() / ".local/share"
+        # Not in the cache folder, which commands may write and people clear, nor among Luxe's guarded records.
+        # Its name is kept with the state, as a worktree must stay where it is when the project is renamed.
+        self._name_file = app.current_workspace.state_dir / "copies-folder"
+        name = self._name_file.read_text().strip() if self._name_file.exists() else ""
+        self._home = data_home.resolve() / "luxe/copies" / (name or self._name_file.parent.name)
+        self._open: dict[str, tuple[Worktree, Workspace]] = {}
+        self._idle: list[Replay] = []
+
+    def repoint(self, text: str) -> str:
+        return self._app.shared(Redirection).repoint(text)
+
+    async def problems(self) -> list[str]:
+        """Why no worktree of this workspace could be sound. Making one can still fail, with `ConfigError`."""
+        root = self._app.workspace
+        if not (root / ".git").exists():
+            return [f"A worktree needs a git repository, and {root} has none. Run `git init`, and commit."]
+        if not await git(root, "rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1)):
+            return ["A worktree starts from the last commit, and this branch has none yet. Commit your files first."]
+        return await self._paths_that_lead_astray()
+
+    async def _paths_that_lead_astray(self) -> list[str]:
+        root, problems = self._app.workspace, []
+        if self._home.is_relative_to(root):
+            problems.append(
+                f"Working copies are kept in {self._home}, which is inside the project. "
+                "Set XDG_DATA_HOME to a folder outside it."
+            )
+        names = await list_files(root, self._app.cache_dir)
+        for name in names:
+            link = f"{root}/{name}"
+            if os.path.islink(link) and os.path.isabs(os.readlink(link)) and Path(link).resolve().is_relative_to(root):
+                problems.append(
+                    f"{name} is a link to {os.readlink(link)}, so in a working copy it would lead back to your "
+                    "checkout. Make it a relative link."
+                )
+        problems += [
+            f"{manifest} depends on {folder} by a relative path, which a working copy cannot follow that far. "
+            "Move it beside the project, or name it by an absolute path."
+            for folder, manifest in path_dependencies(root, names).items()
+            if not folder.is_relative_to(root.parent)
+        ]
+        return problems
+
+    # Worktrees
+
+    def _worktree(self, name: str) -> Worktree:
+        return Worktree(Copy(self._app, self._home / name.replace("/", "-")))
+
+    def folder(self, name: str) -> Path:
+        """Where the worktree of this name has, or would have, its files."""
+        return self._worktree(name).copy.root
+
+    @asynccontextmanager
+    async def worktree(self, name: str, *, start: str) -> AsyncIterator[Workspace]:
+        """Open a worktree: a new one detached at `start`, or the one that exists as it is. Leaving keeps it."""
+        worktree = self._worktree(name)
+        with worktree.copy.explaining_failures():
+            write_file(self._name_file, self._home.name)
+            await worktree.prepare(start)
+        async with worktree.copy.opened() as workspace:
+            await worktree.finish_setup(workspace)
+            self._open[name] = worktree, workspace
+            try:
+                yield workspace
+            finally:
+                del self._open[name]
+
+    async def check_out(self, name: str, commit: str) -> None:
+        """Detach a worktree at a commit. Changes to its files are discarded, and what git ignores stays."""
+        worktree, workspace = self._open.get(name) or (self._worktree(name), None)
+        await worktree.check_out(commit)
+        if workspace:
+            await worktree.finish_setup(workspace)
+
+    async def remove(self, name: str) -> str | None:
+        """Remove a worktree. One that holds work which is on no branch stays, and the result says so."""
+        return await self._worktree(name).remove()
+
+    # Replays
+
+    @asynccontextmanager
+    async def replay(self, snapshot: str) -> AsyncIterator[Workspace]:
+        replay = self._idle.pop() if self._idle else await self._new_replay()
+        try:
+            with replay.copy.explaining_failures():
+                await replay.show(snapshot)
+            async with replay.copy.opened() as workspace:
+                await replay.finish_setup(workspace)
+                yield workspace
+        finally:
+            self._idle.append(replay)
+
+    async def _new_replay(self) -> Replay:
+        if not (snapshots := self._app.service(Snapshots)):
+            raise ConfigError("Replaying a snapshot needs the checkpoints plugin.")
+        if problems := await self._paths_that_lead_astray():
+            raise ConfigError(problems[0])
+        with Copy(self._app, self._home).explaining_failures():
+            home = self._claim_folder()
+            await in_thread(lambda: remove(home))  # what a process that was killed left there
+            home.mkdir()
+
+        async def clear_away() -> None:
+            with suppress(OSError):
+                await in_thread(lambda: remove(home))
+
+        self._app.exits.push_async_callback(clear_away)
+        return Replay(Copy(self._app, home), snapshots)
+
+    def _claim_folder(self) -> Path:
+        """The first folder for a replay that no process is using. It is held until the workspace closes."""
+        (replays := self._home.with_name("replays")).mkdir(parents=True, exist_ok=True)
+        for number in itertools.count(1):
+            lock = (replays / f"{number}.lock").open("w")
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                lock.close()
+            else:
+                self._app.exits.enter_context(lock)
+                break
+        return replays / str(number)

@@ -1,0 +1,145 @@
+"""Copies that are git worktrees, for the loop to work in. They outlast a run, and may hold the only copy of work."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from luxe_core import ConfigError, GitError, Workspace, git, in_thread, write_file
+
+from .furnishing import Copy, forget_compiled_python
+from .ignored import is_environment
+from .mirror import remove
+from .outside import is_manifest
+from .repositories import check_out_submodules, work_on_no_branch
+
+
+class Worktree:
+    def __init__(self, copy: Copy) -> None:
+        self.copy = copy
+        # Each mark is made before its work begins and removed after it, so that a crash leaves it standing.
+        self._unfinished = copy.home / "unfinished"
+        self._needs_setup = copy.home / "needs-setup"
+
+    async def prepare(self, start: str) -> None:
+        """Make the worktree, or take the one that is there as it is."""
+        copy = self.copy
+        copy.home.mkdir(parents=True, exist_ok=True)
+        await copy.look()
+        if self._unfinished.exists():
+            await self._discard()
+        elif await self._is_intact():
+            return
+        elif copy.root.exists():
+            aside = copy.home.with_name(f"{copy.home.name}-set-aside-{time.strftime('%Y%m%d-%H%M%S')}")
+            copy.root.rename(aside)
+            copy.app.warn(f"git no longer knows the worktree {copy.root}. Its files are now in {aside}.")
+        if last := await self._recorded_head():
+            start = last
+            copy.app.warn(f"The worktree {copy.root} was deleted. It is made again from its last commit, {last[:12]}.")
+        try:
+            await self._make(start)
+        except Exception:
+            with suppress(OSError, GitError):  # the mark has the next start try again
+                await self._discard()
+            raise
+
+    async def _make(self, start: str) -> None:
+        copy = self.copy
+        self._unfinished.touch()
+        self._needs_setup.touch()
+        await self._unregister()
+        await git(copy.original, "worktree", "add", "--quiet", "--no-checkout", "--detach", str(copy.root), start)
+        # The sources come last, so that they are newer than anything that was built from the original's.
+        await copy.bring()
+        await git(copy.root, "reset", "--quiet", "--hard")
+        await check_out_submodules(copy.original, copy.root)
+        await copy.link_neighbours()
+        await self._keep_brought_files_out_of_commits()
+        self._unfinished.unlink()
+
+    async def _keep_brought_files_out_of_commits(self) -> None:
+        root = self.copy.root
+        for entry in self.copy.entries:
+            folder = root / entry
+            if is_environment(folder) and not folder.is_symlink() and not os.path.lexists(folder / ".gitignore"):
+                write_file(folder / ".gitignore", "*\n")
+        untracked = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")
+        listing = await git(root, "ls-files", "-z", *untracked)
+        if exposed := os.fsdecode(listing).split("\0")[:-1]:
+            raise ConfigError(
+                f"Your checkout ignores {exposed[0]}, but the last commit's .gitignore does not, so a worktree "
+                "would commit it. Commit your .gitignore first."
+            )
+
+    async def finish_setup(self, workspace: Workspace) -> None:
+        if self._needs_setup.exists():
+            await self.copy.run_setup(workspace)
+            self._needs_setup.unlink()
+
+    async def check_out(self, commit: str) -> None:
+        """Make the files those of a commit, and leave what git ignores."""
+        root = self.copy.root
+        listing = await git(root, "diff", "--name-only", "-z", "--no-renames", commit, "--")
+        listing += await git(root, "ls-files", "-z", "--others", "--exclude-standard")
+        changed = os.fsdecode(listing).split("\0")[:-1]
+        if any(map(is_manifest, changed)):
+            self._needs_setup.touch()
+        await git(root, "checkout", "--quiet", "--force", "--detach", commit)
+        await git(root, "clean", "--quiet", "--force", "-d", "--exclude=/.luxe")
+        await check_out_submodules(self.copy.original, root)
+        forget_compiled_python(root, changed)
+
+    async def remove(self) -> str | None:
+        """Remove the worktree, or say why it stays."""
+        copy = self.copy
+        if not self._unfinished.exists():
+            if await self._is_intact():
+                work = await work_on_no_branch(copy.original, copy.root)
+            else:
+                work = await self._work_left_behind()
+            if work:
+                return f"The worktree {copy.root} was kept, as it holds {work}."
+        await self._discard()
+        await in_thread(lambda: remove(copy.home))
+        return None
+
+    async def _work_left_behind(self) -> str | None:
+        if self.copy.root.exists():
+            return "files that git no longer knows"
+        head = await self._recorded_head()
+        if head and not await git(self.copy.original, "for-each-ref", "--count=1", "--contains", head, "refs/heads"):
+            return f"commit {head[:12]}, which is on no branch"
+        return None
+
+    async def _discard(self) -> None:
+        if self.copy.home.exists():
+            self._unfinished.touch()
+        await in_thread(lambda: remove(self.copy.root))
+        await in_thread(lambda: remove(self.copy.beside))
+        await self._unregister()
+        self._unfinished.unlink(missing_ok=True)
+
+    async def _unregister(self) -> None:
+        """Only this one: `git worktree prune` would also forget the user's own, on a disk that is not plugged in."""
+        if await self._recorded_head() is not None:
+            await git(self.copy.original, "worktree", "remove", "--force", "--force", str(self.copy.root))
+
+    async def _is_intact(self) -> bool:
+        root = self.copy.root
+        if not (root / ".git").is_file() or await self._recorded_head() is None:
+            return False
+        if not Path((root / ".git").read_text().removeprefix("gitdir:").strip()).exists():
+            with suppress(GitError):  # the project's folder has been renamed
+                await git(self.copy.original, "worktree", "repair", str(root))
+        return bool(await git(root, "rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1, 128)))
+
+    async def _recorded_head(self) -> str | None:
+        """The commit that git has down for this worktree: empty if it has none, and None if it knows no such one."""
+        listing = os.fsdecode(await git(self.copy.original, "worktree", "list", "--porcelain"))
+        for record in listing.split("\n\n"):
+            facts = dict(line.partition(" ")[::2] for line in record.splitlines())
+            if facts.get("worktree") == str(self.copy.root):
+                head = facts.get("HEAD", "")
+                return head if head.strip("0") else ""
+        return None

@@ -1,0 +1,74 @@
+"""Making sure that no step is lost in silence: naming whatever looks like work and is in no phase."""
+
+from collections.abc import Iterator, Sequence
+
+from luxe_core import ConfigError
+
+from . import words
+from .document import Document, Heading
+from .markers import Marker, is_code, of_heading, whole_part
+from .splitting import Section
+
+_MOST_NAMED = 12
+
+
+def hidden_phases(document: Document, sections: Sequence[Section], name: str) -> Iterator[str]:
+    """Raises `ConfigError` for a phase behind a fence that never closes. One that closes late gets a notice."""
+    kinds = {"phase", *(section.marker.word for section in sections if section.marker.form == "heading")} - {""}
+    labels = {section.marker.label for section in sections}
+    for hidden in document.hidden:
+        marker = of_heading(hidden.heading)
+        if not marker or marker.word not in kinds or not marker.is_numbered:
+            continue
+        if not hidden.is_closed:
+            raise ConfigError(
+                f"{name}, line {hidden.opened + 1}: this code fence or comment is never closed, "
+                f"and hides the phase on line {marker.line + 1}. Close it."
+            )
+        follows_a_phase = marker.label.isdecimal() and str(int(marker.label) - 1) in labels
+        if follows_a_phase and marker.label not in labels:
+            yield (
+                f'"{hidden.heading.text}" on line {marker.line + 1} is no phase, as it is inside the code fence or '
+                f"comment that begins on line {hidden.opened + 1}."
+            )
+
+
+def work_outside_phases(
+    document: Document, sections: Sequence[Section], markers: Sequence[Marker], outside: Sequence[int]
+) -> Iterator[str]:
+    """Name the sections of the background that hold open boxes or other steps, or stand among the phases."""
+    labels = {label for section in sections for label in (section.marker.label, whole_part(section.marker.label))}
+    first = min(sections, key=lambda section: section.lines.start).marker
+    steps = {marker.line for marker in markers if _is_another_step(document, marker, first, labels)}
+    parents = {document.parent(section.marker.line) for section in sections}
+    places: dict[Heading | None, int] = {}
+    for line in outside:
+        heading = document.headings.get(line)
+        is_among_phases = heading and line > first.line and document.parent(line) in parents and heading not in parents
+        if line in steps or is_among_phases or False in document.boxes(range(line, line + 1)):
+            places.setdefault(_outermost_without_phases(document, line, parents), line)
+    names = [
+        f'"{heading.text}" (line {heading.line + 1})' if heading else f"line {line + 1}"
+        for heading, line in places.items()
+    ]
+    if names:
+        more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+        yield f"In no phase, and so read as background but not worked on: {', '.join(names[:_MOST_NAMED])}{more}."
+
+
+def _is_another_step(document: Document, marker: Marker, first: Marker, labels: set[str]) -> bool:
+    if marker.word == first.word and marker.label in labels:
+        return marker.form == "heading" and bool(words.LATER.match(marker.title))
+    if not marker.word:
+        parent = document.parent(marker.line)
+        return marker.form == "heading" and bool(parent and parent.level > 1 and words.WORK.search(parent.text))
+    return marker.word in words.STEP or is_code(marker)
+
+
+def _outermost_without_phases(document: Document, line: int, parents: set[Heading | None]) -> Heading | None:
+    heading = document.headings.get(line) or document.parent(line)
+    if heading in parents:
+        return None
+    while heading and (parent := document.parent(heading.line)) and parent.level > 1 and parent not in parents:
+        heading = parent
+    return heading

@@ -1,0 +1,59 @@
+"""The words by which plans name their steps, and the sections that are something else."""
+
+import re
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+PHASE = _set("phase fase faza fáze fázis faze vaihe фаза φάση aşama faz 阶段 階段 フェーズ 단계 페이즈 مرحلة")
+STEP = PHASE | _set(
+    "step stage task milestone sprint iteration increment slice wave part chunk batch commit pr epic story ticket "
+    "checkpoint session week day workstream track group module feature item priority tier round "
+    "étape etape etapa etapp etap tappa passo paso schritt stufe stap steg trin krok adım tahap langkah bước "
+    "tâche tarea tarefa aufgabe taak meilenstein jalon hito marco lot semana semaine woche "
+    "этап шаг задача етап крок спринт 步骤 步驟 步 任务 任務 里程碑 周 期 ステップ タスク 段階 ステージ 스텝 주차"
+)
+# Numbered like steps, but nothing to be done one after another.
+NOT_A_STEP = _set(
+    "option alternative approach example scenario case risk decision question requirement assumption principle rule "
+    "figure table diagram appendix note layer level pattern flow version v top adr fr nfr req ac q r d property "
+    "goal objective finding source method strategy solution persona python node java test update revision attempt"
+)
+NUMBERS = {
+    word: number
+    for words in (
+        "zero one two three four five six seven eight nine ten eleven twelve",
+        "zeroth first second third fourth fifth sixth seventh eighth ninth tenth",
+        "零 一 二 三 四 五 六 七 八 九 十 十一 十二 十三 十四 十五 十六 十七 十八 十九 二十",
+    )
+    for number, word in enumerate(words.split())
+}
+# What may stand beside "phase" in a heading that begins none: "Phase Overview", "Current Phase".
+ABOUT_PHASES = _set(
+    "current next previous this each per by every future later post active the a of in "
+    "overview summary dependencies dependency status order plan breakdown details map model gate gates out "
+    "list log index template format tracking progress notes history timeline completion"
+)
+
+# The title of a section that only says more about a phase: "Phase 1 Success Criteria", "Stage 3 completion notes".
+REMARK = re.compile(
+    r"(?i)(?:\d+ )?(?:(?:completion|implementation|exit|acceptance|success) )?"
+    r"(?:notes?|summary|results?|status|criteria|checklist|deliverables?|success|complete|progress|retrospective|log)"
+    r"\W*(?:\(.*)?$"
+)
+# The heading over a second listing of the same phases.
+RECAP = re.compile(
+    r"(?i)timeline|schedule|summary|overview|progress|status|checklist|criteria|metrics|estimate|effort|log\b|"
+    r"dependenc|parallel|rollback|risk|testing|verification|files|deliverable"
+)
+# The heading over numbered headings that are steps.
+WORK = re.compile(r"(?i)\b(?:steps|tasks|phases|stages|milestones|roadmap|changes|work|to-?do|implementation)\b")
+# The title of a numbered heading that is a chapter of a design document.
+CHAPTER = re.compile(
+    r"(?i)(?:\w+ )?(?:overview|summary|introduction|background|context|goals?|objectives?|scope|architecture|stack|"
+    r"risks?|requirements|questions|references|decisions|principles|assumptions|structure|vision|problem|purpose|"
+    r"analysis|criteria|timeline|non-goals)\b"
+)
+LATER = re.compile(r"(?i)\W*(?:future|deferred|later|post-\w+)\)")
