@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from typing import TYPE_CHECKING
 
 from ..basics.errors import explain
@@ -14,6 +13,7 @@ from ..spec.models import Brief
 from ..spec.tools import ToolSpec
 from .inbox import Inbox
 from .state import SessionState
+from .surroundings import describe_surroundings
 
 if TYPE_CHECKING:
     from .session import Session
@@ -58,7 +58,7 @@ async def gather_context(session: Session, inbox: Inbox) -> None:
     """Note where the agent is, if a turn has begun or the history was compacted since the last request."""
     for moment in inbox.take_moments():
         if moment != "turn":
-            inbox.note(f"Date: {time.strftime('%Y-%m-%d')}. Workspace: {session.workspace.root}")
+            inbox.note(await describe_surroundings(session))
         for text in await session.app.plugins.call_async(hooks.luxe_context, session=session, moment=moment):
             inbox.note(text)
         inbox.declare(session.mode)

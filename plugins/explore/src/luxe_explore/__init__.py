@@ -22,17 +22,13 @@ from luxe_core import (
     hookimpl,
     one_line,
     only_reads,
+    prompt_text,
     setting,
     tool,
 )
 
 _AT_ONCE = 3
 _TOOLS = ("read", "grep", "glob", "git")
-_INSTRUCTIONS = (
-    "You are a sub-agent: you gather evidence for another agent, which makes the decisions. Nobody can answer "
-    "questions. Your last reply is all it gets: give what you found, each point with path:line and a short quote, "
-    "and say what you looked for and did not find."
-)
 
 
 @frozen
@@ -55,10 +51,7 @@ def luxe_settings() -> Iterator[type[Settings]]:
 
 @hookimpl
 def luxe_modes() -> Iterator[Mode]:
-    note = (
-        "Read only; write and run nothing. For a broad question, make several subagent calls in one reply, "
-        "one per area, then answer from their evidence with path:line."
-    )
+    note = prompt_text(__package__, "explore")
     summary = "Reads and answers, with sub-agents to search"
     yield Mode("explore", summary, note, _reads_only("explore mode"), rank=10, read_only=True)
 
@@ -95,7 +88,7 @@ async def _open_gatherer(parent: Session) -> Session:
         model=settings.model,
         mode=Mode("gather", "Only reads", "Read only.", _reads_only("a sub-agent"), rank=0, read_only=True),
         tools=_TOOLS,
-        instructions=_INSTRUCTIONS,
+        system=prompt_text(__package__, "subagent"),
         settings={"agent.max_tool_iterations": settings.max_rounds},
     )
 

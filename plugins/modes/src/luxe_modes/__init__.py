@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from luxe_core import Effect, Mode, Session, SlashCommand, Verdict, hookimpl, only_reads
+from luxe_core import Effect, Mode, Session, SlashCommand, Verdict, hookimpl, only_reads, prompt_text
 
 
 def _ask_before_changes(effect: Effect) -> Verdict | None:
@@ -11,11 +11,13 @@ def _ask_before_changes(effect: Effect) -> Verdict | None:
 
 @hookimpl
 def luxe_modes() -> Iterator[Mode]:
-    yield Mode("build", "Changes files and runs commands", "Edit files, run commands.", aliases=("auto",), default=True)
+    yield Mode(
+        "build", "Changes files and runs commands", prompt_text(__package__, "build"), aliases=("auto",), default=True
+    )
     yield Mode(
         "approve",
         "Asks before each change or command",
-        "The user is asked before each edit or command runs; just make the call.",
+        prompt_text(__package__, "approve"),
         _ask_before_changes,
         rank=40,
         asks=True,

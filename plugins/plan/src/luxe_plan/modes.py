@@ -8,14 +8,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from luxe_core import App, Change, Effect, Mode, Run, Thinking, Verdict, Write, setting
-
-_RESEARCH = "Read, search and ask; run nothing. Ask your open questions one at a time, then"
-_INTO_FILES = (
-    f"{_RESEARCH} write the plan to {{plan}}: a `## Phase N — Title` section per phase, from 0, each with the tests "
-    "that prove it. A phase that deletes tests needs the line `Removes tests: GLOB`. You can write only: {files}."
-)
-_INTO_CONVERSATION = f"{_RESEARCH} lay out the plan with the todo tool and wait for the user. You can write no file."
+from luxe_core import App, Change, Effect, Mode, Run, Thinking, Verdict, Write, prompt_text, setting
 
 
 def _inside_workspace(_: object, __: object, files: Sequence[str]) -> None:
@@ -90,6 +83,6 @@ def planning_mode(app: App, name: str, patterns: Sequence[str], *, rank: int) ->
             )
         return None
 
-    note = _INTO_FILES.format(plan=places.plan_name or "a file", files=files) if files else _INTO_CONVERSATION
+    note = prompt_text(__package__, "plan" if files else "review", plan=places.plan_name or "a file", files=files)
     summary = f"Reads, searches and asks, and {writes}"
     return Mode(name, summary, note, judge, rank, read_only=True, model=settings.model, thinking=settings.thinking)

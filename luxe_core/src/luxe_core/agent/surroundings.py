@@ -1,0 +1,50 @@
+"""Where the agent is: the day, the machine, the state of the repository, and whether anyone is watching."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ..basics.errors import LuxeError
+from ..basics.text import one_line
+from ..system.git import git
+
+if TYPE_CHECKING:
+    from .session import Session
+
+_MOST_CHANGES = 20
+_MOST_STATUS_BYTES = 64_000
+_STATUS_TIMEOUT_SECS = 1  # in a huge repository the first request goes without, rather than wait
+_SYSTEM_NAMES = {"Darwin": "macOS"}
+
+
+async def describe_surroundings(session: Session) -> str:
+    """A note for the model. It is no part of the system prompt, which is the same everywhere and so stays cached."""
+    root, machine = session.workspace.root, os.uname()
+    system = _SYSTEM_NAMES.get(machine.sysname, machine.sysname)
+    lines = [f"Date: {time.strftime('%Y-%m-%d')}. System: {system} {machine.machine}. Workspace: {root}"]
+    if not session.parent:  # a child is told all that it needs by whoever opened it
+        lines += await _repository_lines(root)
+        lines.append("The user is there to answer." if session.user else "Nobody can answer you: decide for yourself.")
+    return "\n".join(lines)
+
+
+async def _repository_lines(root: Path) -> list[str]:
+    if not (root / ".git").exists():
+        return ["This is not a git repository."]
+    try:
+        async with asyncio.timeout(_STATUS_TIMEOUT_SECS):
+            status = await git(root, "status", "--porcelain", "--branch", "--no-ahead-behind", limit=_MOST_STATUS_BYTES)
+    except (LuxeError, TimeoutError):
+        return []
+    heading, *changes = status.decode(errors="replace").removesuffix("\n").split("\n")
+    branch = one_line(heading.removeprefix("## ").partition("...")[0])
+    if not changes:
+        return [f"Git branch: {branch}, with no uncommitted changes."]
+    listed = [f"  {one_line(change, 200)}" for change in changes[:_MOST_CHANGES]]
+    if len(changes) > _MOST_CHANGES:
+        listed.append("  and more")
+    return [f"Git branch: {branch}, with these uncommitted changes:", *listed]
