@@ -54,7 +54,16 @@ from .spec.messages import (
 from .spec.models import THINKING_LEVELS, Brief, Endpoint, HttpFailure, Model, Price, Provider, Request, Thinking
 from .spec.reply import ReplyBuilder
 from .spec.screen import Card, DockPanel, KeyBinding, StatusItem
-from .spec.services import Catalog, ChecklistItem, Checklists, Confinement, SessionInfo, SessionStore, ToolServers
+from .spec.services import (
+    Catalog,
+    ChecklistItem,
+    Checklists,
+    Confinement,
+    SessionChanges,
+    SessionInfo,
+    SessionStore,
+    ToolServers,
+)
 from .spec.settings import Settings, setting
 from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
 from .spec.user import Approval, Decision, Option, Question, User
@@ -131,6 +140,7 @@ __all__ = [
     "Retrying",
     "Run",
     "Session",
+    "SessionChanges",
     "SessionInfo",
     "SessionStarted",
     "SessionStore",

@@ -42,6 +42,6 @@ class Inbox:
         return [text for text in notes if text]
 
     def turn_ended(self) -> None:
-        """Steering that came too late for the turn becomes a prompt of its own."""
-        self.follow_ups += self.steering
+        """Steering that came too late for the turn becomes a prompt of its own, ahead of the follow-ups."""
+        self.follow_ups[:0] = self.steering
         self.steering = []

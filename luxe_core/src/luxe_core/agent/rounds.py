@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING
 
-from ..spec.messages import ToolCall
+from ..spec.messages import ToolCall, ToolResult
 from ..spec.tools import Output
 from .admission import Admitted, admit
 from .approvals import Approvals
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 _LEAST_RESULT_CHARS = 500
+_NEVER_STARTED = "Not run: the turn was stopped first."
 
 
 async def run_round(session: Session, approvals: Approvals, calls: Sequence[ToolCall]) -> list[Output]:
@@ -23,6 +24,11 @@ async def run_round(session: Session, approvals: Approvals, calls: Sequence[Tool
     limit = _result_limit(session.model.usable_window, len(calls))
     running: list[asyncio.Task[Finished]] = []
     outputs: list[Output] = []
+    unstarted = list(calls)
+
+    def start(work: Coroutine[None, None, Finished]) -> None:
+        del unstarted[0]
+        running.append(asyncio.create_task(work))
 
     async def finish_running() -> None:
         while running:
@@ -35,12 +41,12 @@ async def run_round(session: Session, approvals: Approvals, calls: Sequence[Tool
         for request in calls:
             admission = await admit(session, approvals, request, limit)
             if not isinstance(admission, Admitted):
-                running.append(asyncio.create_task(failed(admission.call, admission.error)))
+                start(failed(admission.call, admission.error))
             elif admission.only_reads:
-                running.append(asyncio.create_task(execute(admission)))
+                start(execute(admission))
             else:
                 await finish_running()
-                running.append(asyncio.create_task(execute(admission)))
+                start(execute(admission))
                 await finish_running()
         await finish_running()
     finally:  # on a cancellation, whatever did finish still gets its true result
@@ -49,6 +55,8 @@ async def run_round(session: Session, approvals: Approvals, calls: Sequence[Tool
         for outcome in await asyncio.gather(*running, return_exceptions=True):
             if isinstance(outcome, Finished):
                 session.emit(outcome.result)
+        for request in unstarted:
+            session.emit(ToolResult(request.id, request.name, _NEVER_STARTED, is_error=True, refused=True))
     return outputs
 
 

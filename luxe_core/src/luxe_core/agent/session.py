@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
-from contextlib import AsyncExitStack, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 import attrs
@@ -17,6 +17,7 @@ from ..spec.effects import Action, Effect, Mode, Verdict, strictest
 from ..spec.events import Compacted, Entry, Event, ModeChanged, Notice, Spent, TurnEnded
 from ..spec.messages import AssistantMessage, Image, Message, Usage
 from ..spec.models import Model
+from ..spec.reply import ReplyBuilder
 from ..spec.settings import S, Settings, key_of
 from ..spec.tools import Tool
 from ..spec.user import Question, User
@@ -56,6 +57,8 @@ class Session:
         self.user = user  # None when nobody is there
         self.tools: dict[str, Tool] = {}  # all that it accepts; `history.tools` are those that it offers
         self.exits = AsyncExitStack()  # unwound when it closes
+        self.doing = ""  # see `busy_with`
+        self.arriving: ReplyBuilder | None = None  # the turn's reply, while it streams
         self._state, self._mode, self._overrides = state, mode, dict(overrides)
         self.selection = ModelSelection(self, pick, state.last_model)  # which model it is on
         self._inbox = Inbox(first_moment="resume" if state.id else "start")
@@ -200,6 +203,23 @@ class Session:
     def follow_up(self, prompt: str) -> None:
         """Run another turn after this one, or after this slash command."""
         self._inbox.follow_ups.append(prompt)
+
+    def take_waiting(self) -> tuple[list[str], list[str]]:
+        """Withdraw the steering and the follow-ups that have not been sent, for a frontend that orders them itself."""
+        inbox = self._inbox
+        steering, follow_ups = inbox.steering[:], inbox.follow_ups[:]
+        inbox.steering.clear()
+        inbox.follow_ups.clear()
+        return steering, follow_ups
+
+    @contextmanager
+    def busy_with(self, words: str) -> Iterator[None]:
+        """Say in a few words what a slow step is, when no event shows it. Frontends read them from `doing`."""
+        before, self.doing = self.doing, words
+        try:
+            yield
+        finally:
+            self.doing = before
 
     # Talking to the model
 

@@ -70,6 +70,13 @@ class Checklists(Protocol):
         """The session's list as it is now. It changes only with an `Entry` event."""
 
 
+class SessionChanges(Protocol):
+    """Service: what a session has done to the workspace's files, through its commands too."""
+
+    async def diff(self, session: Session) -> str:
+        """A unified diff of all of it, less what was undone. Raises `LuxeError` if that cannot be known."""
+
+
 class ToolServers(Protocol):
     """Service: outside servers whose tools the agent may call."""
 

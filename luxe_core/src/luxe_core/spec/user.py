@@ -23,6 +23,8 @@ class Question:
     default: str | None = None  # the answer when nobody is there
     multiple: bool = False  # several options may be chosen
     free_text: bool = True  # the user may type an answer of their own
+    consent: bool = False  # an option starts work or grants a right, so no single key or stray text may choose it
+    document: str = ""  # Markdown that the question is about, which stays in view while it is asked
 
 
 @frozen
