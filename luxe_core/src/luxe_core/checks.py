@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .system.workspace import Workspace
 
 __all__ = [
+    "AuthoredChange",
+    "Authorship",
     "Changes",
     "FileChange",
     "Gate",
@@ -68,6 +70,32 @@ class Snapshots(Protocol):
 
     async def pin(self, name: str, snapshot: str | None) -> None:
         """Keep a snapshot from being pruned, or with None release the name."""
+
+
+@frozen
+class AuthoredChange:
+    """A changed file, and whose change it holds."""
+
+    path: str  # relative to the workspace, with forward slashes
+    status: Literal["added", "changed", "deleted"]
+    # `agent`: an agent's tool wrote it, or it changed while a command ran. `other`: it changed at any other time, so
+    # a person or a background program did it. `both`: it holds changes of each kind.
+    author: Literal["agent", "other", "both"]
+    ignored: bool = False  # git ignores it, so it is in no snapshot
+    restorable: bool = True  # an undo can bring back what it held
+
+
+class Authorship(Protocol):
+    """Service: whose change each file holds, as undo works it out. It is kept on disk, so it survives a crash."""
+
+    async def changes(self, before: str, after: str, since: float) -> list[AuthoredChange]:
+        """The files that differ between two snapshots, and the ignored files that agents have changed.
+
+        `since` is the `time.time()` at which `before` was taken. Dependencies, caches and build output are left out.
+        """
+
+    def recording(self, title: str) -> AbstractAsyncContextManager[None]:
+        """Count what changes meanwhile as an agent's work, which can be undone. It is for programs outside a turn."""
 
 
 class WorkingCopies(Protocol):
