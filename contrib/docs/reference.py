@@ -152,12 +152,7 @@ def section_of(definition: Definition) -> str:
 
 
 def render() -> str:
-    definitions = [
-        find(name, module)
-        for module in PUBLIC_MODULES
-        for name in import_module(module).__all__
-        if name != "ESSENTIAL_TOOLS"
-    ]
+    definitions = [find(name, module) for module in PUBLIC_MODULES for name in import_module(module).__all__]
     definitions += [find(name, f"luxe_core.{module}") for name, module in HANDED_OUT.items()]
     paragraphs = [INTRODUCTION.strip()]
     for title in SECTIONS:

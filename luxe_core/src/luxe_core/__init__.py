@@ -74,11 +74,8 @@ from .system.process import Completed, Process
 from .system.threads import in_thread
 from .system.workspace import Workspace
 
-ESSENTIAL_TOOLS = frozenset({"read", "write", "edit", "bash"})  # OLD
-
 __all__ = [
     "API_VERSION",
-    "ESSENTIAL_TOOLS",
     "THINKING_LEVELS",
     "Action",
     "AgentSettings",

@@ -84,7 +84,7 @@ async def test_a_folder_added_later_is_writable_from_then_on(workspace):
     (later := workspace.home / "later").mkdir()
     async with App(workspace.path) as app:
         assert (await app.runner.run(["touch", str(later / "x")], timeout=60)).code
-        app.add_dir(later)
+        app.current_workspace.add_dir(later)
         assert not (await app.runner.run(["touch", str(later / "x")], timeout=60)).code
 
 

@@ -294,10 +294,6 @@ class Session:
     def _all_overrides(self) -> dict[str, Any]:
         return self.parent._all_overrides() | self._overrides if self.parent else self._overrides
 
-    @property
-    def overrides(self) -> dict[str, Any]:  # OLD
-        return self._overrides
-
     def put(self, value: attrs.AttrsInstance, key: str = "") -> None:
         """Store a value that survives a resume, in place of the last one of its class with this `key`.
 

@@ -34,7 +34,7 @@ from .config import Config
 from .models import Models
 from .modes import default_mode_rule, find_mode
 from .options import Options, check_plugin_flags, check_shared_flags
-from .plugins import N, Plugins
+from .plugins import N, Plugins, sole
 from .reporter import LOG_FOLDER, Reporter
 from .tools import choose_tools
 from .trust import Trust
@@ -157,6 +157,15 @@ class App:
         """Starts programs in this workspace."""
         return self.current_workspace.runner
 
+    @property
+    def state_dir(self) -> Path:
+        """Where plugins keep this workspace's state, out of the agent's reach."""
+        return self.current_workspace.state_dir
+
+    def resolve(self, name: str | Path) -> Path:
+        """The real path behind a name, which may start with `~` or be relative to this workspace."""
+        return self.current_workspace.resolve(name)
+
     @asynccontextmanager
     async def open_workspace(self, folder: str | Path, *, inherit_settings: bool = False) -> AsyncIterator[Workspace]:
         """Serve another folder too. Leaving closes its sessions and ends its programs.
@@ -273,7 +282,7 @@ class App:
 
     @property
     def slash_commands(self) -> dict[str, SlashCommand]:
-        return self._named(hooks.luxe_slash_commands)
+        return self.shared(_slash_commands)
 
     @property
     def own_files(self) -> tuple[OwnFile, ...]:
@@ -385,35 +394,15 @@ class App:
             noun = "plugin" if len(missing) == 1 else "plugins"
             self.warn(f"Running with {' and '.join(missing.values())}: not loaded: the {' and '.join(missing)} {noun}.")
 
-    # OLD
 
-    @property
-    def state_dir(self) -> Path:
-        return self.current_workspace.state_dir
-
-    @property
-    def extra_dirs(self) -> list[Path]:
-        return self.current_workspace.extra_dirs
-
-    @property
-    def settings_classes(self) -> list[Any]:
-        return self.config.classes
-
-    def resolve(self, name: str | Path) -> Path:
-        return self.current_workspace.resolve(name)
-
-    def add_dir(self, name: str | Path) -> Path:
-        return self.current_workspace.add_dir(name)
-
-    def private_path(self, folder: str, name: str) -> Path:
-        return self.current_workspace.private_path(folder, name)
-
-    def read_config(self) -> tuple[Trust, Config]:
-        view = copy.copy(self)
-        view._read_config()
-        return view.trust, view.config
-
-    # END OLD
+def _slash_commands(app: App) -> dict[str, SlashCommand]:
+    commands = {}
+    for name, rivals in app.plugins.claims(hooks.luxe_slash_commands, app).items():
+        firm = [(plugin, command) for plugin, command in rivals if not command.spare_name]
+        commands[name] = sole(name, firm or rivals)
+        if firm:
+            commands |= {one.spare_name: evolve(one, name=one.spare_name) for _, one in rivals if one.spare_name}
+    return commands
 
 
 def _own_files(app: App) -> tuple[OwnFile, ...]:

@@ -59,8 +59,6 @@ class Config:
             return bool(blocks)
         return any(isinstance(block, dict) and block.get(name) for block in blocks)
 
-    given = mentions  # OLD
-
     # Building a class's values
 
     def _build(self, kind: type[Settings]) -> None:

@@ -1,9 +1,10 @@
 """The flags that the core and several plugins all read, with their types."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar, cast
 
+from ..basics.data import Json
 from ..basics.errors import ConfigError
 from ..basics.text import suggest
 from ..spec.models import THINKING_LEVELS
@@ -51,6 +52,7 @@ class Options:
     trust_project = _Flag[bool](bool)
     resume = _Flag[str]()  # the id of the session that a frontend goes on with
     format = _Flag[Literal["text", "json"]](choices=("text", "json"))  # of what a command prints
+    tool_servers = _Flag[Mapping[str, Json]](dict)  # by name: what a frontend's host, such as an editor, brings along
 
     def __init__(self, flags: dict[str, Any]) -> None:
         self._flags = flags
@@ -70,8 +72,6 @@ def check_plugin_flags(flags: dict[str, Any], options: Iterable["click.Option"])
     """Raise `ConfigError` for a flag that no plugin has, or a value that is none of its choices."""
     known = {option.name or "": option for option in options}
     for name, value in flags.items():
-        if name == "mcp_servers":  # OLD
-            continue
         if name not in known:
             raise ConfigError(f'There is no flag "{name}".{suggest(name, [*_SHARED, *known])}')
         if choices := getattr(known[name].type, "choices", ()):

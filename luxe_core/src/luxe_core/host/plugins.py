@@ -50,10 +50,6 @@ class Plugins:
         """Every plugin by name, those that are disabled or have failed included."""
         return self._registry.found
 
-    @property
-    def manager(self) -> Any:  # OLD
-        return self._registry.manager
-
     def __contains__(self, name: str) -> bool:
         """Whether a plugin of this name is loaded."""
         return name in self.found and self.found[name].module is not None
@@ -235,8 +231,6 @@ def sole(name: str, rivals: list[tuple[str, N]]) -> N:
 
 def _bind(hook: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """A hook's name, and a call's arguments by name."""
-    if isinstance(hook, str):  # OLD
-        return hook, kwargs
     if args:
         kwargs |= zip(parameters_of(hook), args, strict=False)
     return hook.__name__, kwargs

@@ -30,6 +30,8 @@ class SlashCommand:
     run: Callable[[Session, str], Awaitable[str | None]]
     # It leaves history and files alone, so it may run in the middle of a turn.
     instant: bool = False
+    # The name that it takes if another plugin has a command called `name`. Without one, that is an error.
+    spare_name: str = ""
 
 
 @frozen

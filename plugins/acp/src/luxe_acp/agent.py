@@ -154,7 +154,7 @@ class Agent:
     ) -> Conversation:
         await self.close_session(session_id or "")
         flags = self._app.flags | {
-            "mcp_servers": as_servers(mcp_servers or ()),
+            "tool_servers": as_servers(mcp_servers or ()),
             "add_dir": (*(self._app.flags.get("add_dir") or ()), *(additional_directories or ())),
         }
         with _explained():

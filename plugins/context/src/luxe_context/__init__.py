@@ -1,6 +1,5 @@
 """What a project tells the agent: AGENTS.md, skills and custom slash commands."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,4 +39,4 @@ def luxe_context(session: Session, moment: Moment) -> str | None:
 def luxe_slash_commands(app: App) -> Iterator[SlashCommand]:
     from .commands import project_commands
 
-    return project_commands(app, sys.modules[__name__])
+    return project_commands(app)

@@ -12,22 +12,18 @@ _FOLDERS = (".luxe/commands", ".claude/commands")  # of two with one name, the f
 _FRONTEND_COMMANDS = ("help", "quit", "exit")
 
 
-def project_commands(app: App, plugin: object) -> Iterator[SlashCommand]:
+def project_commands(app: App) -> Iterator[SlashCommand]:
     """A project never replaces one of Luxe's commands: its own is then `/project:NAME`."""
     files: dict[str, Path] = {}
     for folder in (app.workspace / name for name in _FOLDERS):
         for path in sorted(folder.rglob("*.[mM][dD]")) if inside(app, folder) else ():
             name = ":".join(path.relative_to(folder).with_suffix("").parts).lower()
             files.setdefault(re.sub(r"[^\w:.-]", "-", name).removeprefix("project:"), path)
-    if not files:
-        return
-    others = app.plugins.manager.subset_hook_caller("luxe_slash_commands", [plugin])(app=app)
-    taken = {*_FRONTEND_COMMANDS, *(command.name for commands in others for command in commands)}
     for name, path in files.items():
         if text := read_from_project(app, path):
             fields, body = split_front_matter(text)
             about = one_line(fields.get("description") or body.partition("\n")[0], 80)
-            yield _command(f"project:{name}" if name in taken else name, about, path)
+            yield _command(f"project:{name}" if name in _FRONTEND_COMMANDS else name, about, path)
 
 
 def _command(name: str, about: str, path: Path) -> SlashCommand:
@@ -36,7 +32,7 @@ def _command(name: str, about: str, path: Path) -> SlashCommand:
             raise ConfigError(f"{path} holds no prompt.")
         session.follow_up(_filled(template, arguments))
 
-    return SlashCommand(name, about, run)
+    return SlashCommand(name, about, run, spare_name=f"project:{name}")
 
 
 def _filled(template: str, arguments: str) -> str:

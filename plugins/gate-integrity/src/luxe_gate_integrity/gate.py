@@ -108,7 +108,7 @@ def _capped(findings: list[str]) -> tuple[str, ...]:
 def describe(session: Session) -> str | None:
     """On whenever commands are set, or the gates were chosen by name."""
     commands = session.app.gates.get("commands")
-    wanted = (commands and commands.describe(session)) or session.app.config.given("gate.use")
+    wanted = (commands and commands.describe(session)) or session.app.config.mentions("gate.use")
     return "tests and their settings must not be weakened" if wanted else None
 
 

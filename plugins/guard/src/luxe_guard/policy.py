@@ -27,7 +27,7 @@ class Policy:
         self._read = Table("read", rules.read, partial(path_matcher, app.workspace))
         self._edit = Table("edit", rules.edit, partial(path_matcher, app.workspace))
         self._tools = Table("tools", rules.tools, name_matcher)
-        self._places = Places(app.workspace, app.extra_dirs, [app.config_dir, app.state_root])
+        self._places = Places(app.workspace, app.current_workspace.extra_dirs, [app.config_dir, app.state_root])
         self.secrets = Secrets(app, self._is_released)
 
     def _is_released(self, path: str) -> bool:

@@ -37,19 +37,19 @@ class Checks:
 def choose_checks(session: Session) -> Checks:
     """Raises `ConfigError` rather than go on without a check that the user counts on."""
     app, settings = session.app, session.settings(GateSettings)
-    if app.config.given("gate.commands") and "commands" not in app.gates:
+    if app.config.mentions("gate.commands") and "commands" not in app.gates:
         raise ConfigError("gate.commands is set, but nothing runs them. The loop needs the gate-commands plugin.")
     described: dict[str, str] = {}
     for name in settings.use:
         if gate := app.gates.get(name):
             if (text := gate.describe(session)) is not None:
                 described[name] = text
-        elif app.config.given("gate.use") or app.config.given("gate.commands"):
+        elif app.config.mentions("gate.use") or app.config.mentions("gate.commands"):
             hint = suggest(name, app.gates) or f" Install its plugin, such as gate-{name}, or change gate.use."
             raise ConfigError(f'There is no gate "{name}".{hint}')
     reviews = app.service(Reviews)
-    wanted = app.config.given("reviewer.model") if settings.review is None else settings.review
-    if wanted or app.config.given("reviewer.use"):
+    wanted = app.config.mentions("reviewer.model") if settings.review is None else settings.review
+    if wanted or app.config.mentions("reviewer.use"):
         if not reviews:
             raise ConfigError(
                 "A review of each phase needs the review plugin. Install it, or set gate.review to false."

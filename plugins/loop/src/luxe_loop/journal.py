@@ -28,7 +28,7 @@ class Journal:
     def tend(self, additions: Sequence[str] = ()) -> None:
         """Add lines, and archive what is due. It holds only notes, so trouble with it stops nothing."""
         try:
-            path = self._app.private_path("loop", "PROGRESS.md")
+            path = self._app.current_workspace.private_path("loop", "PROGRESS.md")
             if additions:
                 _write(path, "\n".join([_read(path).rstrip() or "# Progress", "", *additions, ""]))
             if path.is_file() and path.stat().st_size > self._limit:
@@ -42,7 +42,7 @@ class Journal:
         if not starts:
             return
         first, kept = starts[0], starts[-1] if len(starts) > 1 else len(lines)
-        archive = self._app.private_path("loop", "PROGRESS.archive.md")
+        archive = self._app.current_workspace.private_path("loop", "PROGRESS.archive.md")
         _write(archive, _read(archive) + "\n".join(lines[first:kept]) + "\n")
         opening = "\n".join(line for line in lines[:first] if line != _POINTER).rstrip()
         _write(path, "\n\n".join(filter(None, (opening, _POINTER, "\n".join(lines[kept:]).rstrip()))) + "\n")

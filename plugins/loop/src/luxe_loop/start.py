@@ -86,7 +86,7 @@ async def _open_session(app: App, mode: Mode, answer: Answer, options: Options) 
 
 def _ask_rules(app: App) -> Iterator[str]:
     """Every `ask` in the `permissions` block, whichever plugin enforces it."""
-    for kind in app.settings_classes:
+    for kind in app.config.classes:
         if kind.block == "permissions":
             for key, rules in attrs.asdict(app.settings(kind)).items():
                 if isinstance(rules, Mapping):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+import click
 from attrs import evolve
 
 from luxe_core import App, Call, Effect, Json, Output, Session, Tool, hookimpl, in_thread, tool
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
 
 def _servers(app: App) -> dict[str, Server]:
     files = (app.config_dir / "mcp.json", app.workspace / ".mcp.json", app.workspace / ".luxe/mcp.json")
-    if not app.flags.get("mcp_servers") and not any(path.exists() for path in files):
+    if not app.options.tool_servers and not any(path.exists() for path in files):
         return {}
     from .config import read_servers
 
@@ -52,6 +54,8 @@ async def mcp(call: Call, tool: str = "", args: Json | None = None, search: str 
 
 @hookimpl
 def luxe_start(app: App) -> None:
+    if given := app.flags.get("mcp_servers"):
+        app.options.tool_servers = {**(app.options.tool_servers or {}), **given}
     app.shared(_servers)  # so that a project's servers are put up for trust
 
 
@@ -59,3 +63,8 @@ def luxe_start(app: App) -> None:
 def luxe_tools(app: App) -> Iterator[Tool]:
     if servers := app.shared(_servers):
         yield evolve(mcp, description=f"{mcp.description} {', '.join(servers)}")
+
+
+@hookimpl
+def luxe_options() -> Iterator[click.Option]:
+    yield click.Option(["--mcp-servers"], hidden=True, type=json.loads)  # for `App(mcp_servers={...})`

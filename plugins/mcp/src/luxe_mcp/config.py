@@ -99,7 +99,7 @@ def read_servers(app: App, user_file: Path, shared_file: Path, project_file: Pat
     for name, (entry, server) in (shared | _read(project_file)).items():
         if server.disabled or app.trust.allows(f"mcpServers.{name}", entry):
             servers[name] = server
-    for name, entry in (app.flags.get("mcp_servers") or {}).items():
+    for name, entry in (app.options.tool_servers or {}).items():
         try:
             servers[name] = _parse(name, entry)
         except ValueError as error:

@@ -36,8 +36,8 @@ async def _mode(session: Session, name: str) -> str:
 
 async def _add_dir(session: Session, path: str) -> str:
     if path:
-        session.note(f"The user lets you write in {session.app.add_dir(session.app.resolve(path))} too.")
-    return "The agent may write in: " + ", ".join(map(str, [session.app.workspace, *session.app.extra_dirs]))
+        session.note(f"The user lets you write in {session.workspace.add_dir(session.app.resolve(path))} too.")
+    return "The agent may write in: " + ", ".join(map(str, [session.app.workspace, *session.workspace.extra_dirs]))
 
 
 @hookimpl

@@ -39,7 +39,7 @@ def reading_mode(app: App) -> Mode:
     def judge(effect: Effect) -> Verdict | None:
         if not isinstance(effect, Read):
             return Verdict("deny", "a reviewer only reads files")
-        inside = any(effect.path.is_relative_to(top) for top in (app.workspace, *app.extra_dirs))
+        inside = any(effect.path.is_relative_to(top) for top in (app.workspace, *app.current_workspace.extra_dirs))
         own = effect.path.is_relative_to(app.state_root) or any(
             part.lower() == ".luxe" for part in effect.path.parts[len(app.workspace.parts) :]
         )

@@ -30,7 +30,7 @@ def luxe_start(app: App) -> None:
         except OSError as error:
             app.warn(f"sandbox.writable: {folder} is ignored, as it cannot be a folder: {explain(error)}")
         else:
-            app.add_dir(folder)
+            app.current_workspace.add_dir(folder)
 
 
 @hookimpl

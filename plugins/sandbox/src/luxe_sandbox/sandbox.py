@@ -27,8 +27,8 @@ class Sandbox:
         self._variables = folders.redirections()
 
     def spawn(self, argv: Sequence[str], *, cwd: Path, env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
-        if self._opened != self._app.extra_dirs:
-            self._opened = list(self._app.extra_dirs)
+        if self._opened != self._app.current_workspace.extra_dirs:
+            self._opened = list(self._app.current_workspace.extra_dirs)
             self._confined = self._prepare()
         if not self._confined:
             return subprocess.Popen(argv, cwd=cwd, env=env, **options)
@@ -45,7 +45,7 @@ class Sandbox:
 
     def _prepare(self) -> Spawn | None:
         app = self._app
-        writable = [app.workspace, *folders.git_folders(app.workspace), *app.extra_dirs]
+        writable = [app.workspace, *folders.git_folders(app.workspace), *app.current_workspace.extra_dirs]
         writable += [*folders.temporary(), *folders.caches()]
         writable = [path.resolve() for path in writable]
         shielded = [app.config_dir, app.state_root, Path.home().resolve()]

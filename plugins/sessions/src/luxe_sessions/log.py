@@ -46,7 +46,11 @@ class Log:
             self._unwritten += b"\n"
 
     def _open(self) -> int:
-        fd = os.open(self._app.private_path("sessions", self._name), os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        fd = os.open(
+            self._app.current_workspace.private_path("sessions", self._name),
+            os.O_RDWR | os.O_APPEND | os.O_CREAT,
+            0o600,
+        )
         try:
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:

@@ -47,10 +47,10 @@ async def export(session: Session, name: str) -> str:
     app = session.app
     if not session.history.messages:
         raise ConfigError("There is nothing to export yet.")
-    path = app.resolve(name) if name else app.private_path("sessions", f"{session.id}.md")
+    path = app.resolve(name) if name else app.current_workspace.private_path("sessions", f"{session.id}.md")
     if name and path.exists():
         raise ConfigError(f"{path} is already there. Name another file.")
-    records = read_records(app.private_path("sessions", f"{session.id}.jsonl"), app.warn)
+    records = read_records(app.current_workspace.private_path("sessions", f"{session.id}.jsonl"), app.warn)
     text = "\n\n".join([f"# Luxe session {session.id}", *filter(None, _markdown(records))])
     write_file(path, app.mask(f"{text}\n").encode(errors="replace"))
     return f"Exported to {path}"

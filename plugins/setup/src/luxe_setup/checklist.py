@@ -5,7 +5,7 @@ import shlex
 import attrs
 import click
 
-from luxe_core import ESSENTIAL_TOOLS, App, confirm, one_line, read_json, write_json
+from luxe_core import App, confirm, one_line, read_json, write_json
 from luxe_core.runners import TestRunner
 
 
@@ -20,7 +20,7 @@ def choose_tools(app: App, defaults: bool) -> None:
     block = config.get("tools") or {}
     disabled = [name.lower() for name in block.get("disabled", ())]
     for name, tool in app.tools.items():
-        if name not in ESSENTIAL_TOOLS and not defaults:
+        if not tool.essential and not defaults:
             keep = confirm(f"Enable {name}? {_first_sentence(tool.description)}", default=name not in disabled)
             disabled = [other for other in disabled if other != name] + [name] * (not keep)
     write_json(app.config.user_file, {**config, "tools": {**block, "disabled": disabled}})
@@ -28,7 +28,7 @@ def choose_tools(app: App, defaults: bool) -> None:
 
 
 def offer_gate(app: App, defaults: bool) -> None:
-    has_gate = any(kind.block == "gate" and "commands" in attrs.fields_dict(kind) for kind in app.settings_classes)
+    has_gate = any(kind.block == "gate" and "commands" in attrs.fields_dict(kind) for kind in app.config.classes)
     config = read_json(app.config.project_file)
     gate = config.get("gate") or {}
     commands = [argv for runner in app.services(TestRunner) if (argv := runner.command(app.workspace))]

@@ -19,7 +19,6 @@ def describe_plugins(app: App) -> list[Json]:
     described = []
     for name, plugin in sorted(app.plugins.found.items()):
         distribution = plugin.entry_point.dist if plugin.entry_point else None
-        callers = app.plugins.manager.get_hookcallers(plugin.module) if plugin.module else None
         described.append(
             {
                 "name": name,
@@ -28,7 +27,7 @@ def describe_plugins(app: App) -> list[Json]:
                 "status": "loaded" if plugin.module else "failed" if plugin.error else "disabled",
                 "error": plugin.error or None,
                 "contributes": contributed[name],
-                "hooks": sorted(caller.name for caller in callers or ()),
+                "hooks": app.plugins.hooks_of(plugin),
             }
         )
     return described

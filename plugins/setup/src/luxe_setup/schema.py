@@ -10,7 +10,7 @@ from luxe_core import App, Json, Settings, json_schema, unstructure
 
 
 def all_settings(app: App) -> Iterator[tuple[type[Settings], "attrs.Attribute[Any]"]]:
-    for kind in sorted(app.settings_classes, key=lambda kind: kind.block):
+    for kind in sorted(app.config.classes, key=lambda kind: kind.block):
         for field in attrs.fields(kind):
             yield kind, field
 

@@ -49,7 +49,7 @@ def _presented(call: Call, output: str) -> str:
 
 def _save(call: Call, data: bytes) -> Path:
     # Named by its content, so that a command that is repeated to no effect gives the same result each time.
-    path = call.app.private_path(_FOLDER, f"{zlib.crc32(data):08x}.log")
+    path = call.app.current_workspace.private_path(_FOLDER, f"{zlib.crc32(data):08x}.log")
     write_file(path, data, private=True)
     with suppress(FileNotFoundError):  # another session is pruning too
         _prune(path.parent)

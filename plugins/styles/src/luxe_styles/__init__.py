@@ -42,8 +42,9 @@ def _current(session: Session, state: SessionStyle) -> Style:
     """The files are read afresh, so that an edit counts from the next turn."""
     app = session.app
     try:
-        named = state.chosen or session.overrides.get("agent.communication")
-        return _find(app, named or app.read_config()[1].get(StyleSettings).communication)
+        has_its_own = session.overridden(StyleSettings, "communication")
+        settings = session.settings(StyleSettings) if has_its_own else app.config.current(StyleSettings)
+        return _find(app, state.chosen or settings.communication)
     except ConfigError as error:
         app.warn(f"The style stays as it was. {error}")
         return app.styles.get(state.told) or app.styles[_DEFAULT]

@@ -1,11 +1,13 @@
 """The terminal app, which `luxe` opens when it is given no command."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import ClassVar, Literal
 
 from attrs import frozen
 
 from luxe_core import App, Frontend, Settings, hookimpl, setting
+
+from .hooks import luxe_question_widget
 
 
 @frozen
@@ -20,6 +22,11 @@ class AppSettings:
 @hookimpl
 def luxe_settings() -> Iterator[type[Settings]]:
     yield AppSettings
+
+
+@hookimpl
+def luxe_hookspecs() -> Iterator[Callable[..., object]]:
+    yield luxe_question_widget
 
 
 async def _run(app: App, prompt: str) -> int:

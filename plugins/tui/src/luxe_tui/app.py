@@ -27,7 +27,7 @@ from luxe_core import (
     suggest,
 )
 
-from . import AppSettings, hooks
+from . import AppSettings
 from .asking import Person
 from .cards import ToolCard
 from .cards.base import count
@@ -90,7 +90,6 @@ class LuxeApp(Host):
     async def open(self) -> None:
         """Open the session while an error in doing so can still be an ordinary message and exit code."""
         luxe = self.luxe
-        luxe.plugins.manager.add_hookspecs(hooks)
         luxe.on_warning = lambda text: None  # all so far are shown below
         await self.conversation.open(luxe.flags.get("resume"))
         self.theme = tone(self.conversation.session.mode)

@@ -1,10 +1,14 @@
 """The app's own hook. Implement it with `@hookimpl(optionalhook=True)`, so that your plugin loads without the app."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from textual.widget import Widget
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from luxe_core import Question, hookspec
+
+if TYPE_CHECKING:
+    from textual.widget import Widget
 
 
 @hookspec
