@@ -1,0 +1,1 @@
+"""The engine: it works through a plan, and says what happens only through events."""

@@ -1,0 +1,77 @@
+"""One run for each project, and reaching it from another process."""
+
+import fcntl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Literal
+
+from luxe_core import App, ConfigError, read_json, write_json
+
+from .folder import loop_file
+from .state import Message
+
+Request = Literal["pause", "stop"]
+_LOCK_TRIES, _LOCK_WAIT_SECS = 10, 0.03
+
+
+def _locks(file: IO[bytes], kind: int) -> bool:
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@contextmanager
+def locked(app: App) -> Iterator[None]:
+    """Hold the project's lock. The system releases it however the process ends."""
+    path = loop_file(app, "lock")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("ab") as file:
+        for _ in range(_LOCK_TRIES):  # `is_running` holds it for an instant
+            if _locks(file, fcntl.LOCK_EX):
+                break
+            time.sleep(_LOCK_WAIT_SECS)
+        else:
+            raise ConfigError("A loop is already running in this project. See `luxe loop status`, or `luxe loop stop`.")
+        withdraw(app, "stop")
+        try:
+            yield
+        finally:
+            withdraw(app, "stop")
+
+
+def is_running(app: App) -> bool:
+    try:
+        with loop_file(app, "lock").open("rb") as file:
+            return not _locks(file, fcntl.LOCK_SH)
+    except FileNotFoundError:
+        return False
+
+
+def request(app: App, what: Request) -> None:
+    path = loop_file(app, what)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch()
+
+
+def is_requested(app: App, what: Request) -> bool:
+    return loop_file(app, what).exists()
+
+
+def withdraw(app: App, what: Request) -> None:
+    loop_file(app, what).unlink(missing_ok=True)
+
+
+def tell(app: App, message: Message) -> None:
+    """Leave a message for the run, or for the next start. It reaches an agent with that agent's next request."""
+    path = loop_file(app, "messages") / f"{time.time_ns()}.json"
+    write_json(path, {"version": 1, "text": app.mask(message.text), "phase": message.phase}, private=True)
+
+
+def waiting_messages(app: App) -> dict[Path, Message]:
+    """The messages that no run has taken yet, oldest first, by their files."""
+    stored = {path: read_json(path) for path in sorted(loop_file(app, "messages").glob("*.json"))}
+    return {path: Message(data.get("text", ""), data.get("phase")) for path, data in stored.items()}

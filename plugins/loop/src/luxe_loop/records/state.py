@@ -1,0 +1,200 @@
+"""Where a plan stands: each phase's progress, and how the latest run ended."""
+
+import os
+from typing import Literal
+
+from attrs import Factory, define, frozen
+
+from luxe_core import Json, Spent
+
+Status = Literal["waiting", "working", "accepted", "parked", "skipped"]
+FileStatus = Literal["added", "changed", "deleted"]
+
+
+@define
+class Spend:
+    """What one model has been asked."""
+
+    calls: int = 0
+    tokens: int = 0
+    cost: float | None = None  # in dollars; None if the model has no known price
+
+    def add(self, spent: Spent) -> None:
+        self.calls += spent.calls
+        self.tokens += spent.usage.total
+        if spent.cost is not None:
+            self.cost = (self.cost or 0) + spent.cost
+
+
+@frozen
+class Contents:
+    """git's ids for what a file held before a phase and after it. An empty id is no file."""
+
+    before: str
+    after: str
+
+
+@define
+class Aside:
+    """A phase's work while it is out of the files: the change from `before` to `after`.
+
+    Those are snapshots in the user's checkout, and commits in a run on a branch of its own. `step` is stored before
+    each move begins, so that a move which a crash cut short is made again.
+    """
+
+    before: str
+    after: str
+    files: dict[str, FileStatus]
+    step: Literal["leaving", "away", "returning"] = "away"
+
+
+@define
+class Attempt:
+    """A phase's work while it is in the files of a workspace. Its snapshots belong to that workspace."""
+
+    start: str  # the snapshot before any work
+    began: float  # when that was taken
+    judged_from: str  # `start` with what a person has changed since, which no gate holds against the agent
+    worktree: str = ""  # its name; empty in the user's checkout
+    base: str = ""  # the commit that the work began on
+    uncommitted: dict[str, str] = Factory(dict)  # git's two-letter status of each such file at the start
+    conflicts: list[str] = Factory(list)  # files that a merge left with conflict markers
+    litter: dict[str, str] = Factory(dict)  # git's id of each file that only the gates have made
+    had_background_job: bool = False
+
+
+@define
+class Progress:
+    """One phase."""
+
+    number: int
+    title: str
+    digest: str  # of its text, to tell when that is edited
+    label: str = ""  # as the plan names it, such as "2a"
+    after: list[int] = Factory(list)  # the phases that it waits for
+    ticked: bool = False  # the plan says that it is done
+    status: Status = "waiting"
+
+    # What a person reads in the morning
+    verified: bool = False
+    attention: list[str] = Factory(list)  # sentences on what to look at
+    summary: str = ""  # the agent's own
+    reason: str = ""  # why it is parked, or why its last attempt stopped
+    files: dict[str, FileStatus] = Factory(dict)  # what the agent has changed
+    left_out: list[str] = Factory(list)  # files that changed meanwhile, and are not in its commit
+    commit: str = ""
+    findings: list[str] = Factory(list)  # those that are still open
+    defaults: list[str] = Factory(list)  # questions and approvals that were answered with nobody there
+    evidence: Json = Factory(dict)  # the checker's own record
+
+    # What it has taken
+    turns: int = 0
+    seconds: float = 0.0
+    spend: dict[str, Spend] = Factory(dict)
+    sessions: list[str] = Factory(list)
+
+    # Where its work is
+    attempt: Attempt | None = None  # it stays once the phase is accepted, for `rewind`
+    aside: Aside | None = None
+    escalated: bool = False  # it is on its second try, with `loop.escalate`
+    commit_message: str = ""
+    accepted_at: float = 0.0
+    accepted_tree: str = ""  # the snapshot that passed, in the user's checkout
+    contents: dict[str, Contents] = Factory(dict)  # of its accepted files, to tell when that work is taken away
+
+    @property
+    def done(self) -> bool:
+        return self.status in ("accepted", "skipped")
+
+    @property
+    def name(self) -> str:
+        """What people call it: its label, as in "phase 2a"."""
+        return self.label or str(self.number)
+
+    def reopened(self) -> "Progress":
+        """The phase to be done again, with only what it has cost."""
+        return Progress(
+            self.number,
+            self.title,
+            self.digest,
+            self.label,
+            self.after,
+            self.ticked,
+            turns=self.turns,
+            seconds=self.seconds,
+            spend=self.spend,
+            sessions=self.sessions,
+        )
+
+
+@frozen
+class Message:
+    """What a person said with `luxe loop tell`, to one phase or to all."""
+
+    text: str
+    phase: int | None = None
+
+
+@define
+class State:
+    """One plan."""
+
+    id: str = Factory(lambda: os.urandom(4).hex())
+    title: str = ""
+    plan_file: str = ""  # relative to the workspace, if it is inside; empty for a goal
+    goal: str = ""
+    phases: list[Progress] = Factory(list)
+    turns: int = 0  # over every start, until `luxe loop fresh`
+    runs: int = 0
+    messages: list[Message] = Factory(list)
+
+    branch: str = ""  # where its commits go; empty if it makes none
+    base: str = ""  # that branch's commit before the first phase; empty if it had none
+    base_branch: str = ""  # what a branch of its own was made from
+    own_branch: bool = False  # it works in worktrees, and leaves the user's checkout alone
+    worktrees: list[str] = Factory(list)  # the names of those that exist
+    pins: list[str] = Factory(list)  # the names under which its snapshots are kept from being pruned
+    carried: Json = Factory(dict)  # what the checker carries from phase to phase
+
+    # The latest run
+    started_at: float = 0.0
+    spend: dict[str, Spend] = Factory(dict)
+    stopped: str = ""  # why it ended; empty while it runs, and after a crash
+    next: str = ""  # what to type
+
+    @property
+    def open_phases(self) -> list[Progress]:
+        return [phase for phase in self.phases if not phase.done]
+
+    @property
+    def current(self) -> Progress | None:
+        """The first phase that is being worked on, or else the first that is not done."""
+        working = [phase for phase in self.phases if phase.status == "working"]
+        return next(iter(working or self.open_phases), None)
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.phases) and not self.open_phases
+
+    @property
+    def number(self) -> int:
+        """The current phase's number, or the last one's if all are done."""
+        return (self.current or self.phases[-1]).number if self.phases else 0
+
+    @property
+    def needs_attention(self) -> bool:
+        return any(phase.attention for phase in self.phases)
+
+    def phase(self, number: int) -> Progress:
+        return next(phase for phase in self.phases if phase.number == number)
+
+    def waits_for(self, phase: Progress) -> set[int]:
+        """The open phases that must be done before this one, directly or through others."""
+        open_phases = {one.number: one for one in self.open_phases}
+        found: set[int] = set()
+        unseen = set(phase.after)
+        while unseen:
+            if (number := unseen.pop()) in open_phases:
+                found.add(number)
+                unseen |= set(open_phases[number].after) - found
+        return found
