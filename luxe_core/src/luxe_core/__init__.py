@@ -68,7 +68,7 @@ from .spec.settings import Settings, setting
 from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
 from .spec.user import Approval, Decision, Option, Question, User
 from .system.files import read_json, read_text, write_file, write_json
-from .system.git import GitError, git, list_files
+from .system.git import GitError, git, list_files, repository_programs
 from .system.http import certificates
 from .system.process import Completed, Process
 from .system.threads import in_thread
@@ -191,6 +191,7 @@ __all__ = [
     "prompt_text",
     "read_json",
     "read_text",
+    "repository_programs",
     "setting",
     "strictest",
     "structure",

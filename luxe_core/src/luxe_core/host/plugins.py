@@ -62,6 +62,10 @@ class Plugins:
         """Load modules, or any objects with hook methods."""
         self._registry.add(modules)
 
+    def remove(self, module: object) -> None:
+        """Unload what `add` loaded, so that its hooks are no longer called."""
+        self._registry.remove(module)
+
     def hooks_of(self, plugin: Plugin) -> list[str]:
         """The names of the hooks that a plugin implements. Those not in `declared_hooks` are never called."""
         return self._registry.hooks_of(plugin)

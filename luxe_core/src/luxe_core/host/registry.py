@@ -88,6 +88,12 @@ class Registry:
                 plugins.append(self.found[name])
         self._load(plugins)
 
+    def remove(self, module: object) -> None:
+        if name := self.manager.get_name(module):
+            self.manager.unregister(name=name)
+            del self.found[name]
+            self._implementations.clear()
+
     def _load(self, plugins: list[Plugin]) -> None:
         # In two passes, since a plugin may implement a hook that a later one declares.
         for plugin in plugins:

@@ -32,7 +32,8 @@ _FLAGS = {
     "status": ("--ignore-submodules=dirty",),
 }
 _RUN_NO_FILTERS = frozenset(
-    {"config", "grep", "version", "init", "ls-files", "ls-tree", "rev-parse", "update-ref", "for-each-ref"}
+    {"config", "grep", "version", "init", "var", "ls-files", "ls-tree", "commit-tree"}
+    | {"rev-parse", "rev-list", "merge-base", "symbolic-ref", "update-ref", "for-each-ref"}
 )
 _SUBMODULE_MODE = "160000 "
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_AUTHOR_", "GIT_COMMITTER_")
@@ -50,15 +51,18 @@ async def git(
     stdin: bytes = b"",
     ok: Sequence[int] = (0,),
     limit: int | None = None,
+    programs: Mapping[str, str] | None = None,
 ) -> bytes:
     """Return git's output, or raise `GitError` on an exit code outside `ok`.
 
-    With `limit`, git is stopped once it has written that many bytes.
+    With `limit`, git is stopped once it has written that many bytes. `programs` are settings from an earlier
+    `repository_programs`: those do run, as they were then.
     """
     settings = dict(_SETTINGS)
     is_luxes_own_repository = "GIT_DIR" in (env or {})
     if command not in _RUN_NO_FILTERS and not is_luxes_own_repository:
-        settings |= dict.fromkeys(await _repository_filters(cwd, env), "")
+        settings |= dict.fromkeys(await repository_programs(cwd, env), "")
+    settings |= programs or {}
     variables = _environment(settings) | dict(env or {})
     argv = ["git", "--no-pager", command, *_FLAGS.get(command, ()), *arguments]
     pipe = subprocess.PIPE
@@ -101,12 +105,19 @@ def first_commit(root: Path) -> str:
     return ""
 
 
-async def _repository_filters(cwd: Path, env: Mapping[str, str] | None) -> list[str]:
-    """The filter settings in the repository's own configuration. The user's, such as Git LFS, are left alone."""
-    query = ("-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
+async def repository_programs(cwd: Path, env: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The settings of the filters and merge drivers in a repository's own configuration, such as git-crypt's.
+
+    `git` turns these off, since an agent could have written them. The user's global ones are left alone.
+    """
+    query = ("-z", "--show-scope", "--get-regexp", r"^(filter\.|merge\..*\.driver$)")
     words = os.fsdecode(await git(cwd, "config", *query, env=env, ok=(0, 1))).split("\0")
-    scopes, keys = words[::2], words[1::2]
-    return [key for scope, key in zip(scopes, keys, strict=False) if scope in ("local", "worktree")]
+    programs = {}
+    for scope, entry in zip(words[::2], words[1::2], strict=False):
+        key, has_value, value = entry.partition("\n")
+        if scope in ("local", "worktree"):
+            programs[key] = value if has_value else "true"
+    return programs
 
 
 def _environment(settings: Mapping[str, str]) -> dict[str, str]:
