@@ -115,3 +115,36 @@ def test_asks_only_when_a_planning_turn_changed_the_plan_and_someone_is_there(wo
     model.script(call("write", path="PLAN.md", content="from build mode"), "Done.")
     run_turn(user=user)
     assert not user.questions
+
+
+def test_the_question_shows_the_plan_and_takes_no_stray_key(plan_turn):
+    plan_turn(WRITE_PLAN, user=(user := ScriptedUser("Keep planning")))
+    assert (user.questions[0].document, user.questions[0].consent) == ("## Phase 0 — New\n", True)
+
+
+def test_the_model_is_told_how_the_loop_uses_a_plan(model, plan_turn):
+    plan_turn()
+    assert all(line in model.requests[0].last for line in ("After: none", "Removes tests: GLOB", "Changes tests: GLOB"))
+
+
+@pytest.mark.parametrize(
+    ("answer", "mode", "next_prompt"),
+    [
+        ("Build it here", "build", "Build the plan"),
+        ("Add a test", "review", "Add a test"),
+        ("Keep planning", "review", None),
+        ("Reject it", "review", None),
+    ],
+)
+def test_a_plan_in_review_mode_is_approved_refined_or_rejected(model, run_turn, answer, mode, next_prompt):
+    model.script(call("todo", items=[{"text": "Add a cache"}]), "Planned.", "Done.")
+    user = ScriptedUser(answer)
+    assert run_turn(flags={"mode": "review"}, user=user).session.mode.name == mode
+    assert len(user.questions) == 1
+    assert [request.last.startswith(next_prompt) for request in model.requests[2:]] == ([True] if next_prompt else [])
+
+
+def test_an_answer_in_review_mode_is_no_plan(model, run_turn):
+    model.script("It is in cache.py.")
+    run_turn(flags={"mode": "review"}, user=(user := ScriptedUser()))
+    assert not user.questions

@@ -15,13 +15,16 @@ from .skills import list_skills
 def luxe_instructions(session: Session) -> str | None:
     if session.parent:
         return None
-    return "\n\n".join(filter(None, (session.shared(Instructions).at_start(), list_skills(session))))
+    sections = [session.shared(Instructions).at_start(), list_skills(session)]
+    return "\n\n".join(section for section in sections if section)
 
 
 @hookimpl
 def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> str | None:
     paths = [effect.path for effect in effects if isinstance(effect, Read | Write)]
-    return call.session.shared(Instructions).on_touch(paths) if paths and not call.session.parent else None
+    if call.session.parent or not paths:
+        return None
+    return call.session.shared(Instructions).on_touch(paths)
 
 
 @hookimpl
@@ -30,8 +33,11 @@ def luxe_context(session: Session, moment: Moment) -> str | None:
         session.shared(Instructions).store()
     elif moment == "compaction":
         session.shared(Instructions).forget_subfolders()
-    if moment != "turn" and not session.parent and session.app.workspace in (here := Path.cwd()).parents:
-        return f"The user is in {here.relative_to(session.app.workspace)}/. Your paths start at the workspace's top."
+    if moment == "turn" or session.parent:
+        return None
+    root, current = session.workspace.root, Path.cwd()
+    if root in current.parents:
+        return f"The user is in {current.relative_to(root)}/. Your paths start at the workspace's top."
     return None
 
 

@@ -6,29 +6,38 @@ from pathlib import Path
 
 from luxe_core import App, ConfigError, Session, SlashCommand, one_line
 
-from .documents import inside, read_from_project, split_front_matter
+from .documents import describe, is_project_file, read_from_project, split_front_matter
 
 _FOLDERS = (".luxe/commands", ".claude/commands")  # of two with one name, the first is used
 _FRONTEND_COMMANDS = ("help", "quit", "exit")
+_HELP_CHARS = 80
 
 
 def project_commands(app: App) -> Iterator[SlashCommand]:
     """A project never replaces one of Luxe's commands: its own is then `/project:NAME`."""
+    for name, path in _command_files(app).items():
+        if text := read_from_project(app, path):
+            about = one_line(describe(*split_front_matter(text)), _HELP_CHARS)
+            yield _command(f"project:{name}" if name in _FRONTEND_COMMANDS else name, about, path)
+
+
+def _command_files(app: App) -> dict[str, Path]:
+    """Each command's file, by its name: `db/check.md` is `db:check`."""
     files: dict[str, Path] = {}
     for folder in (app.workspace / name for name in _FOLDERS):
-        for path in sorted(folder.rglob("*.[mM][dD]")) if inside(app, folder) else ():
-            name = ":".join(path.relative_to(folder).with_suffix("").parts).lower()
-            files.setdefault(re.sub(r"[^\w:.-]", "-", name).removeprefix("project:"), path)
-    for name, path in files.items():
-        if text := read_from_project(app, path):
-            fields, body = split_front_matter(text)
-            about = one_line(fields.get("description") or body.partition("\n")[0], 80)
-            yield _command(f"project:{name}" if name in _FRONTEND_COMMANDS else name, about, path)
+        if not is_project_file(app, folder):
+            continue
+        for path in sorted(folder.rglob("*.[mM][dD]")):
+            name = path.relative_to(folder).with_suffix("").as_posix().replace("/", ":").lower()
+            name = re.sub(r"[^\w:.-]", "-", name).removeprefix("project:")
+            files.setdefault(name, path)
+    return files
 
 
 def _command(name: str, about: str, path: Path) -> SlashCommand:
     async def run(session: Session, arguments: str) -> None:
-        if not (template := split_front_matter(read_from_project(session.app, path))[1]):
+        _, template = split_front_matter(read_from_project(session.app, path))  # as the file is now
+        if not template:
             raise ConfigError(f"{path} holds no prompt.")
         session.follow_up(_filled(template, arguments))
 

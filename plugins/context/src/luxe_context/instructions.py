@@ -7,7 +7,7 @@ from attrs import frozen
 
 from luxe_core import Session
 
-from .documents import budget, named, read_from_project, read_own
+from .documents import character_budget, find_entry, read_from_project, read_or_warn
 
 
 @frozen
@@ -19,24 +19,31 @@ class FoldersSeen:
 
 
 class Instructions:
+    """Gives a session each folder's instructions once."""
+
     def __init__(self, session: Session) -> None:
-        self._session, self._app = session, session.app
+        self._session = session
+        self._app = session.app
         self._seen = session.get(FoldersSeen) or FoldersSeen()
         self._looked_in = {*self._seen.fixed, *self._seen.shown}
 
     def at_start(self) -> str:
         """The user's file, then those from the top of the workspace down to the current folder."""
-        own = named(self._app.config_dir, "AGENTS.md")
-        found = self._discover([self._app.workspace, Path.cwd()])
-        self._seen = FoldersSeen(fixed=tuple(str(path.parent) for path in found))
-        return self._fit(({own: read_own(self._app, own)} if own else {}) | found)
+        users_file = find_entry(self._app.config_dir, "AGENTS.md")
+        from_user = {users_file: read_or_warn(self._app, users_file)} if users_file else {}
+        from_project = self._discover([self._app.workspace, Path.cwd()])
+        self._seen = FoldersSeen(fixed=tuple(str(path.parent) for path in from_project))
+        return self._fit(from_user | from_project)
 
     def store(self) -> None:
+        """Keep what has been shown, for a resume."""
         if self._seen != (self._session.get(FoldersSeen) or FoldersSeen()):
             self._session.put(self._seen)
 
     def on_touch(self, paths: Iterable[Path]) -> str | None:
-        if not (found := self._discover(paths)):
+        """The instructions that apply to these paths and that the model has not had yet."""
+        found = self._discover(paths)
+        if not found:
             return None
         self._seen = FoldersSeen(self._seen.fixed, (*self._seen.shown, *(str(path.parent) for path in found)))
         self.store()
@@ -44,34 +51,40 @@ class Instructions:
 
     def forget_subfolders(self) -> None:
         """Compaction took the results that held them, so they are shown again when next touched."""
-        self._seen, self._looked_in = FoldersSeen(self._seen.fixed), set(self._seen.fixed)
+        self._seen = FoldersSeen(self._seen.fixed)
+        self._looked_in = set(self._seen.fixed)
         self.store()
 
     def _discover(self, paths: Iterable[Path]) -> dict[Path, str]:
+        """The text of each instruction file above these paths, in the folders that were not looked in before."""
         found = {}
-        for folder in (folder for path in paths for folder in self._down_to(path)):
+        for folder in (folder for path in paths for folder in self._folders_down_to(path)):
             if str(folder) not in self._looked_in:
                 self._looked_in.add(str(folder))
-                file = named(folder, "AGENTS.md") or named(folder, "CLAUDE.md")
+                file = find_entry(folder, "AGENTS.md") or find_entry(folder, "CLAUDE.md")
                 if file and (text := read_from_project(self._app, file)):
                     found[file] = text
         return found
 
-    def _down_to(self, path: Path) -> Sequence[Path]:
-        depth = len(self._app.workspace.parts)
-        if path.parts[:depth] != self._app.workspace.parts:
+    def _folders_down_to(self, path: Path) -> Sequence[Path]:
+        """From the workspace's top to the path itself. There are none for a path outside the workspace."""
+        upwards = [path, *path.parents]
+        if self._app.workspace not in upwards:
             return []
-        return [path, *path.parents][len(path.parts) - depth :: -1]
+        return upwards[upwards.index(self._app.workspace) :: -1]
 
     def _fit(self, texts: dict[Path, str]) -> str:
-        """Short files go in whole, and the long ones share what room is left."""
-        room, sections = budget(self._session), dict.fromkeys((path for path in texts if texts[path]), "")
-        for index, path in enumerate(sorted(sections, key=lambda path: len(texts[path]))):
-            name = path.relative_to(self._app.workspace) if path.is_relative_to(self._app.workspace) else path
-            text = texts[path][: room // (len(sections) - index)]
+        """The files as one text. Short ones go in whole, and the long ones share what room is left."""
+        room = character_budget(self._session)
+        paths = [path for path, text in texts.items() if text]
+        sections = {}
+        for placed, path in enumerate(sorted(paths, key=lambda path: len(texts[path]))):
+            fair_share = room // (len(paths) - placed)
+            text = texts[path][:fair_share]
             room -= len(text)
             if text != texts[path]:
                 self._app.warn(f"{path} is too long for this model: only its first {len(text):,} characters are sent.")
                 text += "\n[Cut short. Read the file for the rest.]"
+            name = path.relative_to(self._app.workspace) if path.is_relative_to(self._app.workspace) else path
             sections[path] = f"Instructions to follow, from {name}:\n{text}"
-        return "\n\n".join(sections.values())
+        return "\n\n".join(sections[path] for path in paths)

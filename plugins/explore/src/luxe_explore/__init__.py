@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 from attrs import frozen, validators
 
@@ -28,11 +28,12 @@ from luxe_core import (
 )
 
 _AT_ONCE = 3
-_TOOLS = ("read", "grep", "glob", "git")
 
 
 @frozen
 class SubagentSettings:
+    """What sub-agents run on, and for how long."""
+
     block: ClassVar[str] = "subagent"
 
     model: str | None = setting(None, "The model that sub-agents run on. By default, the session's.")
@@ -56,16 +57,19 @@ def luxe_modes() -> Iterator[Mode]:
     yield Mode("explore", summary, note, _reads_only("explore mode"), rank=10, read_only=True)
 
 
-def _places(session: Session) -> asyncio.Semaphore:
+def _free_slots(session: Session) -> asyncio.Semaphore:
     return asyncio.Semaphore(_AT_ONCE)
 
 
 @tool(effects=lambda: [Read(".")], kind="delegate")
-async def subagent(call: Call, task: str) -> Output:
-    """Have a read-only agent search the code in its own context and return evidence. It sees only task. Calls in one
-    reply run in parallel."""
+async def subagent(
+    call: Call, task: Annotated[str, "What to find out and what to report. It sees nothing of this conversation."]
+) -> Output:
+    """Have another agent search and read the code, and report its findings with path:line. Use it when a question
+    takes many searches whose output you do not need. It cannot change or run anything. Calls in one reply run in
+    parallel."""
     if call.session.parent:
-        raise ToolError("A sub-agent cannot start another.")
+        raise ToolError("A sub-agent cannot start another. Search for yourself.")
     if not task.strip():
         raise ToolError("task is empty. Say what to find.")
 
@@ -73,12 +77,13 @@ async def subagent(call: Call, task: str) -> Output:
         if isinstance(event, ToolStarted):
             call.show(f"{one_line(event.call.name)} {event.summary}\n")
 
-    async with call.session.shared(_places), await _open_gatherer(call.session) as child:
+    async with call.session.shared(_free_slots), await _open_gatherer(call.session) as child:
         child.subscribe(show_progress)
         end = await child.send(task)
     if end.reason == "done":
         return Output(end.text)
-    return Output(f"{end.text}\n[The sub-agent did not finish. {end.detail}]".strip(), is_error=end.reason != "limit")
+    so_far = f"{end.text}\n[The sub-agent did not finish. {end.detail}]".strip()
+    return Output(so_far, is_error=end.reason != "limit")  # at its limit it has still said what it found
 
 
 async def _open_gatherer(parent: Session) -> Session:
@@ -87,7 +92,7 @@ async def _open_gatherer(parent: Session) -> Session:
         parent=parent,
         model=settings.model,
         mode=Mode("gather", "Only reads", "Read only.", _reads_only("a sub-agent"), rank=0, read_only=True),
-        tools=_TOOLS,
+        tools=[name for name, offered in parent.tools.items() if offered.kind in ("read", "search")],
         system=prompt_text(__package__, "subagent"),
         settings={"agent.max_tool_iterations": settings.max_rounds},
     )

@@ -26,18 +26,26 @@ def luxe_modes() -> Iterator[Mode]:
 
 async def _mode(session: Session, name: str) -> str:
     if not name:
-        modes = session.app.modes.values()
-        return "\n".join(
-            f"{'*' if mode.name == session.mode.name else ' '} {mode.name}: {mode.summary}" for mode in modes
-        )
+        return _list_modes(session)
     session.set_mode(name)
     return f"Mode: {session.mode.name}"
 
 
+def _list_modes(session: Session) -> str:
+    lines = []
+    for mode in session.app.modes.values():
+        mark = "*" if mode.name == session.mode.name else " "
+        lines.append(f"{mark} {mode.name}: {mode.summary}")
+    return "\n".join(lines)
+
+
 async def _add_dir(session: Session, path: str) -> str:
+    workspace = session.workspace
     if path:
-        session.note(f"The user lets you write in {session.workspace.add_dir(session.app.resolve(path))} too.")
-    return "The agent may write in: " + ", ".join(map(str, [session.app.workspace, *session.workspace.extra_dirs]))
+        added = workspace.add_dir(workspace.resolve(path))
+        session.note(f"The user lets you write in {added} too.")
+    folders = [workspace.root, *workspace.extra_dirs]
+    return f"The agent may write in: {', '.join(map(str, folders))}"
 
 
 @hookimpl

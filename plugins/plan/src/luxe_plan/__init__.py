@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import click
 
@@ -50,10 +50,11 @@ def luxe_options() -> Iterator[click.Option]:
 
 @hookimpl
 def luxe_start(app: App) -> None:
-    if app.flags.get("plan"):
-        if (app.flags.get("mode") or "plan").lower() != "plan":
-            raise ConfigError(f"Pass --plan or --mode {app.flags['mode']}, not both.")
-        app.flags["mode"] = "plan"
+    if not app.flags.get("plan"):
+        return
+    if app.options.mode and app.options.mode.lower() != "plan":
+        raise ConfigError(f"Pass --plan or --mode {app.options.mode}, not both.")
+    app.options.mode = "plan"
 
 
 async def _plan(session: Session, task: str) -> str:
@@ -68,40 +69,62 @@ def luxe_slash_commands() -> Iterator[SlashCommand]:
     yield SlashCommand("plan", "Switch to plan mode, and plan TASK if one is given", _plan, instant=True)
 
 
-def _old_files(session: Session) -> dict[Path, bytes | None]:
-    """What the files that this turn's planning has written held before."""
-    return {}
+class _Draft:
+    """What the running turn has done towards a plan."""
+
+    def __init__(self, session: Session) -> None:
+        self.old_files: dict[Path, bytes | None] = {}  # what each file that it wrote held before
+        self.has_checklist = False
+
+
+def _is_planning_with_user(session: Session) -> bool:
+    return session.user is not None and not session.parent and session.mode.name in ("plan", "review")
 
 
 @hookimpl
 def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
-    if call.session.mode.name == "plan" and call.session.user:
-        for path in (effect.path for effect in effects if isinstance(effect, Write)):
-            call.session.shared(_old_files).setdefault(path, path.read_bytes() if path.exists() else None)
+    if not _is_planning_with_user(call.session):
+        return
+    draft = call.session.shared(_Draft)
+    if call.session.tools[call.name].kind == "track":
+        draft.has_checklist = True
+    for path in (effect.path for effect in effects if isinstance(effect, Write)):
+        draft.old_files.setdefault(path, path.read_bytes() if path.exists() else None)
 
 
 @hookimpl
 async def luxe_after_turn(session: Session, end: TurnEnded) -> None:
-    old_files = dict(session.shared(_old_files))
-    session.shared(_old_files).clear()
-    if old_files and end.reason == "done" and session.mode.name == "plan":
-        from .what_next import ask_what_next
+    draft = session.shared(_Draft)
+    old_files, has_checklist = draft.old_files, draft.has_checklist
+    draft.old_files, draft.has_checklist = {}, False
+    if end.reason != "done" or not _is_planning_with_user(session):
+        return
+    from .what_next import ask_about_checklist, ask_about_plan_file
 
-        await ask_what_next(session, old_files)
+    plans_in_files = session.mode.name == "plan" and session.settings(PlanSettings).files
+    if plans_in_files:
+        await ask_about_plan_file(session, old_files)
+    elif has_checklist:
+        await ask_about_checklist(session)
 
 
-def _subject(rev: str, path: str) -> str:
+def _path_shown(rev: str, path: str) -> str:
+    """What a call of the git tool reads: its path, else the file in `REV:file`, else everything."""
     return path or rev.partition(":")[2] or "."
 
 
-@tool(effects=lambda rev, path: [Read(_subject(rev, path))], kind="read")
+@tool(effects=lambda rev, path: [Read(_path_shown(rev, path))], kind="read")
 async def git(
-    call: Call, command: Literal["status", "diff", "log", "show", "blame"], rev: str = "", path: str = ""
+    call: Call,
+    command: Literal["status", "diff", "log", "show", "blame"],
+    rev: Annotated[str, "A commit (HEAD if omitted), a range A..B, or COMMIT:FILE to show a file as it was"] = "",
+    path: Annotated[str, "Only this file or folder. blame needs a file."] = "",
 ) -> str:
-    """Read-only git. rev: a commit (default HEAD), A..B, or REV:file."""
+    """Look at the repository's changes and history. It changes nothing, takes no options, and works in every mode.
+    diff compares the working files with rev, and log gives the last 50 commits."""
     from .history import look_up
 
-    return await look_up(call, command, rev, _subject(rev, path))
+    return await look_up(call, command, rev, _path_shown(rev, path))
 
 
 @hookimpl

@@ -18,53 +18,70 @@ _OPTIONS = {
 
 
 async def look_up(call: Call, command: str, rev: str, subject: str) -> str:
-    path, workspace = call.path(subject), call.app.workspace
-    if not path.is_relative_to(workspace):
-        raise ToolError(f"{subject} is outside the repository.")
-    name = str(path.relative_to(workspace))
-    rev, names_a_file, _ = rev.partition(":")
-    commits = [] if command == "status" else [await _commits(call, rev)]
-    if command == "blame" and name == ".":
-        raise ToolError("blame needs a path.")
+    """The output of one git command. `subject` is the path that the call was judged on."""
+    path, root = call.path(subject), call.session.workspace.root
+    if not path.is_relative_to(root):
+        raise ToolError(f"{subject} is outside the repository. Give a path in it, or none.")
+    name = str(path.relative_to(root))
+    is_whole_repository = path == root
+    only_this_path = [] if is_whole_repository else [f":(literal){name}"]
+    if command == "status":
+        return await _text(call, command, *_OPTIONS[command], "--", *only_this_path)
+
+    rev, colon, _ = rev.partition(":")
+    commits = await _commit_ids(call, rev)
     if command == "blame":
-        return await _text(call, "blame", *_OPTIONS[command], *(commits if rev else ()), "--", name)
-    if command == "show" and names_a_file:
-        return await _text(call, "cat-file", "-p", f"{commits[0]}:{'' if name == '.' else name}")
-    arguments = [*commits, "--", *([] if name == "." else [f":(literal){name}"])]
-    hidden = await _hidden(call, command, arguments, name) if command in ("diff", "show") else []
-    shown = await _text(call, command, *_OPTIONS[command], *arguments, *(f":(exclude,literal){one}" for one in hidden))
-    return shown + f"\n[Not shown, since you may not read them: {', '.join(hidden)}]" * bool(hidden)
+        if is_whole_repository:
+            raise ToolError("blame needs a path.")
+        start = [commits] if rev else []  # with no commit, uncommitted lines are shown too
+        return await _text(call, command, *_OPTIONS[command], *start, "--", name)
+    if command == "show" and colon:
+        return await _text(call, "cat-file", "-p", f"{commits}:" if is_whole_repository else f"{commits}:{name}")
+
+    arguments = [commits, "--", *only_this_path]
+    hidden = [] if command == "log" else await _unreadable_changes(call, command, arguments, name)
+    exclusions = [f":(exclude,literal){file}" for file in hidden]
+    output = await _text(call, command, *_OPTIONS[command], *arguments, *exclusions)
+    if hidden:
+        output += f"\n[Not shown, since you may not read them: {', '.join(hidden)}]"
+    return output
 
 
-async def _commits(call: Call, rev: str) -> str:
+async def _commit_ids(call: Call, rev: str) -> str:
     """A commit or a range, as ids. Anything else, such as a blob's id, would show a file that nobody had judged."""
-    parts = re.split(r"(\.\.\.?)", rev.strip(), maxsplit=1)
-    for index in range(0, len(parts), 2):
-        wanted = parts[index] or "HEAD"
-        try:
-            parts[index] = await _text(call, "rev-parse", "--verify", "--end-of-options", f"{wanted}^{{commit}}")
-        except (GitError, ValueError):
-            raise ToolError(f'There is no commit "{wanted}". rev takes a commit or A..B, and no options.') from None
-    return "".join(parts)
+    match re.split(r"(\.\.\.?)", rev.strip(), maxsplit=1):
+        case [first, dots, last]:
+            return f"{await _commit_id(call, first)}{dots}{await _commit_id(call, last)}"
+    return await _commit_id(call, rev.strip())
 
 
-async def _hidden(call: Call, command: str, arguments: list[str], judged: str) -> list[str]:
-    """The changed files that `read` would not show. The one that the call names has been judged already."""
+async def _commit_id(call: Call, name: str) -> str:
+    name = name or "HEAD"
+    try:
+        return await _text(call, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+    except (GitError, ValueError):
+        raise ToolError(f'There is no commit "{name}". rev takes a commit or A..B, and no options.') from None
+
+
+async def _unreadable_changes(call: Call, command: str, arguments: list[str], already_judged: str) -> list[str]:
+    """The files in a diff that the agent may not read."""
     no_message = ["--format="] if command == "show" else []
     listing = await _git(call, command, *_OPTIONS[command], *no_message, "--name-only", "-z", *arguments)
 
     def may_read(name: str) -> bool:
-        effects = [Read(call.app.workspace / name), Read(call.path(f"./{name}"))]
-        return name == judged or call.session.judge("read", effects).decision == "allow"
+        as_named, behind_links = call.session.workspace.root / name, call.path(f"./{name}")
+        return call.session.judge("read", [Read(as_named), Read(behind_links)]).decision == "allow"
 
-    return [name for name in dict.fromkeys(os.fsdecode(listing).split("\0")) if name and not may_read(name)]
+    changed = dict.fromkeys(name for name in os.fsdecode(listing).split("\0") if name)
+    return [name for name in changed if name != already_judged and not may_read(name)]
 
 
 async def _git(call: Call, *arguments: str, limit: int | None = None) -> bytes:
-    workspace = call.app.workspace  # named outright, since core.worktree could point anywhere
-    return await git(workspace, *arguments, env={"GIT_WORK_TREE": str(workspace)}, limit=limit)
+    root = call.session.workspace.root  # named outright, since core.worktree could point anywhere
+    return await git(root, *arguments, env={"GIT_WORK_TREE": str(root)}, limit=limit)
 
 
 async def _text(call: Call, *arguments: str) -> str:
     output = await _git(call, *arguments, limit=_MOST_BYTES)
-    return output.decode(errors="replace").rstrip() + "\n[Cut short. Name a path.]" * (len(output) == _MOST_BYTES)
+    text = output.decode(errors="replace").rstrip()
+    return f"{text}\n[Cut short. Name a path.]" if len(output) == _MOST_BYTES else text

@@ -2,23 +2,25 @@
 
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar
 
 from attrs import frozen
 
-from luxe_core import App, Change, Effect, Mode, Run, Thinking, Verdict, Write, prompt_text, setting
+from luxe_core import App, Change, Effect, Mode, Run, Thinking, Verdict, Write, matches_glob, prompt_text, setting
 
 
-def _inside_workspace(_: object, __: object, files: Sequence[str]) -> None:
+def _inside_workspace(_settings: object, _field: object, files: Sequence[str]) -> None:
     for name in files:
-        if name.startswith(("/", "~")) or os.path.normpath(name).split("/")[0] in (".", ".."):
+        first_part = os.path.normpath(name).partition("/")[0]
+        if name.startswith(("/", "~")) or first_part in (".", ".."):
             raise ValueError(f'"{name}" must name files in the workspace, relative to its top')
 
 
 @frozen
 class PlanSettings:
+    """Where plans go, and the model that writes them."""
+
     block: ClassVar[str] = "plan"
 
     files: tuple[str, ...] = setting(
@@ -32,11 +34,13 @@ class PlanSettings:
 
 
 class PlanPlaces:
-    """The files that `patterns` name. Also the `PlanFiles` service."""
+    """The files that planning may write. It is also the `PlanFiles` service."""
 
     def __init__(self, workspace: Path, patterns: Sequence[str]) -> None:
-        self._workspace, self.patterns = workspace, patterns
-        self.plan_name = next((name for name in patterns if set(name).isdisjoint("*?[")), None)
+        self._workspace = workspace
+        self.patterns = patterns
+        plain_names = (name for name in patterns if set(name).isdisjoint("*?["))
+        self.plan_name = next(plain_names, None)
 
     @property
     def plan(self) -> Path | None:
@@ -44,27 +48,26 @@ class PlanPlaces:
 
     def objection(self, path: Path) -> str | None:
         """Why a real path may not be written. Patterns are not resolved, so a link with the right name is no use."""
-        inside = path.is_relative_to(self._workspace)
-        parts = path.relative_to(self._workspace).parts if inside else ()
-        if not (parts and any(_matches(parts, Path(pattern).parts) for pattern in self.patterns)):
-            return f"cannot write {'/'.join(parts) or path}"
-        if path.exists() and not (path.is_file() and path.stat().st_nlink == 1):
+        if self._workspace not in path.parents:
+            return f"cannot write {path}"
+        name = path.relative_to(self._workspace).as_posix()
+        if not any(matches_glob(name, pattern) for pattern in self.patterns):
+            return f"cannot write {name}"
+        if path.exists() and (not path.is_file() or path.stat().st_nlink > 1):
             return f"cannot write {path.name}, which is a hard link to another file or not a file"
         return None
 
 
-def _matches(parts: Sequence[str], pattern: Sequence[str]) -> bool:
-    """`*` stays within a folder, and `**` crosses any number."""
-    if not pattern:
-        return not parts
-    if pattern[0] == "**":
-        return any(_matches(parts[skipped:], pattern[1:]) for skipped in range(len(parts) + 1))
-    return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _matches(parts[1:], pattern[1:])
-
-
 def planning_mode(app: App, name: str, patterns: Sequence[str], *, rank: int) -> Mode:
-    places, settings, files = PlanPlaces(app.workspace, patterns), app.settings(PlanSettings), ", ".join(patterns)
-    writes = f"writes only {files}" if files else "writes nothing"
+    """A mode that runs nothing, and writes only the files that `patterns` name."""
+    places = PlanPlaces(app.workspace, patterns)
+    files = ", ".join(patterns)
+    if patterns:
+        writes = f"writes only {files}"
+        note = prompt_text(__package__, "plan", plan=places.plan_name or "one of those files", files=files)
+    else:
+        writes = "writes nothing"
+        note = prompt_text(__package__, "review")
 
     def objection(effect: Effect) -> str | None:
         match effect:
@@ -77,12 +80,11 @@ def planning_mode(app: App, name: str, patterns: Sequence[str], *, rank: int) ->
         return None
 
     def judge(effect: Effect) -> Verdict | None:
-        if why := objection(effect):
-            return Verdict(
-                "deny", f"{name} mode {why}. It {writes}. Put this in the plan; only the user switches modes."
-            )
-        return None
+        why = objection(effect)
+        if not why:
+            return None
+        return Verdict("deny", f"{name} mode {why}. It {writes}. Put this in the plan; only the user switches modes.")
 
-    note = prompt_text(__package__, "plan" if files else "review", plan=places.plan_name or "a file", files=files)
+    settings = app.settings(PlanSettings)
     summary = f"Reads, searches and asks, and {writes}"
     return Mode(name, summary, note, judge, rank, read_only=True, model=settings.model, thinking=settings.thinking)

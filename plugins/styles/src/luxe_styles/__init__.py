@@ -18,6 +18,8 @@ _STYLES = {
 
 @frozen
 class StyleSettings:
+    """The style that sessions start in."""
+
     block: ClassVar[str] = "agent"
 
     communication: str = setting(_DEFAULT, "The style: plain, terse, technical, teaching or a plugin's.", free=True)
@@ -25,10 +27,10 @@ class StyleSettings:
 
 @frozen
 class SessionStyle:
-    """`chosen` is by `/style`, and wins over the setting. `told` is the style that the model last heard of."""
+    """Where a session stands with its style."""
 
-    chosen: str | None = None
-    told: str = _DEFAULT
+    chosen: str | None = None  # by `/style`, which wins over the setting
+    told: str = _DEFAULT  # the style that the model last heard of
 
 
 def _find(app: App, name: str) -> Style:
@@ -39,7 +41,7 @@ def _find(app: App, name: str) -> Style:
 
 
 def _current(session: Session, state: SessionStyle) -> Style:
-    """The files are read afresh, so that an edit counts from the next turn."""
+    """The style to write in now. The settings are read afresh, so that an edit counts from the next turn."""
     app = session.app
     try:
         has_its_own = session.overridden(StyleSettings, "communication")
@@ -71,22 +73,27 @@ def luxe_context(session: Session, moment: Moment) -> str | None:
         return None
     state = session.get(SessionStyle) or SessionStyle()
     style = _current(session, state)
-    if style.name != state.told:
+    is_new = style.name != state.told
+    may_be_forgotten = moment != "turn" and style.name != _DEFAULT
+    if is_new:
         session.put(evolve(state, told=style.name))
-    elif moment == "turn" or style.name == _DEFAULT:
-        return None
-    return f"Style from now on: {style.name}. {style.instruction}"
+    if is_new or may_be_forgotten:
+        return f"Style from now on: {style.name}. {style.instruction}"
+    return None
 
 
 async def _style(session: Session, name: str) -> str:
     state = session.get(SessionStyle) or SessionStyle()
     if name:
-        session.put(evolve(state, chosen=(chosen := _find(session.app, name).name)))
+        chosen = _find(session.app, name).name
+        session.put(evolve(state, chosen=chosen))
         return f"Style: {chosen}"
     current = _current(session, state)
-    return "\n".join(
-        f"{'*' if one == current else ' '} {one.name}: {one.instruction}" for one in session.app.styles.values()
-    )
+    lines = []
+    for style in session.app.styles.values():
+        mark = "*" if style == current else " "
+        lines.append(f"{mark} {style.name}: {style.instruction}")
+    return "\n".join(lines)
 
 
 @hookimpl

@@ -1,11 +1,11 @@
 """The agent's to-do list."""
 
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from typing import Annotated, Literal
 
 from attrs import frozen
 
-from luxe_core import Call, Moment, Session, Tool, ToolError, hookimpl, one_line, tool
+from luxe_core import Call, ChecklistItem, Checklists, Moment, Session, Tool, ToolError, hookimpl, one_line, tool
 
 _MOST_ITEMS = 100
 _ITEM_CHARS = 300
@@ -13,20 +13,31 @@ _ITEM_CHARS = 300
 
 @frozen
 class Item:
+    """One step of the work."""
+
     text: str
     status: Literal["pending", "doing", "done"] = "pending"
 
 
 @frozen
 class TodoList:
-    """The session's entry, which frontends show."""
+    """The list as the session stores it."""
 
     items: tuple[Item, ...]
 
 
+class _Checklists:
+    """The `Checklists` service, through which frontends show the list."""
+
+    def items(self, session: Session) -> Sequence[ChecklistItem]:
+        stored = session.get(TodoList) or TodoList(())
+        return [ChecklistItem(one_line(item.text, _ITEM_CHARS), item.status) for item in stored.items]
+
+
 @tool(effects=lambda: [], kind="track")
-async def todo(call: Call, items: list[Item]) -> str:
-    """Set the whole to-do list, for work of several steps."""
+async def todo(call: Call, items: Annotated[list[Item], "The whole list, which replaces the last one"]) -> str:
+    """Keep a to-do list that the user can see, for work of three or more steps. Update it as each step starts and
+    ends, in the same reply as your other calls."""
     if len(items) > _MOST_ITEMS:
         raise ToolError(f"The list takes at most {_MOST_ITEMS} items. Group the small steps.")
     cleaned = tuple(Item(one_line(call.app.mask(item.text), _ITEM_CHARS), item.status) for item in items)
@@ -42,9 +53,14 @@ def luxe_tools() -> Iterator[Tool]:
 
 
 @hookimpl
+def luxe_services(kind: type) -> Iterator[object]:
+    if kind is Checklists:
+        yield _Checklists()
+
+
+@hookimpl
 def luxe_context(session: Session, moment: Moment) -> str | None:
-    if moment in ("resume", "compaction") and (stored := session.get(TodoList)) and stored.items:
-        return "Your to-do list:\n" + "\n".join(
-            f"- [{item.status}] {one_line(item.text, _ITEM_CHARS)}" for item in stored.items
-        )
-    return None
+    if moment not in ("resume", "compaction"):
+        return None
+    lines = [f"- [{item.status}] {item.text}" for item in _Checklists().items(session)]
+    return "\n".join(["Your to-do list:", *lines]) if lines else None
