@@ -1,7 +1,8 @@
 """Reading a plan as people write it.
 
-`document` finds the lines that count, `markers` the ones that could begin a phase, and `splitting` chooses among
-them. `reading` then numbers the phases, and `directives` reads what each says of itself.
+`document` finds the lines that count, `markers` the ones that could begin a phase, `choosing` picks among them, and
+`splitting` cuts the text there. `reading` then numbers the phases, `directives` reads what each says of itself, and
+`leftovers` names whatever looks like work and is in none.
 """
 
 from .finding import find_plan

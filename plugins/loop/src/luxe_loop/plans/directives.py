@@ -145,8 +145,8 @@ class Dependencies:
             labels = {phase.number: phase.label for phase in phases}
             chain = ", which comes after ".join(f"phase {labels[number]}" for number in circle[1:])
             hint = "Change one of their After: lines."
-            if silent := next((number for number in circle if number in unstated), None):
-                hint = f"Phase {labels[silent]} has no After: line, so it comes after every phase before it."
+            if silent := [number for number in circle if number in unstated]:
+                hint = f"Phase {labels[silent[0]]} has no After: line, so it comes after every phase before it."
             raise ConfigError(
                 f"{self._name}: the phases wait for each other in a circle: phase {labels[circle[0]]} comes after "
                 f"{chain}. {hint}"

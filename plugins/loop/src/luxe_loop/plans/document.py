@@ -6,6 +6,7 @@ heading, and a line above `---` is one. Each of those would lose a phase, or cut
 
 import re
 from bisect import bisect_right
+from itertools import accumulate
 
 from attrs import frozen
 
@@ -14,6 +15,7 @@ _HASHES = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=(?i:phase|step|stage|task|milesto
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
 _MAY_BE_UNDERLINED = re.compile(r"(?i)phase|\w+ \d+\b")
 _BOX = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+]|\d+[.)]|#+)\s+)[*_]*(?:\[(?P<mark>.?)\](?![(\[:])|(?P<sign>[☐⬜☑]))")
+_OPTIONAL_BOX = re.compile(r"\s*[-*+] \[ \]\\?\*\s")  # Kiro's "- [ ]* 2.3", which a finished task may leave open
 
 
 @frozen
@@ -33,12 +35,15 @@ class Hidden:
 
 
 class Document:
+    """`visible` and `headings` are by the index of their line, and leave out what is `hidden`."""
+
     def __init__(self, text: str) -> None:
         self.lines = [line.rstrip() for line in text.split("\n")]
         self.visible: dict[int, str] = {}
         self.headings: dict[int, Heading] = {}
         self.hidden: list[Hidden] = []
         self._scan()
+        self._offsets = [0, *accumulate(len(line) + 1 for line in self.lines)]
         self._heading_lines = list(self.headings)
         self._parents: dict[int, Heading | None] = {}
         self._ends: dict[int, int] = {}
@@ -96,15 +101,20 @@ class Document:
         if heading and heading.line == line:
             return self._ends.get(line, len(self.lines))
         after = bisect_right(self._heading_lines, line)
-        for following in self._heading_lines[after:]:
+        for following in (self._heading_lines[index] for index in range(after, len(self._heading_lines))):
             if not heading or self.headings[following].level <= max(heading.level, 2):
                 return following
         return len(self.lines)
 
     def boxes(self, lines: range) -> list[bool]:
-        """For each check box on these lines, whether it is ticked."""
-        matches = (_BOX.match(self.visible.get(index, "")) for index in lines)
+        """For each check box on these lines, whether it is ticked. An open one that is optional does not count."""
+        texts = (self.visible.get(index, "") for index in lines)
+        matches = (_BOX.match(text) for text in texts if not _OPTIONAL_BOX.match(text))
         return [(match["mark"] or match["sign"] or " ") in "xX✓✔✅☑" for match in matches if match]
+
+    def size(self, lines: range) -> int:
+        """How many characters these lines hold."""
+        return self._offsets[lines.stop] - self._offsets[lines.start]
 
     def text(self, lines: range) -> str:
         return "\n".join(self.lines[lines.start : lines.stop]).strip("\n")

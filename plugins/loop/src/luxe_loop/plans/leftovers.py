@@ -10,6 +10,7 @@ from .markers import Marker, is_code, of_heading, whole_part
 from .splitting import Section
 
 _MOST_NAMED = 12
+_LONGEST_CODE = 2  # letters: T001 and US-3 are steps, and OAuth2 is not
 
 
 def hidden_phases(document: Document, sections: Sequence[Section], name: str) -> Iterator[str]:
@@ -44,8 +45,10 @@ def work_outside_phases(
     places: dict[Heading | None, int] = {}
     for line in outside:
         heading = document.headings.get(line)
-        is_among_phases = heading and line > first.line and document.parent(line) in parents and heading not in parents
-        if line in steps or is_among_phases or False in document.boxes(range(line, line + 1)):
+        is_beside_phases = line > first.line and document.parent(line) in parents and heading not in parents
+        may_be_a_phase = heading and is_beside_phases and not words.BACKGROUND.search(heading.text)
+        has_an_open_box = not all(document.boxes(range(line, line + 1)))
+        if line in steps or may_be_a_phase or has_an_open_box:
             places.setdefault(_outermost_without_phases(document, line, parents), line)
     names = [
         f'"{heading.text}" (line {heading.line + 1})' if heading else f"line {line + 1}"
@@ -57,18 +60,22 @@ def work_outside_phases(
 
 
 def _is_another_step(document: Document, marker: Marker, first: Marker, labels: set[str]) -> bool:
+    if marker.form == "heading" and marker.level == 1 and marker.line < first.line:
+        return False  # the document's title
     if marker.word == first.word and marker.label in labels:
         return marker.form == "heading" and bool(words.LATER.match(marker.title))
     if not marker.word:
         parent = document.parent(marker.line)
-        return marker.form == "heading" and bool(parent and parent.level > 1 and words.WORK.search(parent.text))
-    return marker.word in words.STEP or is_code(marker)
+        is_under_work = bool(parent and parent.level > 1 and words.WORK.search(parent.text))
+        is_a_sibling = (marker.level, parent) == (first.level, document.parent(first.line))
+        return marker.form == "heading" and (is_under_work or (is_a_sibling and not words.CHAPTER.match(marker.title)))
+    return marker.word in words.STEP or (is_code(marker) and len(marker.word) <= _LONGEST_CODE)
 
 
 def _outermost_without_phases(document: Document, line: int, parents: set[Heading | None]) -> Heading | None:
     heading = document.headings.get(line) or document.parent(line)
     if heading in parents:
-        return None
+        return None  # the line stands just above the first phase
     while heading and (parent := document.parent(heading.line)) and parent.level > 1 and parent not in parents:
         heading = parent
     return heading

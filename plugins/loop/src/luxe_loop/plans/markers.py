@@ -1,7 +1,7 @@
 """The lines that could begin a phase: "## Phase 2a: Parser", "**Step 3**", "- [ ] 4. Add tests", "| M5 | … |"."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from attrs import frozen
@@ -9,7 +9,8 @@ from attrs import frozen
 from . import words
 from .document import Document, Heading
 
-Form = Literal["heading", "line", "box", "row"]
+# "## Step 1", "**Step 1**", "- [ ] 1.", a plain list's "1.", and a table's "| 1 |"
+Form = Literal["heading", "line", "box", "item", "row"]
 
 _LONGEST_NAME = 400  # of a line, only so much is read for a name
 _SEPARATORS = " \t\u00a0*_:.)]-‐‑‒–—―−：、·|"
@@ -40,19 +41,18 @@ _UNNUMBERED = [
     )
 ]
 _ITEM = re.compile(r" ?(?:[-*+]|(?P<number>\d{1,9})[.)])\s+(?P<box>\[.?\]\\?\*?\s+)?(?P<text>.*)")
-_TABLE_WORDS = words.PHASE | {"step", "stage", "milestone", "task", "sprint"}
 _STATUS = re.compile(r"(?i)\W*(?:done|completed?|pending|todo|planned|in progress|not started)\W*")
 
 
 @frozen
 class Marker:
-    """`word` is in lower case, and empty for a bare number. `label` is as the plan writes it, such as `2a`."""
+    """A line that could begin a phase."""
 
     line: int
     form: Form
     level: int  # a heading's; for the other forms 0, or 1 in a list
-    word: str
-    label: str
+    word: str  # "phase" or "step", in lower case. It is empty for a bare number.
+    label: str  # as the plan writes it, such as "2a"
     title: str
     is_numbered: bool = True
     # The 1 of "Phase 2-1", which is a part of the label only if "Phase 2" alone would not tell it from another.
@@ -74,9 +74,10 @@ def of_heading(heading: Heading) -> Marker | None:
     after_section = _named(line, "heading", level, text[section.end() :]) if section else None
     if after_section and after_section.word in words.STEP:
         return after_section  # "3.1 Phase 1: Foundation"
-    if named := _named(line, "heading", level, text):
+    named, numbered = _named(line, "heading", level, text), _NUMBERED.match(text)
+    if named and (not numbered or named.word in words.STAGE):  # "2. Feature: Orders" is the plain number 2
         return named
-    if numbered := _NUMBERED.match(text):
+    if numbered:
         return Marker(line, "heading", level, "", _plain(numbered["label"]), _title(numbered["title"]))
     for pattern in _UNNUMBERED:
         match = pattern.match(text[:_LONGEST_NAME])
@@ -100,7 +101,7 @@ def _of_line(index: int, line: str) -> Marker | None:
             return named
         return Marker(index, "box", 1, "", _plain(item["number"]), _title(text)) if item["number"] else None
     if not named or not (named.word in words.STEP or is_code(named)):
-        return None
+        return Marker(index, "item", 1, "", _plain(item["number"]), _title(text)) if item and item["number"] else None
     # A name is set off from its title, as a sentence such as "Step 2 needs the parser" is not.
     between = text.removesuffix(named.title) if text.endswith(named.title) else text
     return named if not named.title or re.search(r"[:：—–*.(-]", between) else None
@@ -110,11 +111,12 @@ def _of_tables(document: Document) -> Iterator[Marker]:
     """The rows of a table that has a column such as "Milestone", and a number or a name in its first."""
     word = ""
     for index, line in document.visible.items():
-        cells = [cell.strip(" *_`") for cell in line.strip().strip("|").split("|")]
         if not line.startswith("|"):
             word = ""
-        elif not document.lines[index - 1].startswith("|"):
-            word = next((cell.lower() for cell in cells[:3] if cell.lower() in _TABLE_WORDS), "")
+            continue
+        cells = [cell.strip(" *_`") for cell in line.strip().strip("|").split("|")]
+        if not document.lines[index - 1].startswith("|"):
+            word = next((cell.lower() for cell in cells[:3] if cell.lower() in words.COLUMN), "")
         elif word:
             first = _undecorated(cells[0])
             named = _named(index, "row", 0, first) or _named(index, "row", 0, f"{word} {first}")
@@ -136,6 +138,16 @@ def _named(line: int, form: Form, level: int, text: str) -> Marker | None:
         suffix = re.match(r"-(?:\d{1,3}|[A-Za-z])\b", title)
         return Marker(line, form, level, word, _plain(label), _title(title), suffix=suffix[0] if suffix else "")
     return None
+
+
+def extents(document: Document, series: Sequence[Marker]) -> list[range]:
+    """The lines that each marker of a series would give its phase."""
+    following = [marker.line for marker in series[1:]] + [len(document.lines)]
+    found = []
+    for marker, next_start in zip(series, following, strict=True):
+        end = marker.line + 1 if marker.form == "row" else min(document.end_of_section(marker.line), next_start)
+        found.append(range(marker.line, end))
+    return found
 
 
 def is_code(marker: Marker) -> bool:

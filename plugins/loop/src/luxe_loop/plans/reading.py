@@ -86,7 +86,7 @@ def _whole(document: Document, title: str) -> Phase:
 def _phase(document: Document, section: Section, number: int) -> Phase:
     return Phase(
         number,
-        section.marker.title,
+        section.marker.title.replace("**", ""),
         "\n\n".join(map(document.text, (section.lines, *section.remarks))),
         label=section.marker.label,
         ticked=is_ticked(document, section),

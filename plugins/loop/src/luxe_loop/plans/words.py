@@ -8,17 +8,20 @@ def _set(words: str) -> frozenset[str]:
 
 
 PHASE = _set("phase fase faza fáze fázis faze vaihe фаза φάση aşama faz 阶段 階段 フェーズ 단계 페이즈 مرحلة")
-STEP = PHASE | _set(
-    "step stage task milestone sprint iteration increment slice wave part chunk batch commit pr epic story ticket "
+STAGE = PHASE | _set("stage milestone sprint")  # the words for large steps, which nothing else is called
+STEP = STAGE | _set(
+    "step task iteration increment slice wave part chunk batch commit pr epic story ticket "
     "checkpoint session week day workstream track group module feature item priority tier round "
     "étape etape etapa etapp etap tappa passo paso schritt stufe stap steg trin krok adım tahap langkah bước "
     "tâche tarea tarefa aufgabe taak meilenstein jalon hito marco lot semana semaine woche "
     "этап шаг задача етап крок спринт 步骤 步驟 步 任务 任務 里程碑 周 期 ステップ タスク 段階 ステージ 스텝 주차"
 )
+# The title of a table's column whose rows are steps.
+COLUMN = STAGE | _set("step task étape etapa passo paso schritt adım этап шаг 步骤 步驟 ステップ")
 # Numbered like steps, but nothing to be done one after another.
 NOT_A_STEP = _set(
     "option alternative approach example scenario case risk decision question requirement assumption principle rule "
-    "figure table diagram appendix note layer level pattern flow version v top adr fr nfr req ac q r d property "
+    "figure table diagram appendix note layer level pattern flow version v top adr fr nfr req ac property "
     "goal objective finding source method strategy solution persona python node java test update revision attempt"
 )
 NUMBERS = {
@@ -48,12 +51,33 @@ RECAP = re.compile(
     r"(?i)timeline|schedule|summary|overview|progress|status|checklist|criteria|metrics|estimate|effort|log\b|"
     r"dependenc|parallel|rollback|risk|testing|verification|files|deliverable"
 )
-# The heading over numbered headings that are steps.
-WORK = re.compile(r"(?i)\b(?:steps|tasks|phases|stages|milestones|roadmap|changes|work|to-?do|implementation)\b")
+# A heading that announces the steps.
+LIST_OF_STEPS = re.compile(
+    r"(?i)\b(?:steps|tasks|phases|stages|milestones|roadmap|fases|etapas|pasos|passos|tareas|tarefas|étapes|tâches|"
+    r"phasen|schritte|aufgaben|adımlar\w*|этапы|шаги|задачи|фазы)\b|"
+    r"阶段|階段|步骤|步驟|任务|任務|里程碑|フェーズ|ステップ|タスク|手順|実装順|단계|마일스톤"
+)
+# "Next steps" and "Manual test steps" are not the steps of the work.
+OTHER_STEPS = re.compile(r"(?i)\b(?:next|manual|verification|test\w*|rollback|reproduce)\b")
+# A heading under which numbered things are steps.
+WORK = re.compile(LIST_OF_STEPS.pattern + r"|\b(?:changes|work|to-?do|implementation)\b|^\W*(?:the )?plan\W*$")
 # The title of a numbered heading that is a chapter of a design document.
 CHAPTER = re.compile(
     r"(?i)(?:\w+ )?(?:overview|summary|introduction|background|context|goals?|objectives?|scope|architecture|stack|"
     r"risks?|requirements|questions|references|decisions|principles|assumptions|structure|vision|problem|purpose|"
-    r"analysis|criteria|timeline|non-goals)\b"
+    r"analysis|criteria|timeline|non-goals|mission|motivation|"
+    r"objetivos?|objectifs?|contexto|contexte|arquite[ck]?tura|resumen|resumo|riesgos|riscos|risques|alcance|"
+    r"ziele?|überblick|architektur|risiken|цел[ьи]|обзор|архитектура|риски)\b|"
+    r".{0,8}(?:概述|概要|概览|背景|目标|目標|目的|架构|架構|风险|風險|动机|现状|技术栈|アーキテクチャ|개요|목표|배경|아키텍처|요구사항)"
 )
+# A section that is plainly no work, so nobody needs telling that it is not a phase.
+BACKGROUND = re.compile(
+    r"(?i)\b(?:notes?|references?|resources|appendix|glossary|diagrams?|timeline|schedule|metrics|criteria|decisions?|"
+    r"risks?|summary|overview|status|log|questions|assumptions|dependencies|order|strategy|examples?|context|"
+    r"background|architecture|conventions|considerations|out of scope|non-goals|definition of done|estimates?)\b"
+)
+# The heading over codes such as R1 and Q2 that are not steps.
+NOT_WORK = re.compile(r"(?i)risk|question|decision|requirement|assumption|finding|rule")
+# A title that begins "(future)", and the heading over phases that are not for now.
 LATER = re.compile(r"(?i)\W*(?:future|deferred|later|post-\w+)\)")
+FUTURE = re.compile(r"(?i)\b(?:future|deferred|post-mvp|out of scope)\b")
