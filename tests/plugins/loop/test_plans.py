@@ -120,7 +120,7 @@ def test_a_plan_without_steps_is_worked_on_whole(text):
 
 def test_labels_that_are_not_whole_numbers_run_in_order_by_position():
     plan = plan_of("".join(f"## Phase {label}\nx\n" for label in ("1", "2b", "2a", "4", "4.5", "5")))
-    assert [(phase.number, phase.label) for phase in plan.phases] == list(enumerate("1 2a 2b 4 4.5 5".split(), 1))
+    assert [f"{phase.number}={phase.label}" for phase in plan.phases] == ["1=1", "2=2a", "3=2b", "4=4", "5=4.5", "6=5"]
     assert (plan.find("2B").number, plan.find("4").number) == (3, 4)
     assert labels("## Phase 3.9\n## Phase 3.10") == "3.9 3.10"
     assert labels("## Phase 4.25\n## Phase 4.5") == "4.25 4.5"
