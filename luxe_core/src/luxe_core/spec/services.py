@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -54,6 +55,13 @@ class Confinement(Protocol):
 
     def explain(self, output: str) -> str | None:
         """What to do, if a failed command's output shows that it was blocked."""
+
+
+class CredentialShield(Protocol):
+    """Service: keeps the user's credential folders, such as `~/.ssh`, from agents that nobody watches."""
+
+    def hiding(self) -> AbstractContextManager[None]:
+        """Meanwhile, no confined command that starts in any of the application's workspaces can read them."""
 
 
 class ChecklistItem(NamedTuple):

@@ -7,6 +7,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from luxe_sandbox.layout import all_but
+
 _TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 # Each program's caches. Only downloads and build products: no `bin`, and no settings.
 _CACHES = {
@@ -38,6 +40,7 @@ _OWN_CACHE = "luxe-commands"
 
 
 def temporary() -> list[Path]:
+    """The system's folders for temporary files."""
     folders = [Path(folder).resolve() for folder in (*_TEMPORARY, os.environ.get("TMPDIR") or "/tmp")]
     # macOS keeps each user's temporary folder, T, beside the one for compilers' caches.
     return [one.parent if one.match("/private/var/folders/*/*/T") else one for one in folders]
@@ -51,16 +54,18 @@ def git_folders(workspace: Path) -> list[Path]:
     with suppress(OSError, ValueError):
         folder = (workspace / (workspace / ".git").read_text().removeprefix("gitdir:").strip()).resolve()
         if folder.parent.name == "worktrees":
-            back, repository = (folder / "gitdir").read_text().strip(), folder.parent.parent
-            is_ours = (folder / back).resolve() == workspace / ".git" and (repository / "objects").is_dir()
+            repository = folder.parent.parent
+            named_back = (folder / (folder / "gitdir").read_text().strip()).resolve()
+            is_ours = named_back == workspace / ".git" and (repository / "objects").is_dir()
             return [repository] if is_ours else []
-        named = re.search(r"^\s*worktree = (.*)", (folder / "config").read_text(), re.M)
-        if named and (folder / named[1]).resolve() == workspace:
+        submodules_setting = re.search(r"^\s*worktree = (.*)", (folder / "config").read_text(), re.M)
+        if submodules_setting and (folder / submodules_setting[1]).resolve() == workspace:
             return [folder]
     return []
 
 
 def redirections() -> dict[str, str]:
+    """Variables that send programs to a cache of the commands' own."""
     own = _folder("XDG_CACHE_HOME", ".cache") / _OWN_CACHE
     return {
         # uv hard-links every environment to its cache, so commands must not share the user's.
@@ -71,30 +76,37 @@ def redirections() -> dict[str, str]:
 
 
 def caches() -> list[Path]:
-    """Only what exists can be granted, so the installed programs' caches are made now."""
+    """The caches of package managers and compilers. Only what exists can be granted, so some are made now."""
     cache, cargo = _folder("XDG_CACHE_HOME", ".cache"), _folder("CARGO_HOME", ".cargo")
     roots = {"home": Path.home(), "cache": cache, "cargo": cargo, "gradle": _folder("GRADLE_USER_HOME", ".gradle")}
     folders = [cache / _OWN_CACHE, *(Path(os.environ[name]) for name in _CACHE_VARIABLES if os.environ.get(name))]
-    wanted = folders[:]
+    for folder in folders:
+        make_if_possible(folder)
     for program, names in _CACHES.items():
-        own = [Path(name.format_map(roots)) for name in names.split()]
-        folders += own
-        wanted += own if shutil.which(program) else []
+        is_installed = shutil.which(program) is not None
+        for name in names.split():
+            folders.append(folder := Path(name.format_map(roots)))
+            if is_installed:
+                make_if_possible(folder)
     locks = [cargo / name for name in _CARGO_LOCKS]
-    for folder in wanted:
-        with suppress(OSError):
-            folder.mkdir(parents=True)
     for lock in locks:
         with suppress(OSError):
             lock.touch(exist_ok=False)
-    # A folder is granted whole, so the way to leave uv's cache out is to name its neighbours.
-    shared = [cache]
-    if (cache / "uv").exists():
-        shared = [one for one in cache.iterdir() if one.name not in ("uv", "luxe") and not one.is_symlink()]
+    elsewhere = [folder for folder in folders if not folder.is_relative_to(cache)]
+    return [*elsewhere, *_general_caches(cache), *locks]
+
+
+def _general_caches(cache: Path) -> list[Path]:
+    """The folders where any program may keep a cache, without the user's cache of uv if there is one."""
+    folders = list(all_but(cache, [cache / "uv", cache / "luxe"])) if (cache / "uv").exists() else [cache]
     if sys.platform == "darwin":
-        shared += [Path.home() / "Library/Caches", Path.home() / "Library/pnpm/store"]
-    elsewhere = [one for one in folders if not one.is_relative_to(cache)]
-    return [*elsewhere, *shared, *locks]
+        folders += [Path.home() / "Library/Caches", Path.home() / "Library/pnpm/store"]
+    return folders
+
+
+def make_if_possible(folder: Path) -> None:
+    with suppress(OSError):
+        folder.mkdir(parents=True)
 
 
 def _folder(variable: str, default: str) -> Path:

@@ -2,32 +2,31 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AsyncExitStack
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from luxe_sandbox.layout import Layout
 
 _BASE_PROFILE = Path(__file__).with_name("seatbelt.sb")
 # Stand-ins for the tools that would start a sandbox of their own, which fails inside another.
 _WRAPPERS = Path(__file__).with_name("macos_bin")
 
 
-def confine(
-    writable: Sequence[Path], shielded: Sequence[Path], exits: AsyncExitStack, hidden: Sequence[Path] = ()
-) -> Callable[..., subprocess.Popen[bytes]]:
-    """A `Popen` whose children write only in `writable`, and cannot read `hidden`.
+class Seatbelt:
+    """Holds programs to a layout. Raises `OSError` if a trial run fails."""
 
-    Raises `OSError` if a trial run fails.
-    """
-    prefix = launcher(writable, shielded, hidden)
-    trial = subprocess.run([*prefix, "/usr/bin/true"], capture_output=True, text=True)
-    if trial.returncode:
-        raise OSError(trial.stderr.strip())
+    def __init__(self, layout: Layout) -> None:
+        self._launcher = launcher(layout.writable, layout.foreign + layout.shielded, layout.hidden)
+        trial = subprocess.run([*self._launcher, "/usr/bin/true"], capture_output=True, text=True)
+        if trial.returncode:
+            raise OSError(trial.stderr.strip())
 
-    def spawn(argv: Sequence[str], *, env: Mapping[str, str], **options: Any) -> subprocess.Popen[bytes]:
-        return subprocess.Popen([*prefix, *argv], env=with_wrappers(env), **options)
+    def spawn(self, argv: Sequence[str], *, env: dict[str, str], **options: Any) -> subprocess.Popen[bytes]:
+        return subprocess.Popen([*self._launcher, *argv], env=with_wrappers(env), **options)
 
-    return spawn
+    def close(self) -> None:
+        """It keeps nothing open."""
 
 
 def with_wrappers(env: Mapping[str, str]) -> dict[str, str]:
