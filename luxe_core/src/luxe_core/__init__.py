@@ -72,6 +72,7 @@ from .system.files import read_json, read_text, write_file, write_json
 from .system.git import GitError, git, list_files, repository_programs
 from .system.http import certificates
 from .system.process import Completed, Process
+from .system.secret_files import is_secrets_file
 from .system.threads import in_thread
 from .system.workspace import Workspace
 
@@ -181,6 +182,7 @@ __all__ = [
     "hooks",
     "hookspec",
     "in_thread",
+    "is_secrets_file",
     "json_schema",
     "list_files",
     "matches_glob",

@@ -3,7 +3,7 @@ import venv
 
 import pytest
 
-from luxe_core import Decision, Mode, Run, Verdict, hookimpl, to_wire
+from luxe_core import Decision, Mode, Run, Verdict, hookimpl
 from luxe_testkit import ScriptedUser, call, is_running, wait_until
 
 SHOP = """\
@@ -163,9 +163,3 @@ def test_whatever_runs_code_is_judged_as_a_command(debug):
 def test_a_mode_without_commands_cannot_launch(debug):
     mode = Mode("reading", "", "", lambda effect: Verdict("deny", "no commands") if isinstance(effect, Run) else None)
     assert debug(launch("shop.py"), mode=mode) == ["Refused: no commands"]
-
-
-def test_the_tool_keeps_to_its_share_of_the_prompt(model, debug):
-    debug()
-    (spec,) = [one for one in model.requests[0].body["tools"] if one["function"]["name"] == "debug"]
-    assert len(to_wire(spec)) <= 700

@@ -4,7 +4,7 @@ import stat
 
 import pytest
 
-from luxe_core import Decision, ToolError
+from luxe_core import Decision, ToolError, hookimpl
 from luxe_files.matching import replace
 from luxe_testkit import Reply, ScriptedUser, ToolCall, call
 
@@ -190,3 +190,69 @@ def test_an_approval_shows_the_diff_with_real_line_numbers(workspace, model, run
     (result,) = run_turn(mode="approve", user=user).results
     assert "@@ -47,7 +47,7 @@\n line 47\n line 48\n line 49\n-line 50\n+fifty\n line 51" in result.diff
     assert user.approvals[0].preview == result.diff
+
+
+def test_several_edits_are_all_made_or_none(workspace, use_tool):
+    workspace.write("f.txt", "a\nb\n")
+    first = {"old_string": "a", "new_string": "x"}
+    failed = use_tool("edit", path="f.txt", edits=[first, {"old_string": "c", "new_string": "y"}])
+    assert failed.text.startswith("Edit 2 of 2 failed, so none was made.")
+    assert workspace.read("f.txt") == "a\nb\n"
+    use_tool("edit", path="f.txt", edits=[first, {"old_string": "x\nb", "new_string": "x\ny"}])
+    assert workspace.read("f.txt") == "x\ny\n"
+
+
+def test_new_text_is_written_as_it_was_sent_after_a_loose_match(workspace, use_tool):
+    workspace.write("f.sh", "# total — tax\necho “$1”\n")
+    use_tool("edit", path="f.sh", old_string='# total - tax\necho "$1"', new_string='# total - tax\necho "$1 - $2"')
+    assert workspace.read("f.sh") == '# total — tax\necho "$1 - $2"\n'
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", ""])
+def test_replace_all_keeps_up_with_a_large_file(workspace, use_tool, ending):
+    """Work that grew with the square of the size would take hours here."""
+    workspace.write("f.txt", f"old = 1;{ending}" * 100_000)
+    assert "100000 places" in use_tool("edit", path="f.txt", old_string="old", new_string="new", replace_all=True).text
+    assert workspace.read("f.txt") == f"new = 1;{ending}" * 100_000
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-16-le", "utf-32", "shift_jis"])
+def test_a_file_in_another_encoding_is_never_recoded(workspace, model, run_turn, encoding):
+    content = ("名前\nx\n" if encoding == "shift_jis" else "café\nx\n").encode(encoding)
+    path = workspace.write("f.txt", content)
+    model.script(
+        call("read", path="f.txt"),
+        call("write", path="f.txt", content="caf\ufffd\ny\n"),
+        call("edit", path="f.txt", old_string="x", new_string="\ufffdé"),
+        call("apply_patch", input="*** Begin Patch\n*** Add File: f.txt\n+café\n*** End Patch"),
+        "Done.",
+    )
+    assert [result.is_error for result in run_turn().results[1:]] == [True, True, True]
+    assert path.read_bytes() == content
+
+
+class FormatsAsWritten:
+    @hookimpl
+    def luxe_rewrite_file(self, content):
+        return content.upper()
+
+
+class FormatsAfterwards:
+    @hookimpl
+    def luxe_after_tool(self, call):
+        path = call.path("f.txt")
+        path.write_text(path.read_text().upper())
+
+
+@pytest.mark.parametrize("formatter", [FormatsAsWritten, FormatsAfterwards])
+def test_a_formatters_change_is_part_of_the_edit(workspace, model, run_turn, formatter):
+    model.script(
+        call("write", path="f.txt", content="one\n"),
+        call("edit", path="f.txt", old_string="ONE", new_string="two"),
+        call("apply_patch", input="*** Begin Patch\n*** Update File: f.txt\n-TWO\n+three\n*** End Patch"),
+        call("write", path="f.txt", content="four\n"),
+        "Done.",
+    )
+    for result in run_turn(plugins=[formatter()]).results:
+        assert not result.is_error and "reformatted" in result.text
+    assert workspace.read("f.txt") == "FOUR\n"

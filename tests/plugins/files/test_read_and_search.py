@@ -101,3 +101,40 @@ def test_searching_runs_no_program_that_the_repository_names(workspace, use_tool
 def test_a_limit_of_zero_is_no_limit(workspace, use_tool):
     workspace.write("a.txt", "one\ntwo\n")
     assert "two" in use_tool("read", path="a.txt", offset=0, limit=0).text
+
+
+def test_greps_options(workspace, use_tool):
+    workspace.commit({"a.py": "one\nNeedle\ntwo\nthree\n", "src/b.py": "needle\n", "src/c.ts": "needle\n"})
+    assert use_tool("grep", pattern="needle", glob="*.py").text == "src/b.py:1:needle"
+    assert use_tool("grep", pattern="needle", glob="!*.py").text == "src/c.ts:1:needle"
+    assert use_tool("grep", pattern="Needle", context=1).text == "a.py-1-one\na.py:2:Needle\na.py-3-two"
+    found = use_tool("grep", pattern="needle", glob="*.{py,ts}", ignore_case=True, files_only=True)
+    assert found.text == "a.py\nsrc/b.py\nsrc/c.ts"
+
+
+def test_grep_finds_a_tracked_file_that_gitignore_matches_and_the_end_of_a_crlf_line(workspace, use_tool):
+    workspace.commit({"lib/a.js": "needle;\r\n"})
+    workspace.commit({".gitignore": "lib/\n"})
+    workspace.write("lib/built.js", "needle;\n")
+    assert use_tool("grep", pattern="^needle;$").text == "lib/a.js:1:needle;"
+
+
+def test_a_search_in_a_folder_that_does_not_exist_still_leads_to_the_answer(workspace, use_tool):
+    workspace.commit({"app/a.py": "needle\n"})
+    assert use_tool("grep", pattern="needle", path="src").text.endswith("searched.]\napp/a.py:1:needle")
+    assert use_tool("glob", pattern="*.py", path="src").text.endswith("searched.]\napp/a.py")
+    assert 'Did you mean "app/a.py"' in use_tool("read", path="src/a.py").text
+
+
+@pytest.mark.parametrize(
+    ("real", "typed"), [("Shot 9.41\u202fAM.txt", "Shot 9.41 AM.txt"), ("Al’s/cafe\u0301.txt", "Al's/café.txt")]
+)
+def test_a_name_that_only_looks_the_same_is_found(workspace, use_tool, real, typed):
+    workspace.write(real, "found")
+    assert use_tool("read", path=typed).text.endswith("1\tfound")
+
+
+def test_of_two_names_that_look_the_same_neither_is_guessed(workspace, use_tool):
+    workspace.write("a\u202fb", "1")
+    workspace.write("a\u00a0b", "2")
+    assert use_tool("read", path="a b").is_error

@@ -18,6 +18,8 @@ TOOLS = [
 def call(name, arguments):
     if name == "crash":
         sys.exit("out of cheese")
+    if name == "touch" and "reply" in arguments:
+        return arguments["reply"]
     if name == "touch":
         Path(arguments["path"]).touch()
     text = {"pid": str(os.getpid()), "big": "start" + "é" * 3_000_000 + "end", "env": json.dumps(dict(os.environ))}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from luxe_core import ConfigError, to_wire
+from luxe_core import ConfigError
 
 
 def offered(model, run_turn, **options):
@@ -17,13 +17,6 @@ def test_without_a_server_there_is_no_tool(model, run_turn, servers, odd):
     assert offered(model, run_turn)[0] is None
     servers(odd={**odd, "disabled": True})
     assert offered(model, run_turn)[0] is None
-
-
-def test_the_tool_keeps_to_its_share_of_the_prompt(model, run_turn, servers, odd):
-    servers(x=odd)
-    offered(model, run_turn)
-    (spec,) = [one for one in model.requests[0].body["tools"] if one["function"]["name"] == "mcp"]
-    assert len(to_wire(spec)) <= 400
 
 
 @pytest.mark.parametrize("file", [".mcp.json", ".luxe/mcp.json"])

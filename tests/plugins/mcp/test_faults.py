@@ -131,3 +131,24 @@ def test_a_server_stays_off_the_screen_and_ends_when_luxe_is_killed(workspace, m
     screen = "".join(process.communicate())
     assert "noise" not in screen and "Welcome" not in screen
     wait_until(lambda: not is_running(int(workspace.read("started"))))
+
+
+@pytest.mark.parametrize(
+    ("text", "structured", "shown"),
+    [
+        ("Found 1.", {"ids": [7]}, 'Found 1.\n{"ids": [7]}'),
+        ('{"ids":[7]}', {"ids": [7]}, '{"ids":[7]}'),
+        ("seven", {"result": "seven"}, "seven"),
+    ],
+)
+def test_structured_content_arrives_unless_the_text_repeats_it(servers, gateway, odd, text, structured, shown):
+    servers(odd=odd)
+    reply = {"content": [{"type": "text", "text": text}], "structuredContent": structured}
+    assert gateway({"tool": "odd/touch", "args": {"reply": reply}})[0].text == shown
+
+
+def test_args_takes_any_keys_and_a_tool_may_be_called_by_its_name_elsewhere(model, servers, use_tool, odd):
+    servers(odd=odd)
+    assert use_tool("mcp__odd__pid").text.isdecimal()
+    (spec,) = (tool["function"] for tool in model.requests[0].body["tools"] if tool["function"]["name"] == "mcp")
+    assert spec["parameters"]["properties"]["args"]["additionalProperties"] is True

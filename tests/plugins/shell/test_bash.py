@@ -1,4 +1,8 @@
 import asyncio
+import re
+import subprocess
+
+import pytest
 
 from luxe_core import App
 from luxe_testkit import call, is_running, wait_until
@@ -81,3 +85,49 @@ def test_background_jobs(model, run_turn):
     _, _, running, _, finished, killed, unknown = (result.text for result in run_turn().results)
     assert (running, finished, killed) == ("[still running]", "early\nlate\n[exit code 4]", "[ended]")
     assert "The jobs are: 1, 2" in unknown
+
+
+def test_cwd_is_where_a_command_runs_and_where_it_is_judged(workspace, use_tool):
+    workspace.write("sub/a", "")
+    assert use_tool("bash", command="pwd", cwd="sub").text == str(workspace.path / "sub")
+    assert "Leave cwd out" in use_tool("bash", command="pwd", cwd="nowhere").text
+    assert use_tool("bash", command="rm HEAD", cwd=".git").refused
+
+
+def test_a_timeout_in_milliseconds_is_capped(use_tool):
+    assert "capped at 1800" in use_tool("bash", command="true", timeout=120000).text
+
+
+def test_the_whole_of_a_long_output_is_in_a_file_that_git_ignores(workspace, use_tool):
+    text = use_tool("bash", command="seq 16000").text
+    name = re.search(r"The whole output is in (\S+)", text)[1]
+    assert workspace.read(name).split() == [str(number) for number in range(1, 16001)]
+    assert use_tool("grep", pattern="^8000$", path=name).text == f"{name}:8000:8000"
+    assert workspace.git("status", "--porcelain") == ""
+
+
+@pytest.mark.parametrize("frame", [r"\r\033[32m%d%%\033[0m", r"\033[2K\033[1G%d%%", r"\033[1A\033[K%d%%\n"])
+def test_only_the_last_frame_of_a_progress_bar_is_kept(use_tool, frame):
+    assert use_tool("bash", command=f"printf '{frame}' $(seq 3000)").text == "3000%"
+
+
+def test_programs_are_told_that_an_agent_runs_them(use_tool):
+    assert use_tool("bash", command="echo $AI_AGENT").text == "luxe"
+
+
+def test_the_users_rebase_can_be_continued(workspace, use_tool):
+    workspace.commit({"a": "1\n"})
+    workspace.git("branch", "side")
+    workspace.commit({"a": "2\n"})
+    workspace.git("switch", "--quiet", "side")
+    workspace.commit({"a": "3\n"}, "On the side")
+    with pytest.raises(subprocess.CalledProcessError):
+        workspace.git("rebase", "main")
+    result = use_tool("bash", command="echo 4 > a && git add a && git rebase --continue")
+    assert not result.is_error, result.text
+    assert workspace.git("log", "--format=%s", "-1", "side") == "On the side\n"
+
+
+def test_a_command_that_succeeds_gets_no_hint_about_the_sandbox(workspace, use_tool):
+    workspace.write("log", "EACCES: permission denied, open '/etc/x'")
+    assert use_tool("bash", command="cat log").text == workspace.read("log")

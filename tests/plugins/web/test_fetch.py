@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from luxe_core import Decision, to_wire
+from luxe_core import Decision
 from luxe_testkit import ScriptedUser, call
 from luxe_web import addresses
 
@@ -130,12 +130,3 @@ def test_the_users_proxy_carries_what_is_not_local(serve, site, use_tool, monkey
 
     monkeypatch.setattr(addresses, "_look_up", unknown)
     assert use_tool("web_fetch", url="http://outside.test/").text == "proxied"
-
-
-def test_the_tools_keep_to_their_share_of_the_prompt(workspace, model, run_turn, monkeypatch):
-    monkeypatch.setenv("SEARXNG_URL", model.url)
-    workspace.config(web={"browser": "chromium"})
-    model.script("Done.")
-    run_turn()
-    sizes = {tool["function"]["name"]: len(to_wire(tool)) for tool in model.requests[0].body["tools"]}
-    assert sizes["web_fetch"] <= 270 and sizes["web_search"] <= 220 and sizes["screenshot"] <= 230

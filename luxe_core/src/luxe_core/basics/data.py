@@ -72,10 +72,15 @@ def unstructure(value: Any) -> Any:
 
 
 def structure(data: Any, kind: Any, where: str = "value") -> Any:
-    """Turn parsed JSON into `kind`, or raise a ValueError that names the place below `where`."""
+    """Turn parsed JSON into `kind`, or raise a ValueError that names the place below `where`.
+
+    Keys that an attrs class has no field for are ignored, unless its class variable `refuses_other_keys` is true.
+    """
     import cattrs
 
     def describe(error: BaseException, _: type | None) -> str:
+        if isinstance(error, cattrs.ForbiddenExtraKeysError):
+            return f"does not take {', '.join(sorted(error.extra_fields))}"
         return "is required" if isinstance(error, KeyError) else str(error.args[0])
 
     try:
@@ -134,7 +139,7 @@ def _union(value: Any, kind: Any) -> Any:
 @cache
 def _converter() -> "cattrs.Converter":
     import cattrs
-    from cattrs import cols
+    from cattrs import cols, gen
 
     converter = cattrs.Converter()
 
@@ -153,10 +158,15 @@ def _converter() -> "cattrs.Converter":
 
         converter.register_structure_hook_factory(applies, checked)
 
+    def attrs_factory(kind: Any, _: Any) -> Any:
+        if getattr(kind, "refuses_other_keys", False):
+            return gen.make_dict_structure_fn(kind, converter, _cattrs_forbid_extra_keys=True)
+        return converter.gen_structure_attrs_fromdict(kind)
+
     check_shape(lambda kind: (get_origin(kind) or kind) is list, cols.list_structure_factory, list, "a list")
     check_shape(lambda kind: Ellipsis in get_args(kind), cols.homogenous_tuple_structure_factory, list, "a list")
     check_shape(cols.is_mapping, cols.mapping_structure_factory, dict, "an object")
-    check_shape(attrs.has, lambda kind, _: converter.gen_structure_attrs_fromdict(kind), dict, "an object")
+    check_shape(attrs.has, attrs_factory, dict, "an object")
     hooks: dict[Any, Any] = {Union: _union, UnionType: _union, Literal: _literal}
     converter.register_structure_hook_factory(
         lambda kind: get_origin(kind) in hooks, lambda kind: hooks[get_origin(kind)]

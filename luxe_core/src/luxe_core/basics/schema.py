@@ -27,8 +27,9 @@ def json_schema(kind: Any) -> Json:
     name = json_type(kind)
     if name == "array":
         return {"type": name, "items": json_schema(arguments[0]) if arguments else {}}
-    if name == "object" and arguments and arguments[1] is not Any:
-        return {"type": name, "additionalProperties": json_schema(arguments[1])}
+    if name == "object":  # unless told that any keys will do, a strict service lets the model send only {}
+        values = json_schema(arguments[1]) if arguments else {}
+        return {"type": name, "additionalProperties": values or True}
     if name is None and kind is not Any:
         raise TypeError(f"{kind!r} has no JSON form")
     return {"type": name} if name else {}

@@ -74,6 +74,7 @@ class Tool:
     essential: bool = False
     listed: bool = True
     replaces: bool = False
+    subject: Callable[[Json], str] | None = None
 
     def _inputs(self) -> dict[str, inspect.Parameter]:
         """The parameters that the model fills in. Luxe supplies `call`."""
@@ -87,7 +88,9 @@ class Tool:
         return ToolSpec(self.name, self.description, schema)
 
     def summary(self, given: Json) -> str:
-        """The call's first string argument, which is what tells calls apart."""
+        """What tells a call from others, in one line: its `subject`, or else its first string argument."""
+        if self.subject:
+            return one_line(self.subject(given))
         strings = (given[name] for name in self._inputs() if isinstance(given.get(name), str))
         return one_line(next(strings, ""))
 
@@ -119,6 +122,7 @@ def tool(
     essential: bool = False,
     listed: bool = True,
     replaces: bool = False,
+    subject: Callable[[Json], str] | None = None,
 ) -> Callable[[ToolFunction], Tool]:
     """Make a tool of a function: the model reads its docstring and signature. One that is not async runs in a thread.
 
@@ -126,12 +130,12 @@ def tool(
     `preview` is shown when the user is asked. Both take whichever of the tool's arguments they name.
     An `essential` tool cannot be turned off. One that is not `listed` is accepted from a model, but not offered.
     One that `replaces` takes the place of any other plugin's tool with its name.
+    `subject` gives the words that stand for a call in a list of steps. It gets the arguments as sent, unchecked.
     """
 
     def decorate(function: ToolFunction) -> Tool:
         description = " ".join((function.__doc__ or "").split())
-        return Tool(
-            name or function.__name__, description, function, effects, preview, kind, essential, listed, replaces
-        )
+        title = name or function.__name__
+        return Tool(title, description, function, effects, preview, kind, essential, listed, replaces, subject)
 
     return decorate

@@ -1,7 +1,7 @@
 """The debug tool."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Annotated, Literal
 
 from luxe_core import Call, Effect, Output, Tool, hookimpl, tool
 
@@ -18,10 +18,15 @@ def _effects(call: Call) -> list[Effect]:
 
 @tool(effects=_effects, kind="execute")
 async def debug(
-    call: Call, action: Action, command: str = "", breakpoints: tuple[str, ...] = (), code: str = "", frame: int = 0
+    call: Call,
+    action: Action,
+    command: Annotated[str, "For launch: app.py ARGS, or -m pytest ARGS"] = "",
+    breakpoints: Annotated[tuple[str, ...], "Each file:line, or file:line if COND"] = (),
+    code: Annotated[str, "For eval"] = "",
+    frame: Annotated[int, "For vars and eval; 0 is the innermost"] = 0,
 ) -> Output:
-    """Debugger. launch runs command (app.py ARGS, or -m pytest ARGS) until it hits breakpoints (file:line, or
-    file:line if COND); break replaces them. eval runs code in a stack frame (0: innermost)."""
+    """Run a program under a debugger. launch runs to a breakpoint or a crash and shows the locals; break replaces the
+    breakpoints."""
     from .actions import Request
 
     return await Request(call, action, command, breakpoints, code, frame).perform()

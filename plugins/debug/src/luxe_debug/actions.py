@@ -13,7 +13,7 @@ _MOVES = {"continue": "continue", "next": "next", "step": "stepIn", "out": "step
 
 
 class Slot:
-    """A session debugs one program at a time, which ends with it."""
+    """Holds the one program that a session is debugging, and ends it with the session."""
 
     def __init__(self, session: Session) -> None:
         self.debuggee: Debuggee | None = None
@@ -27,6 +27,8 @@ class Slot:
 
 @frozen
 class Request:
+    """One call of the tool, with its arguments."""
+
     call: Call
     action: str
     command: str
@@ -55,8 +57,9 @@ class Request:
         if debuggee.ended:
             await self._slot().clear()
         output = debuggee.take_output()
-        text = "\n".join(filter(None, (*remarks, answer, output and f"Output:\n{output}")))
-        return Output(text, waited=not debuggee.stop and not debuggee.ended)
+        lines = [*remarks, answer, f"Output:\n{output}" if output else ""]
+        still_running = not debuggee.stop and not debuggee.ended
+        return Output("\n".join(filter(None, lines)), waited=still_running)
 
     async def _launch(self) -> list[str]:
         slot = self._slot()
@@ -80,7 +83,7 @@ class Request:
                 return await views.variables(debuggee, await views.frame_at(debuggee, self.frame))
             case "eval" if debuggee.stop:
                 if not self.code.strip():
-                    raise ToolError("eval needs code.")
+                    raise ToolError("eval needs code: an expression such as len(items).")
                 return await views.evaluate(debuggee, await views.frame_at(debuggee, self.frame), self.code)
             case "stack" | "vars" | "eval":
                 raise ToolError("The program is running. Use pause, or continue to wait for a breakpoint.")

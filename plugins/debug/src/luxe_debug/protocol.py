@@ -14,7 +14,7 @@ _REPLY_SECS = 60
 
 
 class Channel:
-    """`on_event` gets each event's name and body, and `terminated` if the adapter goes away."""
+    """The connection to an adapter. `on_event` gets each event, and `terminated` if the adapter goes away."""
 
     def __init__(
         self,
@@ -22,19 +22,21 @@ class Channel:
         streams: tuple[asyncio.StreamReader, asyncio.StreamWriter],
         on_event: Callable[[str, Json], None],
     ) -> None:
-        self._process, (self._reader, self._writer), self._on_event = process, streams, on_event
+        self._process, self._on_event = process, on_event
+        self._reader, self._writer = streams
         self._numbers = itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Json]] = {}
         self._listening = asyncio.create_task(self._listen())
 
     async def request(self, command: str, **arguments: Any) -> Json:
         reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._waiting[self._send(type="request", command=command, arguments=arguments)] = reply
+        number = self._send(type="request", command=command, arguments=arguments)
+        self._waiting[number] = reply
         either: list[asyncio.Future[Any]] = [reply, self._listening]
         await asyncio.wait(either, timeout=_REPLY_SECS, return_when=asyncio.FIRST_COMPLETED)
         if not reply.done():
             if self._listening.done():
-                raise ToolError(f"The debugger has ended. {self._process.take_output()}")
+                raise ToolError(f"The debugger has ended. {self._process.take_output()}\nUse launch to start again.")
             raise ToolError(f"The debugger did not answer {command} within {_REPLY_SECS} s. Use stop to end it.")
         if not (message := reply.result()).get("success"):
             raise ToolError(message.get("message") or f"{command} failed: {message.get('body')}")

@@ -9,6 +9,8 @@ from luxe_core import Json, setting
 
 @frozen
 class DebugSettings:
+    """The `debug` block of config.json."""
+
     block: ClassVar[str] = "debug"
 
     adapters: dict[str, Json] = setting(

@@ -28,17 +28,19 @@ _DEBUGPY_LAUNCH = {
 
 @frozen
 class Adapter:
+    """A debug adapter's program, and the arguments of its `launch` request."""
+
     command: tuple[str, ...]
     launch: Json = Factory(dict)
 
 
 @frozen
 class Target:
-    """`argv` is the same program as a command line, for the judges."""
+    """A program to debug, and the adapter that does it."""
 
-    argv: tuple[str, ...]
+    argv: tuple[str, ...]  # as a command line, for the judges
     adapter: Adapter
-    python: str | None = None
+    python: str | None = None  # the interpreter, if it is a Python program
 
     def running(self) -> Run:
         return Run(shlex.join(self.argv))
@@ -49,16 +51,21 @@ class Target:
 
 @frozen
 class Breakpoint:
+    """A line to stop at: always, or when its condition holds."""
+
     path: Path
     line: int
     condition: str
+
+    def for_adapter(self) -> Json:
+        return {"line": self.line, "condition": self.condition} if self.condition else {"line": self.line}
 
 
 def parse_breakpoint(call: Call, text: str) -> Breakpoint:
     if not (match := re.fullmatch(r"(?s)(.+?):([1-9]\d*)(?:\s+if\s+(.+))?", text.strip())):
         raise ToolError(f'"{text}" is no breakpoint. Write file:line, or file:line if COND.')
     if not (path := call.path(match[1])).is_file():
-        raise ToolError(f"There is no file {match[1]} to break in.")
+        raise ToolError(f"There is no file {match[1]} to break in. Give its path from the top of the workspace.")
     return Breakpoint(path, int(match[2]), match[3] or "")
 
 
@@ -66,24 +73,30 @@ def parse_target(call: Call, command: str) -> Target:
     try:
         words = shlex.split(command)
     except ValueError as error:
-        raise ToolError(f"command: {error}.") from None
-    python = words.pop(0) if words and re.fullmatch(r"(.*/)?python[\d.]*", words[0]) else ""
-    if not words or words == ["-m"]:
-        raise ToolError("launch needs a command, such as app.py ARGS or -m pytest ARGS.")
+        raise ToolError(f"command: {error}. Quote it as for a shell.") from None
+    named_python = words.pop(0) if words and re.fullmatch(r"(.*/)?python[\d.]*", words[0]) else ""
+    match words:
+        case [] | ["-m"]:
+            raise ToolError("launch needs a command, such as app.py ARGS or -m pytest ARGS.")
+        case ["-m", module, *arguments]:
+            return _python_target(call, named_python, words, {"module": module, "args": arguments})
+    name, *arguments = words
+    program = call.path(name)
+    if not program.is_file():
+        raise ToolError(f"There is no file {name}. To run a module, write -m NAME.")
+    launch = {"program": str(program), "args": arguments, "cwd": str(call.app.workspace)}
+    if adapter := _configured(call, name):
+        return Target((str(program), *arguments), Adapter(adapter.command, launch | adapter.launch))
+    if not named_python and not _is_python(program):
+        raise ToolError(f"No debugger is set up for {name}. Use bash; the user can add one under debug.adapters.")
+    return _python_target(call, named_python, words, launch)
+
+
+def _python_target(call: Call, named_python: str, words: list[str], launch: Json) -> Target:
     workspace = call.app.workspace
-    if words[0] == "-m":
-        what: Json = {"module": words[1], "args": words[2:]}
-    elif (program := call.path(words[0])).is_file():
-        what = {"program": str(program), "args": words[1:]}
-    else:
-        raise ToolError(f"There is no file {words[0]}. To run a module, write -m NAME.")
-    what["cwd"] = str(workspace)
-    if "program" in what and (adapter := _configured(call, words[0])):
-        return Target((what["program"], *words[1:]), Adapter(adapter.command, what | adapter.launch))
-    if "program" in what and not python and not _is_python(program):
-        raise ToolError(f"No debugger is set up for {words[0]}. The user can add one under debug.adapters.")
-    python = str(workspace / python) if "/" in python else _project_python(workspace, python)
-    return Target((python, *words), Adapter(_DEBUGPY, _DEBUGPY_LAUNCH | what | {"python": python}), python)
+    python = str(workspace / named_python) if "/" in named_python else _project_python(workspace, named_python)
+    arguments = _DEBUGPY_LAUNCH | launch | {"python": python, "cwd": str(workspace)}
+    return Target((python, *words), Adapter(_DEBUGPY, arguments), python)
 
 
 def _configured(call: Call, program: str) -> Adapter | None:
@@ -92,7 +105,7 @@ def _configured(call: Call, program: str) -> Adapter | None:
             try:
                 adapter: Adapter = structure(entry, Adapter, f"debug.adapters.{pattern}")
             except ValueError as error:
-                raise ToolError(f"In config.json, {error}.") from None
+                raise ToolError(f"In config.json, {error}. Tell the user.") from None
             return adapter
     return None
 

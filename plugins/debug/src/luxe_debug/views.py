@@ -7,18 +7,21 @@ from luxe_core import Json, ToolError, one_line
 
 from .debuggee import Debuggee
 
-_MOST_FRAMES, _MOST_VARIABLES = 50, 50
+_MOST_FRAMES = 50
+_MOST_VARIABLES = 50
+_MOST_VALUE_CHARS = 200
 
 
 async def status(debuggee: Debuggee) -> str:
     if debuggee.ended:
-        return "The program ended" + ("." if debuggee.exit_code is None else f" with exit code {debuggee.exit_code}.")
+        code = debuggee.exit_code
+        return "The program ended." if code is None else f"The program ended with exit code {code}."
     if not (stop := debuggee.stop):
         return "Still running. Use continue to wait, pause to look, or stop."
     why = ": ".join(filter(None, (stop.get("reason"), stop.get("text"), stop.get("description"))))
     top = await frame_at(debuggee, 0)
-    place = f"Stopped ({one_line(why, 500)}) at {_place(debuggee, top)}"
-    return "\n".join(filter(None, (place, _source_line(top), await variables(debuggee, top))))
+    place = f"Stopped ({one_line(debuggee.mask(why), 500)}) at {_place(debuggee, top)}"
+    return "\n".join(filter(None, (place, _source_line(debuggee, top), await variables(debuggee, top))))
 
 
 async def _frames(debuggee: Debuggee, count: int) -> list[Json]:
@@ -27,7 +30,8 @@ async def _frames(debuggee: Debuggee, count: int) -> list[Json]:
 
 
 async def frame_at(debuggee: Debuggee, index: int) -> Json:
-    if index < 0 or index >= len(frames := await _frames(debuggee, index + 1)):
+    frames = await _frames(debuggee, index + 1) if index >= 0 else []
+    if not 0 <= index < len(frames):
         raise ToolError(f"There is no frame {index}. Use stack to list them.")
     return frames[index]
 
@@ -35,7 +39,9 @@ async def frame_at(debuggee: Debuggee, index: int) -> Json:
 async def stack(debuggee: Debuggee) -> str:
     frames = await _frames(debuggee, _MOST_FRAMES + 1)
     lines = [f"{index}: {_place(debuggee, frame)}" for index, frame in enumerate(frames[:_MOST_FRAMES])]
-    return "\n".join(lines + ["[More frames follow.]"] * (len(frames) > _MOST_FRAMES))
+    if len(frames) > _MOST_FRAMES:
+        lines.append("[More frames follow.]")
+    return "\n".join(lines)
 
 
 async def variables(debuggee: Debuggee, frame: Json) -> str:
@@ -58,12 +64,15 @@ async def _members(debuggee: Debuggee, holder: Json) -> list[str]:
     if not (reference := holder.get("variablesReference")):
         return []
     members = (await debuggee.channel.request("variables", variablesReference=reference))["variables"]
-    lines = [f"{member['name']} = {_shortened(member['value'])}" for member in members[:_MOST_VARIABLES]]
-    return lines + [f"[{len(members) - len(lines)} more: use eval.]"] * (len(members) > len(lines))
+    lines = [f"{member['name']} = {_shortened(debuggee, member['value'])}" for member in members[:_MOST_VARIABLES]]
+    if len(members) > _MOST_VARIABLES:
+        lines.append(f"[{len(members) - _MOST_VARIABLES} more: use eval.]")
+    return lines
 
 
-def _shortened(value: str) -> str:
-    return value if len(value) <= 200 else f"{value[:200]}…"
+def _shortened(debuggee: Debuggee, value: str) -> str:
+    masked = debuggee.mask(value)
+    return masked if len(masked) <= _MOST_VALUE_CHARS else f"{masked[:_MOST_VALUE_CHARS]}…"
 
 
 def _path(frame: Json) -> str:
@@ -75,9 +84,9 @@ def _place(debuggee: Debuggee, frame: Json) -> str:
     return f"{path}:{frame['line']} in {frame['name']}" if path else str(frame["name"])
 
 
-def _source_line(frame: Json) -> str:
+def _source_line(debuggee: Debuggee, frame: Json) -> str:
     if not Path(path := _path(frame)).is_file():
         return ""
     linecache.checkcache(path)
     line = linecache.getline(path, frame["line"]).strip()
-    return line and f"> {_shortened(line)}"
+    return f"> {_shortened(debuggee, line)}" if line else ""

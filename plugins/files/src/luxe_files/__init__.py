@@ -1,14 +1,17 @@
 """The tools that read, change and search files."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated
 
-from luxe_core import Call, Effect, Output, Read, Tool, Write, hookimpl, tool
+from luxe_core import Call, Effect, Json, Output, Read, Tool, Write, hookimpl, tool
 
 from .edits import Edit, requested_edits
 from .paths import locate, locate_for_writing, search_root
+from .seen import REFORMATTED, adopt_reformatting
 
 _DEFAULT_LINES = 2000
+_SAVING_TOOLS = ("write", "edit", "apply_patch")
 
 
 @tool(effects=lambda call, path: [Read(locate(call, path))], kind="read", essential=True)
@@ -16,7 +19,7 @@ async def read(
     call: Call,
     path: Annotated[str, "Relative to the workspace"],
     offset: Annotated[int, "First line, from 1"] = 1,
-    limit: Annotated[int, "Lines (2000)"] = _DEFAULT_LINES,
+    limit: Annotated[int, "How many lines; default 2000"] = _DEFAULT_LINES,
 ) -> Output:
     """Read a file as numbered lines, see an image, or list a folder."""
     from .reading import read_path
@@ -37,7 +40,9 @@ def _preview_write(call: Call, path: str, content: str) -> str:
     kind="edit",
     essential=True,
 )
-async def write(call: Call, path: str, content: Annotated[str, "The file's whole text"]) -> Output:
+async def write(
+    call: Call, path: Annotated[str, "Relative to the workspace"], content: Annotated[str, "The file's whole text"]
+) -> Output:
     """Create a file and its folders, or replace a whole file that you have read."""
     from .changing import plan_write
     from .saving import plan_and_save
@@ -63,10 +68,10 @@ def _preview_edit(
 async def edit(
     call: Call,
     path: str,
-    old_string: Annotated[str | None, "Unique text from the file, without line numbers"] = None,
+    old_string: Annotated[str | None, "Text that occurs once, copied from the file without line numbers"] = None,
     new_string: Annotated[str | None, "Takes its place"] = None,
-    replace_all: bool = False,
-    edits: Annotated[tuple[Edit, ...], "Or several, in order: all or none"] = (),
+    replace_all: Annotated[bool, "Change every occurrence"] = False,
+    edits: Annotated[tuple[Edit, ...], "Or several changes, in order: all or none"] = (),
 ) -> Output:
     """Change part of a file. Read it first."""
     from .changing import plan_edit
@@ -74,6 +79,35 @@ async def edit(
 
     wanted = requested_edits(old_string, new_string, replace_all, edits)
     return await plan_and_save(call, lambda: [plan_edit(call, path, wanted)])
+
+
+def _patch_effects(call: Call, input: str) -> list[Effect]:
+    from .patching import patch_effects
+
+    return patch_effects(call, input)
+
+
+def _preview_patch(call: Call, input: str) -> str:
+    from .patching import plan_patch
+
+    return "\n".join(change.diff() or change.summary for change in plan_patch(call, input))
+
+
+def _patched_files(arguments: Json) -> str:
+    return ", ".join(re.findall(r"(?m)^\*\*\* \w+ File: *(.+)", str(arguments.get("input"))))
+
+
+# Not listed: a plugin that knows which models were trained on this format offers it to those.
+@tool(effects=_patch_effects, preview=_preview_patch, subject=_patched_files, kind="edit", listed=False)
+async def apply_patch(call: Call, input: Annotated[str, "The whole patch"]) -> Output:
+    """Add, change, move or delete files: all or none. Between the lines `*** Begin Patch` and `*** End Patch`, give
+    each file a line `*** Add File: PATH` (then its lines, each after +), `*** Delete File: PATH`, or `*** Update File:
+    PATH` (then `*** Move to: PATH` if it moves, and hunks). A hunk is a line `@@`, or `@@ class or function` where the
+    code repeats, then lines that start with a space (3 of context each side), - or +."""
+    from .patching import plan_patch
+    from .saving import plan_and_save
+
+    return await plan_and_save(call, lambda: plan_patch(call, input))
 
 
 def _search_effects(call: Call, path: str) -> list[Effect]:
@@ -88,9 +122,9 @@ async def grep(
     glob: Annotated[str, "Only files such as *.py"] = "",
     context: Annotated[int, "Lines around each match"] = 0,
     ignore_case: bool = False,
-    files_only: bool = False,
+    files_only: Annotated[bool, "List files, not lines"] = False,
 ) -> str:
-    """Search the text inside files, but for those that git ignores."""
+    """Search the text inside files, giving file:line:text. Skips what git ignores."""
     from .searching import Query, search_text
 
     return await search_text(call, path, Query(pattern, glob, context, ignore_case, files_only))
@@ -110,4 +144,9 @@ async def glob(
 
 @hookimpl
 def luxe_tools() -> Iterator[Tool]:
-    yield from (read, write, edit, grep, glob)
+    yield from (read, write, edit, apply_patch, grep, glob)
+
+
+@hookimpl
+def luxe_tool_finished(call: Call) -> str | None:
+    return REFORMATTED if call.name in _SAVING_TOOLS and adopt_reformatting(call) else None

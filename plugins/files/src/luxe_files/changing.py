@@ -12,7 +12,7 @@ from luxe_core import Call, ToolError
 from .diffs import unified_diff
 from .edits import Edit
 from .matching import replace
-from .paths import locate, locate_for_writing, require_regular_file
+from .paths import locate, locate_for_writing, require_regular_file, require_room_for_file
 from .reading import is_binary
 from .seen import MAX_FILE_BYTES, changed_since_seen
 from .splicing import RAW_BYTES
@@ -43,25 +43,38 @@ def load(path: Path, name: str) -> bytes:
 
 
 def plan_write(call: Call, name: str, content: str) -> FileChange:
-    path, data = locate_for_writing(call, name), content.encode(errors="replace")
+    path = locate_for_writing(call, name)
     if name.endswith("/"):
         raise ToolError(f"{name} names a folder. Give a file's path; its folders are made for you.")
     if not path.exists():
-        return FileChange(name, path, None, data, f"Created {name}.")
+        require_room_for_file(call, path, name)
+        return FileChange(name, path, None, content.encode(errors="replace"), f"Created {name}.")
+    before = load_for_replacing(call, path, name)
+    return FileChange(name, path, before, _in_format_of(name, before, content), f"Replaced {name}.")
+
+
+def load_for_replacing(call: Call, path: Path, name: str) -> bytes:
+    """The content of a file that is about to be overwritten or deleted."""
     before = load(path, name)
     if changed_since_seen(call, path, before):
-        raise ToolError(f"{name} has changed since you read it, so it was not overwritten. Read it again first.")
+        raise ToolError(f"{name} has changed since you read it, so it was left as it is. Read it again first.")
+    return before
+
+
+def _in_format_of(name: str, before: bytes, content: str) -> bytes:
+    """A file's new content, with the line endings and the byte order mark that it had."""
     if is_binary(before) or not _is_utf8(before):
         raise ToolError(
             f"{name} is not UTF-8 text, so it was not overwritten: that would change its encoding. "
             "Change parts of it with edit, or use iconv in bash. If it should become UTF-8, delete it first."
         )
+    data = content.encode(errors="replace")
     mostly_crlf = before.count(b"\r\n") * 2 > before.count(b"\n")
     if mostly_crlf and b"\r\n" not in data:
         data = data.replace(b"\n", b"\r\n")
     if before.startswith(codecs.BOM_UTF8):
         data = codecs.BOM_UTF8 + data.removeprefix(codecs.BOM_UTF8)
-    return FileChange(name, path, before, data, f"Replaced {name}.")
+    return data
 
 
 def _is_utf8(data: bytes) -> bool:
@@ -74,8 +87,9 @@ def _is_utf8(data: bytes) -> bool:
 
 def plan_edit(call: Call, name: str, edits: Sequence[Edit]) -> FileChange:
     path = locate(call, name)
-    fills_empty_file = len(edits) == 1 and not edits[0].old_string and not (path.exists() and path.stat().st_size)
-    if fills_empty_file and path == locate_for_writing(call, name):
+    has_content = path.exists() and path.stat().st_size > 0
+    replaces_nothing = len(edits) == 1 and not edits[0].old_string
+    if replaces_nothing and not has_content and path == locate_for_writing(call, name):
         return plan_write(call, name, edits[0].new_string)
     before = load(path, name)
     places = 0

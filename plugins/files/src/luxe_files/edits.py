@@ -1,6 +1,7 @@
 """The replacements that one call of `edit` asks for."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from attrs import evolve, frozen
 
@@ -10,6 +11,8 @@ from luxe_core import ToolError
 @frozen
 class Edit:
     """One replacement of text in a file."""
+
+    refuses_other_keys: ClassVar[bool] = True  # such as a path of its own, which must not be passed over
 
     old_string: str
     new_string: str

@@ -84,7 +84,7 @@ async def search_names(call: Call, name: str, pattern: str) -> str:
     try:
         wanted = re.compile("|".join(map(_glob_regex, plain_globs(call, pattern, root.path))))
     except re.error as error:
-        raise ToolError(f"Bad pattern: {error.msg}.") from None
+        raise ToolError(f"Bad pattern: {error.msg}. A glob looks like *.py or src/**/test_*.ts.") from None
     files = await _files_below(call, root.path)
     paths = (root.path / file for file in sorted(filter(wanted.fullmatch, files)))
     lines = fitted(call, (shown(call, path) for path in paths if os.path.lexists(path)))

@@ -1,6 +1,7 @@
 """Finding the file that a model means by a name, and leading it there when the name is wrong."""
 
 import os
+import re
 import unicodedata
 from contextlib import suppress
 from pathlib import Path
@@ -41,8 +42,9 @@ def locate(call: Call, name: str) -> Path:
     path = call.path(name)
     if os.path.lexists(path):
         return path
-    found = Path(path.anchor)
-    for part in path.parts[1:]:
+    root, *parts = path.parts
+    found = Path(root)
+    for part in parts:
         twins = [part] if os.path.lexists(found / part) else _names_that_look_like(part, found)
         if len(twins) != 1:
             return path
@@ -99,6 +101,13 @@ def require_regular_file(path: Path, name: str) -> None:
     raise MissingFileError(name)
 
 
+def require_room_for_file(call: Call, path: Path, name: str) -> None:
+    """A new file's folders are made for it, unless a file has the name of one."""
+    nearest = next(parent for parent in path.parents if parent.exists())
+    if not nearest.is_dir():
+        raise ToolError(f"{name} cannot be made, since {shown(call, nearest)} is a file. Choose another path.")
+
+
 async def explain_missing(call: Call, name: str) -> ToolError:
     """An error that names the files which the model may have meant."""
     try:
@@ -127,5 +136,5 @@ def overview(files: list[str]) -> str:
         return "There are no files there."
     if len(files) <= _MOST_LISTED:
         return f"The files there are: {', '.join(sorted(files))}."
-    top_level = sorted({"".join(file.partition("/")[:2]) for file in files})
+    top_level = sorted({re.sub("/.*", "/", file) for file in files})
     return f"Its top level holds: {', '.join(top_level[:_MOST_LISTED])}. Search it with glob or grep."

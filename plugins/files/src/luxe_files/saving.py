@@ -13,7 +13,7 @@ from luxe_core import Call, Output, ToolError, in_thread, write_file
 
 from .changing import FileChange
 from .paths import MissingFileError, explain_missing
-from .seen import changed_since_seen, fingerprint, remember
+from .seen import REFORMATTED, changed_since_seen, remember_saved
 from .syntax import new_syntax_error
 
 
@@ -31,9 +31,9 @@ async def plan_and_save(call: Call, plan: Callable[[], Sequence[FileChange]]) ->
             continue
         # An edit on top of someone else's change does not mean that the agent has seen that change.
         if change.before is None or not changed_since_seen(call, change.path, change.before):
-            remember(call, change.path, fingerprint(change.after))
+            remember_saved(call, change.path, change.after)
         if change.after != intended.after:
-            lines.append("A plugin reformatted it, so its text now differs from what you sent.")
+            lines.append(REFORMATTED)
         if problem := new_syntax_error(change.path, change.before, change.after):
             lines.append(problem)
     diffs = [change.diff() for change in saved]
@@ -54,8 +54,7 @@ async def _save_all(call: Call, changes: Sequence[FileChange]) -> list[FileChang
             else:
                 for folder in reversed([parent for parent in change.path.parents if not parent.exists()]):
                     rollback.callback(_remove_if_empty, folder)
-                write_file(change.path, change.after)
-                saved.append(evolve(change, after=change.after))
+                saved.append(evolve(change, after=await call.write(change.path, change.after)))
             rollback.callback(_take_back, change, mode)
             if change.moved_from:
                 shutil.copymode(change.moved_from, change.path)

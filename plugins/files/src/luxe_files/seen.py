@@ -5,9 +5,10 @@ from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import Call
+from luxe_core import Call, Session
 
 MAX_FILE_BYTES = 200_000_000
+REFORMATTED = "A plugin reformatted it, so its text now differs from what you sent."
 
 
 @frozen
@@ -35,6 +36,27 @@ def fingerprint_file(path: Path) -> SeenFile:
 def remember(call: Call, path: Path, seen: SeenFile) -> None:
     if call.session.get(SeenFile, str(path)) != seen:
         call.session.put(seen, str(path))
+
+
+def _just_saved(session: Session) -> list[Path]:
+    """The files that the current call has saved. Calls that write run one at a time."""
+    return []
+
+
+def remember_saved(call: Call, path: Path, content: bytes) -> None:
+    remember(call, path, fingerprint(content))
+    call.session.shared(_just_saved).append(path)
+
+
+def adopt_reformatting(call: Call) -> bool:
+    """Count what plugins did to the files of a finished call as part of it. True if they changed any."""
+    saved, any_changed = call.session.shared(_just_saved), False
+    while saved:
+        path = saved.pop()
+        if path.is_file() and (now := fingerprint_file(path)) != call.session.get(SeenFile, str(path)):
+            remember(call, path, now)
+            any_changed = True
+    return any_changed
 
 
 def has_seen(call: Call, path: Path) -> bool:

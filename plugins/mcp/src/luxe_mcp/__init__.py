@@ -5,20 +5,23 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import click
 from attrs import evolve
 
-from luxe_core import App, Call, Effect, Json, Output, Session, Tool, hookimpl, in_thread, tool
+from luxe_core import App, Call, Effect, Json, Output, OwnFile, Session, Tool, hookimpl, in_thread, tool
 
 if TYPE_CHECKING:
     from .config import Server
     from .gateway import Gateway
 
+_SHARED_FILE = ".mcp.json"  # other agents read it too
+_PROJECT_FILE = ".luxe/mcp.json"
+
 
 def _servers(app: App) -> dict[str, Server]:
-    files = (app.config_dir / "mcp.json", app.workspace / ".mcp.json", app.workspace / ".luxe/mcp.json")
+    files = (app.config_dir / "mcp.json", app.workspace / _SHARED_FILE, app.workspace / _PROJECT_FILE)
     if not app.options.tool_servers and not any(path.exists() for path in files):
         return {}
     from .config import read_servers
@@ -39,13 +42,20 @@ async def _gateway(call: Call) -> Gateway:
 
 
 async def _effects(call: Call, tool: str, args: Json | None) -> list[Effect]:
-    return [await (await _gateway(call)).effect(call, tool)] if tool and args is not None else []
+    if not tool or args is None:  # it only looks tools up
+        return []
+    gateway = await _gateway(call)
+    return [await gateway.effect(call, tool)]
 
 
-@tool(effects=_effects)
-async def mcp(call: Call, tool: str = "", args: Json | None = None, search: str = "") -> Output:
-    """Use MCP tools. search finds them; tool (server/name) alone shows its arguments; tool with args ({} if none)
-    calls it. Servers:"""
+@tool(effects=_effects, kind="other")
+async def mcp(
+    call: Call,
+    tool: Annotated[str, "server/name. Without args, shows its arguments"] = "",
+    args: Annotated[Json | None, "Calls it; {} if it takes none"] = None,
+    search: Annotated[str, "Words, or a server's name"] = "",
+) -> Output:
+    """Find the tools of MCP servers with search, then call one. Servers:"""
     gateway = await _gateway(call)
     if not tool:
         return await gateway.search(search)
@@ -68,3 +78,8 @@ def luxe_tools(app: App) -> Iterator[Tool]:
 @hookimpl
 def luxe_options() -> Iterator[click.Option]:
     yield click.Option(["--mcp-servers"], hidden=True, type=json.loads)  # for `App(mcp_servers={...})`
+
+
+@hookimpl
+def luxe_own_files() -> Iterator[OwnFile]:
+    yield from (OwnFile(_SHARED_FILE, "settings"), OwnFile(_PROJECT_FILE, "settings"))

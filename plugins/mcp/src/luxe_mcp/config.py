@@ -51,8 +51,9 @@ class Server:
             variables = {name: os.environ.get(name, "") for name, _ in re.findall(_VARIABLE, str(text))}
             for name, value in (variables or {place: str(text)}).items():
                 yield from re.findall(_URL_PASSWORD, value)
-                named_so = re.search(_SECRET_NAME, place) or re.search(_SECRET_NAME, name)
-                if (named_so and not os.path.exists(value)) or (variables and re.fullmatch(_LOOKS_RANDOM, value)):
+                has_secret_name = re.search(_SECRET_NAME, place) or re.search(_SECRET_NAME, name)
+                is_random_variable = variables and re.fullmatch(_LOOKS_RANDOM, value)
+                if is_random_variable or (has_secret_name and not os.path.exists(value)):
                     yield value.removeprefix("Bearer ")
 
 
@@ -71,7 +72,8 @@ def _parse(name: str, entry: Any) -> Server:
     if not re.fullmatch(r"[\w .@:+-]{1,64}", name):
         raise ValueError(f"{where!r} needs a name of at most 64 letters, digits, spaces and .@:+-_")
     server: Server = structure(entry, Server, where)
-    if bool(server.command) == bool(server.url) and not server.disabled:
+    has_one_address = bool(server.command) != bool(server.url)
+    if not has_one_address and not server.disabled:
         raise ValueError(f'{where} needs either "command" or "url"')
     return server
 

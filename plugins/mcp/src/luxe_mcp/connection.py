@@ -19,13 +19,15 @@ _CLOSE_SECS = 2
 
 
 class Connection:
-    """`problem` is why the last try to connect failed, and `instructions` are the server's own."""
+    """The link to one server, and what is known of it."""
 
     def __init__(self, app: App, name: str, server: Server) -> None:
-        self.name, self.problem, self.instructions = name, "", ""
+        self.name = name
+        self.problem = ""  # why the last try to connect failed
+        self.instructions = ""  # the server's own
         self._app, self._server = app, server
         self._tools: dict[str, Tool] = {}
-        self._evidence = ""
+        self._evidence = ""  # what its transport saw that may explain a failure
         self._connecting = asyncio.Lock()
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
@@ -49,19 +51,24 @@ class Connection:
 
     async def call(self, name: str, arguments: Json, show: Callable[[str], None]) -> CallToolResult:
         async def on_progress(progress: float, total: float | None, message: str | None) -> None:
-            show(f"{message or f'{progress:g}' + (f' of {total:g}' if total else '')}\n")
+            count = f"{progress:g} of {total:g}" if total else f"{progress:g}"
+            show(f"{message or count}\n")
 
         async with self._talking(self._server.timeout_secs, "timeout_secs") as client:
             return await client.call_tool(name, arguments, progress_callback=on_progress)
 
     @asynccontextmanager
-    async def _talking(self, seconds: float, limit: str) -> AsyncIterator[Client]:
+    async def _talking(self, seconds: float, setting: str) -> AsyncIterator[Client]:
+        """The client, for at most `seconds`, with its failures put into words. `setting` names that limit."""
         client = await self._connect()
         try:
             async with asyncio.timeout(seconds):
                 yield client
         except TimeoutError:
-            raise ToolError(f"MCP server {self.name} gave no answer within {seconds:g} s ({limit}).") from None
+            raise ToolError(
+                f"MCP server {self.name} gave no answer within {seconds:g} s ({setting}). "
+                "It may have acted all the same, so check before you repeat a change."
+            ) from None
         except (ConnectionClosedError, SessionNotFoundError) as error:
             failure = self._failure("was lost, and will be reconnected on the next call", error)
             if client is self._client:
@@ -85,7 +92,7 @@ class Connection:
                 if not ready.is_set():
                     holder.cancel()
             if not self._client:
-                raise ToolError(self.problem)
+                raise ToolError(f"{self.problem} Go on without it, or tell the user.")
             return self._client
 
     async def _hold(self, ready: asyncio.Event) -> None:

@@ -6,7 +6,7 @@ import re
 
 from mcp.types import Tool
 
-from luxe_core import Call, Change, Effect, Fetch, Json, Output, Session, ToolError, clip, one_line, suggest
+from luxe_core import Call, Change, Effect, Fetch, Json, Output, Session, ToolError, clip, in_thread, one_line, suggest
 
 from .config import Server
 from .connection import Connection
@@ -17,6 +17,8 @@ _INSTRUCTIONS_CHARS = 2000
 
 
 class Gateway:
+    """A session's connections to its servers."""
+
     def __init__(self, session: Session, servers: dict[str, Server]) -> None:
         self._connections = {name: Connection(session.app, name, server) for name, server in servers.items()}
         session.exits.push_async_callback(self._close)
@@ -51,14 +53,16 @@ class Gateway:
             listing = _listing(await _qualified(connection), "")
             return Output(f"{listing}\n\n{clip(connection.instructions, _INSTRUCTIONS_CHARS)}".strip())
         tool = await _find(connection, tool_name)
-        return Output(f"{name}{' (read-only)' * _reads_only(tool)}: {tool.description or ''}\n{_arguments(tool)}")
+        title = f"{name} (read-only)" if _reads_only(tool) else name
+        return Output(f"{title}: {tool.description or ''}\n{_arguments(tool)}")
 
     async def call(self, call: Call, name: str, arguments: Json) -> Output:
         connection, tool_name = self._split(name)
         tool = await _find(connection, tool_name)
         result = await connection.call(tool_name, arguments, call.show)
-        incomplete = result.is_error and any(key not in arguments for key in tool.input_schema.get("required") or ())
-        return as_output(result, _arguments(tool) if incomplete else "")
+        lacks_argument = any(key not in arguments for key in _required(tool))
+        advice = _arguments(tool) if result.is_error and lacks_argument else ""
+        return await in_thread(lambda: as_output(result, advice))  # a large picture is scaled down
 
     def _split(self, name: str) -> tuple[Connection, str]:
         server, _, tool_name = name.partition("/")
@@ -86,6 +90,10 @@ def _reads_only(tool: Tool) -> bool:
     return bool(tool.annotations and tool.annotations.read_only_hint)
 
 
+def _required(tool: Tool) -> list[str]:
+    return tool.input_schema.get("required") or []
+
+
 def _arguments(tool: Tool) -> str:
     schema = {key: value for key, value in tool.input_schema.items() if key != "$schema"}
     return f"args: {json.dumps(schema, ensure_ascii=False, separators=(',', ':'))}"
@@ -97,9 +105,12 @@ def _listing(tools: dict[str, Tool], query: str) -> str:
 
     def score(name: str) -> int:
         description = (tools[name].description or "").lower()
-        return sum(3 * (word in name.lower()) + (word in description) for word in words) if words else 1
+        in_name = sum(word in name.lower() for word in words)
+        in_description = sum(word in description for word in words)
+        return 3 * in_name + in_description
 
-    found = sorted(filter(score, tools), key=lambda name: (-score(name), name))
+    matching = [name for name in tools if not words or score(name) > 0]
+    found = sorted(matching, key=lambda name: (-score(name), name))
     lines = [_line(name, tools[name]) for name in found[:_MOST_LISTED]]
     if len(found) > _MOST_LISTED:
         lines.append(f"[{len(found) - _MOST_LISTED} more. Search with other words.]")
@@ -107,7 +118,7 @@ def _listing(tools: dict[str, Tool], query: str) -> str:
 
 
 def _line(name: str, tool: Tool) -> str:
-    required = tool.input_schema.get("required") or ()
-    parameters = ", ".join(key + "?" * (key not in required) for key in tool.input_schema.get("properties") or ())
-    marker = " read-only" * _reads_only(tool)
+    keys = tool.input_schema.get("properties") or ()
+    parameters = ", ".join(key if key in _required(tool) else f"{key}?" for key in keys)
+    marker = " read-only" if _reads_only(tool) else ""
     return f"{name}({one_line(parameters, 100)}){marker}: {one_line(tool.description or '', 140)}"

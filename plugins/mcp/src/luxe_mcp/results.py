@@ -1,15 +1,17 @@
 """A server's answer, as the model can take it."""
 
 import json
+from typing import Any
 
 from mcp import types
 
-from luxe_core import Image, LuxeError, Output
+from luxe_core import Image, LuxeError, Output, parse_json
 
 _MOST_IMAGES = 8
 
 
 def as_output(result: types.CallToolResult, advice: str) -> Output:
+    """The result's text and images, with `advice` after them."""
     texts: list[str] = []
     images: list[Image] = []
     for block in result.content:
@@ -20,10 +22,23 @@ def as_output(result: types.CallToolResult, advice: str) -> Output:
                 texts.append(f"[{error}]")
         else:
             texts.append(_as_text(block))
-    if not texts and result.structured_content is not None:
-        texts.append(json.dumps(result.structured_content, ensure_ascii=False))
-    text = "\n".join(filter(None, [*texts, advice])) or "(image)" * bool(images)
+    structured = result.structured_content
+    if structured is not None and not _is_repeated_in(texts, structured):
+        texts.append(json.dumps(structured, ensure_ascii=False))
+    text = "\n".join(filter(None, [*texts, advice]))
+    if images and not text:
+        text = "(image)"
     return Output(text, tuple(images), bool(result.is_error))
+
+
+def _is_repeated_in(texts: list[str], structured: Any) -> bool:
+    """Servers are asked to give structured content as text too. Their SDKs wrap a plain value in one key."""
+    values = [parse_json(text) for text in texts]
+    forms = [*texts, *values, texts, values]
+    if isinstance(structured, dict) and len(structured) == 1 and texts:
+        (wrapped,) = structured.values()
+        return structured in forms or (wrapped is not None and wrapped in forms)
+    return structured in values
 
 
 def _as_text(block: types.ContentBlock) -> str:

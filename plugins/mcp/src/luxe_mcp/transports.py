@@ -21,8 +21,8 @@ _STDERR_BYTES = 2000
 _EXIT_SECS = 0.5
 
 Streams = tuple[Any, Any]
+# Is told what may explain a failure, which the SDK reports only as a closed connection or an error.
 Witness = Callable[[str], None]
-"""Is told what may explain a failure, which the SDK reports only as a closed connection or an error."""
 
 
 @asynccontextmanager
@@ -75,19 +75,19 @@ def _parse(app: App, line: bytes) -> SessionMessage | None:
     try:
         return SessionMessage(jsonrpc_message_adapter.validate_json(text, by_name=False))
     except ValueError:  # many servers print a banner
-        app.log(f"An MCP server wrote something that is no message: {text[:200]!r}")
+        app.log(f"An MCP server wrote something that is no message: {app.mask(text)[:200]!r}")
         return None
 
 
 def _last_words(app: App, server: Server, code: int | None, stderr: str) -> str:
     confinement = app.service(Confinement) if server.sandbox else None
-    blocked = confinement.explain(stderr) if confinement else None
-    parts = (
-        "It closed its output." if code is None else f"It exited with code {code}.",
-        stderr and f"Its stderr:\n{stderr}\n",
-        blocked and 'The sandbox may have blocked it. The user can set "sandbox": false for it in mcp.json.',
-    )
-    return " ".join(filter(None, parts))
+    may_be_blocked = confinement is not None and confinement.explain(stderr) is not None
+    parts = ["It closed its output." if code is None else f"It exited with code {code}."]
+    if stderr:
+        parts.append(f"Its stderr:\n{stderr}\n")
+    if may_be_blocked:
+        parts.append('The sandbox may have blocked it. The user can set "sandbox": false for it in mcp.json.')
+    return " ".join(parts)
 
 
 @asynccontextmanager

@@ -37,3 +37,12 @@ def luxe_rewrite_reply(request: Request, reply: AssistantMessage) -> AssistantMe
 
         return with_written_calls(request, reply)
     return reply
+
+
+@hookimpl(specname="luxe_rewrite_reply", trylast=True)  # once calls that were written as text are calls
+def luxe_repair_calls(request: Request, reply: AssistantMessage) -> AssistantMessage:
+    if not reply.calls:
+        return reply
+    from .call_repairs import with_repaired_calls
+
+    return with_repaired_calls(request.session, reply)

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from luxe_core import Call, Effect, Output, Run, Tool, hookimpl, tool
+from luxe_core import Call, Effect, Output, OwnFile, Run, Tool, hookimpl, tool
 
 from .commands import Jobs, run_command
+from .output import OUTPUT_FOLDER
 
 
 def _bash_effects(call: Call, command: str, cwd: str) -> list[Effect]:
@@ -16,11 +17,11 @@ def _bash_effects(call: Call, command: str, cwd: str) -> list[Effect]:
 async def bash(
     call: Call,
     command: str,
-    timeout: Annotated[float, "Seconds (120)"] = 120,
+    timeout: Annotated[float, "Seconds; default 120"] = 120,
     background: Annotated[bool, "For servers: returns a job id at once"] = False,
     cwd: Annotated[str, "Folder; omit for the workspace"] = "",
 ) -> Output:
-    """Run a command in a new shell, with no terminal or input."""
+    """Run a command in a new bash shell, with no terminal or input. cd and variables do not carry over."""
     if background:
         return call.session.shared(Jobs).start(call, command, cwd)
     return await run_command(call, command, cwd, timeout)
@@ -35,3 +36,8 @@ async def job(call: Call, id: int, action: Literal["read", "wait", "kill"] = "re
 @hookimpl
 def luxe_tools() -> Iterator[Tool]:
     yield from (bash, job)
+
+
+@hookimpl
+def luxe_own_files() -> Iterator[OwnFile]:
+    yield OwnFile(f".luxe/{OUTPUT_FOLDER}", "records")

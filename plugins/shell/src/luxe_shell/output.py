@@ -9,10 +9,10 @@ from luxe_core import Call, in_thread, write_file
 
 from .terminal import as_last_shown
 
+OUTPUT_FOLDER = "output"
 MOST_KEPT_BYTES = 8_000_000
 _MOST_SHOWN_CHARS = 40_000
 _ROOM_FOR_REMARKS = 600
-_FOLDER = "output"
 _MOST_FILES = 50
 _MOST_FOLDER_BYTES = 50_000_000
 _LONGEST_KEPT_SECS = 7 * 24 * 3600

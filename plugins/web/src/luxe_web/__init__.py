@@ -1,6 +1,7 @@
 """Reading the web: a page as text, a search, and a page as a picture."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from luxe_core import App, Call, Effect, Fetch, Output, Tool, hookimpl, tool
 
@@ -14,8 +15,8 @@ def _fetching(url: str) -> list[Effect]:
 
 
 @tool(effects=_fetching, kind="fetch")
-async def web_fetch(call: Call, url: str, offset: int = 0) -> str:
-    """Get a web page as Markdown."""
+async def web_fetch(call: Call, url: str, offset: Annotated[int, "To go on in a long page"] = 0) -> str:
+    """Get a web page as Markdown, or JSON or text as it is. For the project's files, use read."""
     from .pages import read_page
 
     return await read_page(call, url, offset)
@@ -29,7 +30,7 @@ def _searching(call: Call) -> list[Effect]:
 
 @tool(effects=_searching, kind="fetch")
 async def web_search(call: Call, query: str) -> str:
-    """Search the web."""
+    """Search the web, for titles, URLs and excerpts. Open a result with web_fetch."""
     from .search import search
 
     return await search(call.app, query)
@@ -42,8 +43,8 @@ def _viewing(call: Call, url: str) -> list[Effect]:
 
 
 @tool(effects=_viewing, kind="fetch")
-async def screenshot(call: Call, url: str, width: int = 1280) -> Output:
-    """See a URL or HTML file in a browser."""
+async def screenshot(call: Call, url: str, width: Annotated[int, "Pixels; default 1280"] = 1280) -> Output:
+    """See a URL or an HTML file as a browser shows it, with its console errors and failed requests."""
     from .screenshots import take_screenshot
 
     return await take_screenshot(call, url, width)

@@ -2,6 +2,7 @@
 
 import re
 import socket
+from contextlib import suppress
 from fnmatch import fnmatch
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import Literal
@@ -14,15 +15,16 @@ from .settings import WebSettings
 
 Kind = Literal["public", "loopback", "private-network", "link-local", "reserved"]
 
+_HIGHEST_PORT = 65535
 _CARRY_IPV4 = (ip_network("64:ff9b::/96"), ip_network("::ffff:0:0/96"))
 
 
 class UnknownHostError(ToolError):
-    pass
+    """A host's name has no address."""
 
 
 def kind_of(text: str) -> Kind:
-    """An IPv6 address that stands for an IPv4 one is judged as that."""
+    """What sort of network an IP address is on. An IPv6 address that stands for an IPv4 one is judged as that."""
     address = ip_address(text)
     if isinstance(address, IPv6Address):
         if any(address in network for network in _CARRY_IPV4):
@@ -51,17 +53,16 @@ def refusal(kind: Kind, *, listed: bool, from_public: bool) -> str | None:
 
 
 def web_url(given: str) -> httpx.URL:
-    """A bare host gets `https`, or `http` if it is this machine."""
+    """The URL that a model means. A bare host gets `https`, or `http` if it is this machine."""
     text = given.strip()
     if not re.match(r"[A-Za-z][\w+.-]*:(?!\d)", text):
-        text = ("http://" if re.match(r"(localhost|127\.|\[::1\])", text) else "https://") + text
-    try:
+        is_this_machine = re.match(r"localhost|127\.|\[::1\]", text)
+        text = f"http://{text}" if is_this_machine else f"https://{text}"
+    with suppress(httpx.InvalidURL, ValueError):
         url = httpx.URL(text)
-        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16:
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) <= _HIGHEST_PORT:
             return url
-    except (httpx.InvalidURL, ValueError):
-        pass
-    raise ToolError(f'"{given}" is not an http or https URL.')
+    raise ToolError(f'"{given}" is not an http or https URL. Give a whole one, or use read for a file.')
 
 
 class Reach:
@@ -70,10 +71,12 @@ class Reach:
     def __init__(self, call: Call, effect: Effect) -> None:
         self._call = call
         self._accepted = call.session.judge(call.name, [effect])
+        # Whether the call began at a public address. For a URL, None until its host has been looked up.
         self._from_public: bool | None = None if isinstance(effect, Fetch) else False
 
     def judge(self, effect: Effect, url: str) -> None:
-        """What would need an approval goes through only if the call itself got that same approval."""
+        """Raise unless a further request may be made. What would need an approval goes through only if the call
+        itself got that same approval."""
         verdict = self._call.session.judge(self._call.name, [effect])
         if verdict.decision != "allow" and verdict != self._accepted:
             why = verdict.reason if verdict.decision == "deny" else "it needs approval, so ask for that URL itself"

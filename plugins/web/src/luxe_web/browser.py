@@ -33,29 +33,36 @@ _FLAGS = (
     "--webrtc-ip-handling-policy=disable_non_proxied_udp",
 )
 _ON_DESCRIPTORS_3_AND_4 = ("/bin/sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "browser")
+_INSTEAD = "For the page's text, use web_fetch."
 _MAX_MESSAGE_BYTES = 64_000_000
 
 Listener = Callable[[str, Json], None]
 
 
 class Browser:
-    """`listener` gets each event's name and parameters."""
+    """The connection to a running browser."""
 
     def __init__(self, stdin: asyncio.StreamWriter) -> None:
-        self.listener: Listener = lambda name, parameters: None
+        self.listener: Listener = lambda name, parameters: None  # gets each event
         self._stdin, self._ids = stdin, itertools.count(1)
         self._waiting: dict[int, asyncio.Future[Json]] = {}
 
     def tell(self, method: str, session: str = "", **parameters: Any) -> int:
         """Send a command, to a page's `session` or to the browser, without waiting."""
-        message = {"id": (number := next(self._ids)), "method": method, "params": parameters}
-        self._stdin.write(json.dumps(message | ({"sessionId": session} if session else {})).encode() + b"\0")
+        number = next(self._ids)
+        message = {"id": number, "method": method, "params": parameters}
+        if session:
+            message["sessionId"] = session
+        self._stdin.write(json.dumps(message).encode() + b"\0")
         return number
 
     async def ask(self, method: str, session: str = "", **parameters: Any) -> Json:
-        reply = self._waiting[self.tell(method, session, **parameters)] = asyncio.get_running_loop().create_future()
-        if "error" in (message := await reply):
-            raise ToolError(f"The browser failed at {method}: {message['error'].get('message')}")
+        """Send a command, and wait for its result."""
+        number = self.tell(method, session, **parameters)
+        self._waiting[number] = asyncio.get_running_loop().create_future()
+        message = await self._waiting[number]
+        if "error" in message:
+            raise ToolError(f"The browser failed at {method}: {message['error'].get('message')}. {_INSTEAD}")
         result: Json = message["result"]
         return result
 
@@ -69,16 +76,18 @@ class Browser:
                 elif (reply := self._waiting.pop(message["id"], None)) and not reply.done():
                     reply.set_result(message)
         await process.wait(1)
-        raise ToolError(f"The browser ended early. Check web.browser.\n{process.take_output()}")
+        last_words = process.take_output()
+        raise ToolError(f"The browser ended early. The user can check web.browser. {_INSTEAD}\n{last_words}")
 
 
 @asynccontextmanager
 async def open_browser(app: App, program: str) -> AsyncIterator[Browser]:
     # Chromium's own sandbox is the tighter one, but can be set up neither by root nor inside Luxe's.
     as_root = os.geteuid() == 0
+    flags = (*_FLAGS, "--no-sandbox") if as_root else _FLAGS
     with tempfile.TemporaryDirectory(prefix="luxe-", ignore_cleanup_errors=True) as folder:
         process = app.runner.start(
-            [*_ON_DESCRIPTORS_3_AND_4, program, *_FLAGS, *["--no-sandbox"] * as_root, f"--user-data-dir={folder}"],
+            [*_ON_DESCRIPTORS_3_AND_4, program, *flags, f"--user-data-dir={folder}"],
             env=dict.fromkeys(("XDG_CONFIG_HOME", "TMPDIR"), folder),
             limit=1500,
             confined=as_root,

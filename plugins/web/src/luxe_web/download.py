@@ -13,7 +13,8 @@ from .addresses import Reach, UnknownHostError, kind_of, web_url
 
 MAX_BYTES = 5_000_000
 _MAX_REDIRECTS = 10
-_SECONDS, _CONNECT_SECS = 45, 10
+_DOWNLOAD_SECS = 45
+_CONNECT_SECS = 10
 _HEADERS = {
     "user-agent": "Mozilla/5.0 (compatible; Luxe)",
     "accept": "text/markdown, text/html;q=0.9, */*;q=0.8",
@@ -23,19 +24,19 @@ _HEADERS = {
 
 @frozen
 class Download:
-    """`body` is decompressed, and `cut` if there was more than `MAX_BYTES` of it."""
+    """A server's answer to a GET."""
 
     url: httpx.URL
     status: int
     headers: httpx.Headers
-    body: bytes
-    cut: bool
+    body: bytes  # decompressed
+    cut: bool  # there was more than `MAX_BYTES`
 
 
 async def download(call: Call, url: httpx.URL) -> Download:
     reach = Reach(call, Fetch(str(url)))
     try:
-        async with asyncio.timeout(_SECONDS):
+        async with asyncio.timeout(_DOWNLOAD_SECS):
             for _ in range(_MAX_REDIRECTS + 1):
                 got = await _get(url, await _targets(reach, url))
                 if not (httpx.codes.is_redirect(got.status) and "location" in got.headers):
@@ -43,10 +44,13 @@ async def download(call: Call, url: httpx.URL) -> Download:
                 url = web_url(str(url.join(got.headers["location"])))
                 reach.judge(Fetch(str(url)), f"the redirect to {url}")
     except TimeoutError:
-        raise ToolError(f"{url} did not arrive within {_SECONDS} s.") from None
+        raise ToolError(
+            f"{url} did not arrive within {_DOWNLOAD_SECS} s. Try again later, or another source."
+        ) from None
     except (httpx.HTTPError, httpx.InvalidURL, zlib.error) as error:
-        raise ToolError(f"Cannot fetch {url}: {explain(error)}") from None
-    raise ToolError(f"{url} redirects more than {_MAX_REDIRECTS} times.")
+        why = explain(error).rstrip(".")
+        raise ToolError(f"Cannot fetch {url}: {why}. Check the URL, and that its server is running.") from None
+    raise ToolError(f"{url} redirects more than {_MAX_REDIRECTS} times, perhaps to sign in. Try another source.")
 
 
 async def _targets(reach: Reach, url: httpx.URL) -> list[str] | None:
@@ -77,8 +81,10 @@ async def _get(url: httpx.URL, addresses: list[str] | None) -> Download:
 
 
 async def _receive(client: httpx.AsyncClient, url: httpx.URL, target: httpx.URL) -> Download:
-    headers, name = {**_HEADERS, "host": url.netloc.decode()}, {"sni_hostname": url.raw_host.decode()}
-    async with client.stream("GET", target, headers=headers, extensions=name) as response:
+    """Get `url` from `target`, which may have an address in place of the host's name."""
+    headers = {**_HEADERS, "host": url.netloc.decode()}
+    extensions = {"sni_hostname": url.raw_host.decode()}
+    async with client.stream("GET", target, headers=headers, extensions=extensions) as response:
         # httpx would inflate a whole chunk at once, and a small one can hold gigabytes.
         packed = response.headers.get("content-encoding", "").lower() in ("gzip", "deflate")
         inflate = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress

@@ -26,17 +26,25 @@ async def read_page(call: Call, url: str, offset: int) -> str:
         got = await download(call, web_url(url))
         text = call.app.mask(await in_thread(lambda: _as_text(got)))
         if got.status >= 400:
-            raise ToolError(f"{got.url} answered HTTP {got.status}.\n{text[:_ERROR_CHARS]}")
+            raise ToolError(f"{got.url} answered HTTP {got.status}.\n{text[:_ERROR_CHARS]}\n{_advice(got.status)}")
     size = min(_PART_CHARS, call.limit - 200)
     if len(text) > size:
         kept[url] = text
         if len(kept) > _PAGES_KEPT:
             del kept[next(iter(kept))]
     if offset and not 0 < offset < len(text):
-        raise ToolError(f"offset counts characters from 0, and this page has {len(text)}.")
+        raise ToolError(f"offset counts characters from 0, and this page has {len(text)}. Leave it out to start.")
     end = offset + size
     more = f"\n[More follows: fetch with offset={end}, of {len(text)}.]" if end < len(text) else ""
     return text[offset:end] + more
+
+
+def _advice(status: int) -> str:
+    if status in (401, 403):
+        return "It needs a sign-in, or keeps programs out. Try another source."
+    if status == 429 or status >= 500:
+        return "Try again later, or another source."
+    return "Check the URL, or fetch a page that links to it."
 
 
 def _as_text(got: Download) -> str:
@@ -46,7 +54,7 @@ def _as_text(got: Download) -> str:
         raise ToolError(f"{got.url} is not text ({content_type or 'no type given'}). Save it with curl in bash.")
     if "html" in content_type:
         text = _as_markdown(text, str(got.url)) or "The page has no text without its scripts. A screenshot may show it."
-    return text + f"\n[Only the first {MAX_BYTES // 10**6} MB were downloaded.]" * got.cut
+    return f"{text}\n[Only the first {MAX_BYTES // 10**6} MB were downloaded.]" if got.cut else text
 
 
 def _as_markdown(html: str, url: str) -> str:

@@ -1,7 +1,6 @@
 """A SOCKS5 relay, so that the browser's connections go only to addresses that were judged."""
 
 import asyncio
-import struct
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, closing, suppress
 
@@ -10,7 +9,8 @@ from luxe_core import ToolError
 from .addresses import Reach
 
 _CONNECT_BY_NAME = b"\x05\x01\x00\x03"  # Chromium sends even an address as a name
-_NO_LOGIN, _CONNECTED = b"\x05\x00", b"\x05\x00\x00\x01" + bytes(6)
+_NO_LOGIN = b"\x05\x00"
+_CONNECTED = b"\x05\x00\x00\x01" + bytes(6)
 _CONNECT_SECS = 10
 
 Link = tuple[asyncio.StreamReader, asyncio.StreamWriter]
@@ -18,12 +18,12 @@ Link = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
 @asynccontextmanager
 async def relay(reach: Reach, report: Callable[[str], None]) -> AsyncIterator[str]:
-    """Yields its address. `report` is told of each connection that was refused or failed."""
+    """Run the relay, and yield its address. `report` is told of each connection that was refused or failed."""
     tasks: list[asyncio.Task[None]] = []
 
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with closing(writer), suppress(OSError, EOFError, ValueError):
-            host, port = await _wanted(reader, writer)
+            host, port = await _read_destination(reader, writer)
             try:
                 far_reader, far_writer = await _connect(await reach.resolve(host), host, port)
             except ToolError as error:
@@ -41,15 +41,15 @@ async def relay(reach: Reach, report: Callable[[str], None]) -> AsyncIterator[st
             task.cancel()
 
 
-async def _wanted(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[str, int]:
+async def _read_destination(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> tuple[str, int]:
     _, methods = await reader.readexactly(2)
     await reader.readexactly(methods)
     writer.write(_NO_LOGIN)
-    request = await reader.readexactly(5)
-    if not request.startswith(_CONNECT_BY_NAME):
+    if await reader.readexactly(len(_CONNECT_BY_NAME)) != _CONNECT_BY_NAME:
         raise ValueError("not a request to connect")
-    host, port = struct.unpack(f"!{request[-1]}sH", await reader.readexactly(request[-1] + 2))
-    return host.decode(), port
+    (name_length,) = await reader.readexactly(1)
+    host = await reader.readexactly(name_length)
+    return host.decode(), int.from_bytes(await reader.readexactly(2), "big")
 
 
 async def _connect(addresses: list[str], host: str, port: int) -> Link:

@@ -1,6 +1,7 @@
 """A picture of a page, with what went wrong while it loaded."""
 
 import asyncio
+import os
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
@@ -11,17 +12,22 @@ from .browser import Browser, open_browser
 from .relay import relay
 from .settings import find_browser
 
-_WIDTHS, _HEIGHT = range(200, 2001), 800
-_SECONDS, _LOAD_SECS, _SETTLE_SECS = 60, 20, 3
+_WIDTHS = range(200, 2001)
+_HEIGHT = 800
+_TOTAL_SECS = 60
+_LOAD_SECS = 20
+_SETTLE_SECS = 3
 _MOST_PROBLEMS = 10
 _MAX_PNG_CHARS = 1_500_000
 _READING_METHODS = ("GET", "HEAD", "OPTIONS")
 
 
 def page_url(call: Call, given: str) -> str:
+    """The URL of what the model named, which may be a file."""
     if given.lower().startswith("file:"):
         return given
-    is_path = given.startswith(("/", ".", "~")) or (given.endswith(".html") and "." not in given.rpartition("/")[0])
+    may_name_host = "." in os.path.dirname(given)
+    is_path = given.startswith(("/", ".", "~")) or (given.endswith(".html") and not may_name_host)
     if ":" not in given and (is_path or call.path(given).is_file()):
         return call.path(given).as_uri()
     return str(web_url(given))
@@ -37,33 +43,40 @@ async def take_screenshot(call: Call, given: str, width: int) -> Output:
     if width not in _WIDTHS:
         raise ToolError(f"width is in pixels, from {_WIDTHS[0]} to {_WIDTHS[-1]}.")
     url = page_url(call, given)
-    reach = Reach(call, effect := effect_of(call, url))
+    effect = effect_of(call, url)
+    reach = Reach(call, effect)
     if not isinstance(effect, Read):
         await reach.resolve(urlsplit(url).hostname or "")
     elif not effect.path.is_file():
         raise ToolError(f"There is no file {given}. A URL starts with http:// or https://.")
     try:
-        async with asyncio.timeout(_SECONDS), open_browser(call.app, find_browser(call.app) or "") as browser:
+        async with asyncio.timeout(_TOTAL_SECS), open_browser(call.app, find_browser(call.app) or "") as browser:
             page = _Page(call, reach, browser)
             async with relay(reach, page.report) as proxy:
                 await page.open(proxy, width)
                 await page.load(url)
                 image = await page.capture()
     except TimeoutError:
-        raise ToolError(f"{url} was not shown within {_SECONDS} s. Its server or a script may be stuck.") from None
+        raise ToolError(
+            f"{url} was not shown within {_TOTAL_SECS} s. Its server or a script may be stuck: try web_fetch on it."
+        ) from None
     return Output("\n".join([f"{url} at {width}x{_HEIGHT}", *page.problems]), (image,))
 
 
 class _Page:
+    """One tab of the browser, and the problems that it has met."""
+
     def __init__(self, call: Call, reach: Reach, browser: Browser) -> None:
         self.problems: list[str] = []
         self._call, self._reach, self._browser = call, reach, browser
-        self._session = self._blank = ""
+        self._session = ""
+        self._blank = ""  # the loader of the empty page that a tab starts with, whose events do not count
         self._stages: dict[tuple[str, str], asyncio.Event] = {}
         browser.listener = self._on_event
 
     def report(self, problem: str) -> None:
-        if (line := one_line(problem, 300)) not in self.problems and len(self.problems) < _MOST_PROBLEMS:
+        line = one_line(self._call.app.mask(problem), 300)
+        if line not in self.problems and len(self.problems) < _MOST_PROBLEMS:
             self.problems.append(line)
 
     async def open(self, proxy: str, width: int) -> None:
@@ -83,7 +96,7 @@ class _Page:
     async def load(self, url: str) -> None:
         started = await self._browser.ask("Page.navigate", self._session, url=url)
         if error := started.get("errorText"):
-            raise ToolError("\n".join([f"Cannot show {url}: {error}", *self.problems]))
+            raise ToolError("\n".join([f"Cannot show {url}: {error}. Check the URL and its server.", *self.problems]))
         if not await self._reaches(started["frameId"], "load", _LOAD_SECS):
             self.report(f"It was still loading after {_LOAD_SECS} s.")
         await self._reaches(started["frameId"], "networkIdle", _SETTLE_SECS)

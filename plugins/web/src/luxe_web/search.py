@@ -15,17 +15,19 @@ from .settings import SEARCH_VARIABLES, WebSettings, search_service
 
 _RESULTS = 8
 _SECONDS = 20
+_INSTEAD = "If you know a likely URL, use web_fetch."
 
 
 @frozen
 class Service:
-    """`request` turns a query and a key into what follows the URL, the headers, and a body to post."""
+    """How to ask one search service, and where its reply holds the results."""
 
-    url: Callable[[str], str]
+    url: Callable[[str], str]  # from the value of its variable
+    # Turns a query and a key into what follows the URL, the headers, and a body to post.
     request: Callable[[str, str], tuple[str, dict[str, str], Json | None]]
     results: Callable[[Any], list[Json]] = lambda reply: reply["results"]
-    excerpt: str = "content"
-    advice: str = ""
+    excerpt: str = "content"  # the key of a result's text
+    advice: str = ""  # for when it fails
 
 
 _SERVICES = {
@@ -60,17 +62,18 @@ def endpoint(app: App) -> str:
 
 async def search(app: App, query: str) -> str:
     if not query.strip():
-        raise ToolError("The query is empty.")
+        raise ToolError("The query is empty. Give a few words to search for.")
     service, variable, value = _chosen()
-    url, (parameters, headers, body) = endpoint(app), service.request(query, value)
+    url = endpoint(app)
+    parameters, headers, body = service.request(query, value)
     try:
         reply = await app.http.json(url + parameters, {"accept": "application/json", **headers}, body, _SECONDS)
         results = [_shown(result, service.excerpt) for result in service.results(reply)[:_RESULTS]]
     except ProviderError as error:
         why = "cannot connect" if error.kind == "unreachable" else str(error).rstrip(".")
-        raise ToolError(f"The search at {url} ({variable}) failed: {why}.{service.advice}") from None
+        raise ToolError(f"The search at {url} ({variable}) failed: {why}.{service.advice} {_INSTEAD}") from None
     except (LookupError, TypeError, AttributeError):
-        raise ToolError(f"{url} answered with something other than search results.") from None
+        raise ToolError(f"{url} answered with something other than search results. {_INSTEAD}") from None
     return "\n\n".join(results) or "No results."
 
 

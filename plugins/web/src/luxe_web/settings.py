@@ -8,10 +8,8 @@ from attrs import frozen
 from luxe_core import App, setting
 
 SEARCH_VARIABLES = {"brave": "BRAVE_API_KEY", "tavily": "TAVILY_API_KEY", "searxng": "SEARXNG_URL"}
-_BROWSERS = (
-    "chromium",
-    "google-chrome",
-    "chromium-browser",
+_BROWSER_NAMES = ("chromium", "google-chrome", "chromium-browser")
+_MAC_BROWSERS = (
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     "/Applications/Chromium.app/Contents/MacOS/Chromium",
 )
@@ -19,6 +17,8 @@ _BROWSERS = (
 
 @frozen
 class WebSettings:
+    """The `web` block of config.json."""
+
     block: ClassVar[str] = "web"
 
     private_hosts: tuple[str, ...] = setting((), "Hosts, such as *.corp.example, that may be on a private network.")
@@ -27,7 +27,7 @@ class WebSettings:
 
 
 def search_service() -> str | None:
-    """The one whose variable the user has set."""
+    """The first search service whose variable the user has set."""
     return next((name for name, variable in SEARCH_VARIABLES.items() if os.environ.get(variable, "").strip()), None)
 
 
@@ -35,6 +35,7 @@ def find_browser(app: App) -> str | None:
     if chosen := app.settings(WebSettings).browser:
         return os.path.expanduser(chosen)
     # The browser may run unconfined, so it must not be one that the agent could have put on the path.
-    folders = [one for one in os.get_exec_path() if one.startswith("/") and not one.startswith(f"{app.workspace}/")]
-    paths = (path for name in _BROWSERS for path in ([name] if "/" in name else [f"{one}/{name}" for one in folders]))
-    return next((path for path in paths if os.access(path, os.X_OK)), None)
+    absolute = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    folders = [folder for folder in absolute if not folder.startswith(f"{app.workspace}/")]
+    on_path = [f"{folder}/{name}" for name in _BROWSER_NAMES for folder in folders]
+    return next((path for path in (*on_path, *_MAC_BROWSERS) if os.access(path, os.X_OK)), None)
