@@ -7,14 +7,18 @@ from typing import Annotated
 from luxe_core import Call, Effect, Json, Output, Read, Tool, Write, hookimpl, tool
 
 from .edits import Edit, requested_edits
-from .paths import locate, locate_for_writing, search_root
-from .seen import REFORMATTED, adopt_reformatting
 
 _DEFAULT_LINES = 2000
 _SAVING_TOOLS = ("write", "edit", "apply_patch")
 
 
-@tool(effects=lambda call, path: [Read(locate(call, path))], kind="read", essential=True)
+def _read_effects(call: Call, path: str) -> list[Effect]:
+    from .paths import locate
+
+    return [Read(locate(call, path))]
+
+
+@tool(effects=_read_effects, kind="read", essential=True)
 async def read(
     call: Call,
     path: Annotated[str, "Relative to the workspace"],
@@ -28,18 +32,19 @@ async def read(
     return await read_path(call, path, offset or 1, limit or _DEFAULT_LINES)
 
 
+def _write_effects(call: Call, path: str) -> list[Effect]:
+    from .paths import locate_for_writing
+
+    return [Write(locate_for_writing(call, path))]
+
+
 def _preview_write(call: Call, path: str, content: str) -> str:
     from .changing import plan_write
 
     return plan_write(call, path, content).diff()
 
 
-@tool(
-    effects=lambda call, path: [Write(locate_for_writing(call, path))],
-    preview=_preview_write,
-    kind="edit",
-    essential=True,
-)
+@tool(effects=_write_effects, preview=_preview_write, kind="edit", essential=True)
 async def write(
     call: Call, path: Annotated[str, "Relative to the workspace"], content: Annotated[str, "The file's whole text"]
 ) -> Output:
@@ -52,6 +57,8 @@ async def write(
 
 def _edit_effects(call: Call, path: str) -> list[Effect]:
     """A failed edit quotes the file, so it reads as well as writes."""
+    from .paths import locate
+
     target = locate(call, path)
     return [Read(target), Write(target)]
 
@@ -111,6 +118,8 @@ async def apply_patch(call: Call, input: Annotated[str, "The whole patch"]) -> O
 
 
 def _search_effects(call: Call, path: str) -> list[Effect]:
+    from .paths import search_root
+
     return [Read(search_root(call, path).path)]
 
 
@@ -149,4 +158,8 @@ def luxe_tools() -> Iterator[Tool]:
 
 @hookimpl
 def luxe_tool_finished(call: Call) -> str | None:
-    return REFORMATTED if call.name in _SAVING_TOOLS and adopt_reformatting(call) else None
+    if call.name not in _SAVING_TOOLS:
+        return None
+    from .seen import REFORMATTED, adopt_reformatting
+
+    return REFORMATTED if adopt_reformatting(call) else None

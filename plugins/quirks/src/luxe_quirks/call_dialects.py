@@ -22,7 +22,7 @@ TOOL_NAMES = {
     "web_fetch": ("fetch", "fetch_url"),
 }
 
-_FILE = ("file_path", "file", "file_name", "target_file", "absolute_path", "relative_path")
+_FILE = ("file_path", "file_name", "target_file", "absolute_path", "relative_path")
 _FOLDER = ("dir", "dir_path", "directory", "folder", "target_directory")
 ARGUMENT_NAMES: dict[str, dict[str, tuple[str, ...]]] = {
     "bash": {

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 from luxe_core import Call, Effect, Output, OwnFile, Run, Tool, hookimpl, tool
 
-from .commands import Jobs, run_command
-from .output import OUTPUT_FOLDER
+OUTPUT_FOLDER = "output"  # in .luxe, for output that is too long to show
 
 
 def _bash_effects(call: Call, command: str, cwd: str) -> list[Effect]:
@@ -22,6 +21,8 @@ async def bash(
     cwd: Annotated[str, "Folder; omit for the workspace"] = "",
 ) -> Output:
     """Run a command in a new bash shell, with no terminal or input. cd and variables do not carry over."""
+    from .commands import Jobs, run_command
+
     if background:
         return call.session.shared(Jobs).start(call, command, cwd)
     return await run_command(call, command, cwd, timeout)
@@ -30,6 +31,8 @@ async def bash(
 @tool(effects=lambda: [], kind="execute")
 async def job(call: Call, id: int, action: Literal["read", "wait", "kill"] = "read") -> Output:
     """Read a background command's new output, wait for it, or kill it."""
+    from .commands import Jobs
+
     return await call.session.shared(Jobs).act(call, id, action)
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from luxe_core import Call, in_thread, write_file
 
+from . import OUTPUT_FOLDER
 from .terminal import as_last_shown
 
-OUTPUT_FOLDER = "output"
 MOST_KEPT_BYTES = 8_000_000
 _MOST_SHOWN_CHARS = 40_000
 _ROOM_FOR_REMARKS = 600
@@ -49,7 +49,7 @@ def _presented(call: Call, output: str) -> str:
 
 def _save(call: Call, data: bytes) -> Path:
     # Named by its content, so that a command that is repeated to no effect gives the same result each time.
-    path = call.app.current_workspace.private_path(_FOLDER, f"{zlib.crc32(data):08x}.log")
+    path = call.app.current_workspace.private_path(OUTPUT_FOLDER, f"{zlib.crc32(data):08x}.log")
     write_file(path, data, private=True)
     with suppress(FileNotFoundError):  # another session is pruning too
         _prune(path.parent)
