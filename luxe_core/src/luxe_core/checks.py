@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from attrs import Factory, frozen
 
 from .basics.data import Json
+from .runners import Outcome, Selection
 
 if TYPE_CHECKING:
     from .agent.session import Session
@@ -20,6 +21,7 @@ __all__ = [
     "AuthoredChange",
     "Authorship",
     "Changes",
+    "CommandRun",
     "FileChange",
     "Gate",
     "GateResult",
@@ -37,9 +39,9 @@ __all__ = [
 
 @frozen
 class FileChange:
-    """`path` is relative to the workspace, with forward slashes. A rename is a deletion and an addition."""
+    """A file that differs between two snapshots. A rename is a deletion and an addition."""
 
-    path: str
+    path: str  # relative to the workspace, with forward slashes
     status: Literal["added", "changed", "deleted"]
 
 
@@ -49,12 +51,14 @@ class Snapshots(Protocol):
     async def take(self) -> str:
         """A snapshot's id, which is the same for the same files. Raises `LuxeError` if it cannot be whole."""
 
-    async def changes(self, before: str, after: str) -> list[FileChange]: ...
+    async def changes(self, before: str, after: str) -> list[FileChange]:
+        """The files that differ between two snapshots."""
 
     async def diff(self, before: str, after: str, paths: Sequence[str] = ()) -> str:
         """A unified diff, of `paths` if any are given."""
 
-    async def files(self, snapshot: str) -> list[str]: ...
+    async def files(self, snapshot: str) -> list[str]:
+        """The path of every file in a snapshot."""
 
     async def read(self, snapshot: str, paths: Sequence[str]) -> dict[str, bytes]:
         """The content of those of `paths` that the snapshot has."""
@@ -145,72 +149,117 @@ class Phase:
 
 
 @frozen
-class GateResult:
-    """`error` means that the gate could not run, which pauses the loop; `skip` that it had nothing to check.
+class CommandRun:
+    """Evidence: how one command ended, and each of its tests. Any gate can supply these, and any can read them."""
 
-    `findings` go to the agent, and `notes` only to the report. `output` is shown to the reviewer. `data` is
-    for later gates, and for this one's baseline. A `disputable` failure that the agent claims past goes to
-    the reviewer for a ruling.
+    title: str  # names the command to people, and pairs its runs with one another
+    status: Literal["pass", "fail", "error"]
+    argv: tuple[str, ...] = ()
+    cwd: str = "."  # relative to the workspace
+    outcomes: tuple[Outcome, ...] = ()  # empty if only the exit code is known
+    ran: int | None = None  # how many tests ran, if the output says
+    complete: bool = True  # False if it stopped before it had tried every test
+    timed_out: bool = False
+    other_errors: tuple[str, ...] = ()  # what else in it complained, such as a type checker, without line numbers
+    detail: str = ""  # what went wrong, ready to show
+
+    @property
+    def red(self) -> list[Outcome]:
+        """The tests that failed, and the files that did not load."""
+        return [outcome for outcome in self.outcomes if outcome.status == "failed"]
+
+    def newly_red(self, baseline: CommandRun | None) -> list[Outcome]:
+        """The tests that fail here and did not in `baseline`, either alone or with their whole file."""
+        old = {outcome.id for outcome in baseline.red} if baseline else set()
+        return [outcome for outcome in self.red if outcome.id not in old and outcome.file not in old]
+
+    def fails_as_before(self, baseline: CommandRun | None) -> bool:
+        """Whether tests that were red in `baseline` already are all that is wrong."""
+        if not baseline or self.status != "fail" or self.timed_out or not self.red:
+            return False
+        return not self.newly_red(baseline) and set(self.other_errors) <= set(baseline.other_errors)
+
+
+@frozen
+class GateResult:
+    """What a gate made of a claim.
+
+    `error` means that it could not run, which pauses the loop, and `skip` that it had nothing to check.
     """
 
     status: Literal["pass", "fail", "error", "skip"]
-    findings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    output: str = ""
-    data: Json = Factory(dict)
-    disputable: bool = False
+    findings: tuple[str, ...] = ()  # for the agent
+    notes: tuple[str, ...] = ()  # for the reviewer and the report
+    output: str = ""  # for the reviewer
+    data: Json = Factory(dict)  # for later gates, and for this one's later runs if it is a baseline
+    disputable: bool = False  # if the agent claims past this failure, the reviewer rules on it
+    doubts: tuple[str, ...] = ()  # these stop nothing. The reviewer clears them, or they are kept for a person.
+    evidence: tuple[CommandRun, ...] = ()
+    proof: tuple[str, ...] = ()  # the tests that fail on the old code and pass on the new
 
 
 @frozen
 class GateRun:
-    """What a gate gets. Run programs with `session.app.runner`, and read settings with `session.settings`.
-
-    `earlier` holds the results of the gates before this one. `baselines` holds each gate's result from the
-    phase's start, and is empty while those are being taken.
-    """
+    """What a gate gets. Run programs with `session.app.runner`, and read settings with `session.settings`."""
 
     session: Session
     phase: Phase
     changes: Changes
-    earlier: Mapping[str, GateResult] = Factory(dict)
-    baselines: Mapping[str, GateResult] = Factory(dict)
+    earlier: Mapping[str, GateResult] = Factory(dict)  # the results of the gates before this one
+    baselines: Mapping[str, GateResult] = Factory(dict)  # each gate's result at the phase's start, once all are taken
+    # Gathers the evidence again in a working copy. Only a gate that `reads_evidence` gets it.
+    rerun: Callable[[Workspace, Selection], Awaitable[Sequence[CommandRun]]] | None = None
+    # The commands, by title, that have failed in this phase for another reason than a test.
+    failed_checks: Collection[str] = ()
+
+    @property
+    def evidence(self) -> dict[str, CommandRun]:
+        """The earlier gates' runs of the new tests on the new code, by title."""
+        return {run.title: run for result in self.earlier.values() for run in result.evidence}
+
+    @property
+    def baseline_evidence(self) -> dict[str, CommandRun]:
+        """The gates' runs of the old tests on the old code, by title."""
+        return {run.title: run for result in self.baselines.values() for run in result.evidence}
 
 
 @frozen
 class Gate:
-    """A check on a phase. One that raises or times out never passes.
-
-    `baseline` runs before any work on the phase. `describe` says, for the banner, what the gate will
-    check, or None if it is not set up and is to be left out.
-    """
+    """A check on a phase. One that raises or times out never passes."""
 
     name: str
     check: Callable[[GateRun], Awaitable[GateResult]]
+    # Runs before any work on the phase. If it is `check` itself, a result is used again for the same files.
     baseline: Callable[[GateRun], Awaitable[GateResult]] | None = None
+    # What the gate will check, for the banner and the agent. None leaves out a gate that is not set up.
     describe: Callable[[Session], str | None] = lambda session: ""
+    # Runs the gate's commands in a working copy. Without it, `check` is called with a session that works there.
+    replay: Callable[[GateRun, Workspace, Selection], Awaitable[GateResult]] | None = None
+    # Such a gate runs after the others, wherever it is listed, and only if they do not send the phase back.
+    reads_evidence: bool = False
 
 
 @frozen
 class ReviewRequest:
-    """What a reviewer gets. `session` is the one to bill: pass it as `parent`, and read nothing from it.
+    """What a reviewer gets."""
 
-    `task` is the phase's text, or what to look at hardest. `diff` is ready to show. `disputed` holds gate
-    findings to rule on, and `earlier` the findings of earlier rounds.
-    """
-
-    session: Session
-    task: str
-    diff: str
-    output: str = ""
-    disputed: tuple[str, ...] = ()
-    earlier: tuple[str, ...] = ()
+    session: Session  # the one to bill: pass it as `parent`, and read nothing from it
+    task: str  # the phase's text, or what to look at hardest
+    diff: str  # ready to show
+    output: str = ""  # what the gates printed
+    disputed: tuple[str, ...] = ()  # the gates' findings and doubts. An approval clears them all.
+    earlier: tuple[str, ...] = ()  # the findings of earlier reviews of this phase
     model: str | None = None
     thinking: str | None = None
+    account: str = ""  # what the author says of the work, and in reply to `disputed` and `earlier`
+    instructions: str = ""  # the project's AGENTS.md, as it was before the work
+    red: tuple[str, ...] = ()  # what failed before the work
+    notes: tuple[str, ...] = ()  # what the gates noted, such as each change to a test
 
 
 @frozen
 class Review:
-    """`none` is no verdict, and never counts as approval; its findings say why."""
+    """A reviewer's answer. `none` is no verdict and never counts as approval; its findings say why."""
 
     verdict: Literal["approve", "fix", "none"]
     findings: tuple[str, ...] = ()
@@ -218,25 +267,24 @@ class Review:
 
 @frozen
 class Reviewer:
+    """A way to get a second opinion, which `reviewer.use` chooses by name."""
+
     name: str
     review: Callable[[ReviewRequest], Awaitable[Review]]
 
 
 class Reviews(Protocol):
-    """Service: the reviewer that the `reviewer` settings name. `chosen` and `model` raise `ConfigError`."""
+    """Service: the reviewer that the `reviewer` settings name."""
 
-    def chosen(self) -> Reviewer: ...
+    @property
+    def is_set_up(self) -> bool:
+        """Whether the user has given the reviewer a model of its own."""
 
-    async def model(self, session: Session) -> Model: ...
+    def chosen(self) -> Reviewer:
+        """Raises `ConfigError` if there is no such reviewer."""
 
-    async def review(
-        self,
-        session: Session,
-        task: str,
-        diff: str,
-        *,
-        output: str,
-        disputed: tuple[str, ...],
-        earlier: tuple[str, ...],
-    ) -> Review:
-        """Fit a unified diff to the reviewer's window, and ask. An error or a timeout is the verdict `none`."""
+    async def model(self, session: Session) -> Model:
+        """The model that would review this session's work. Raises `ConfigError` if there is no such model."""
+
+    async def review(self, request: ReviewRequest) -> Review:
+        """Fit the request's unified diff to the reviewer's window, and ask. An error or a timeout is `none`."""

@@ -1,17 +1,23 @@
 """What a test runner tells the `test` tool and the gates. Paths are relative to the workspace."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Protocol
 
 from attrs import frozen
 
+__all__ = ["Failure", "Outcome", "Recorder", "Recording", "Report", "Selection", "TestRunner", "names_test"]
+
 
 @frozen
 class Failure:
-    test: str  # Its names, outermost first, joined by "::". Empty if a whole file did not load.
-    file: str  # The file that defines the test, or "" if the output does not say.
-    location: str  # "path:line", or "".
+    """Why one test failed, in few enough words to show an agent."""
+
+    test: str  # its names, outermost first, joined by "::". Empty if a whole file did not load.
+    file: str  # the file that defines the test, or "" if the output does not say
+    location: str  # "path:line", or ""
     message: str
 
     def __str__(self) -> str:
@@ -19,23 +25,49 @@ class Failure:
 
 
 @frozen
-class Report:
-    """One run's outcome. `passed` is None when the output gives no count, which is not zero."""
+class Outcome:
+    """How one test ended. An expected failure counts as skipped."""
 
-    passed: int | None
+    file: str  # the file that defines the test, or "" if the runner does not say
+    name: str  # as in `Failure.test`, so it is empty for a file that failed to load or was skipped whole
+    status: Literal["passed", "failed", "skipped"]
+
+    @property
+    def id(self) -> str:
+        """`file::name`, which is the same from run to run."""
+        return "::".join(filter(None, (self.file, self.name)))
+
+
+@frozen
+class Report:
+    """What a runner said of one run."""
+
+    passed: int | None  # None if the output gives no count, which is not zero
     failed: int = 0
     skipped: int = 0
     failures: tuple[Failure, ...] = ()
-    complete: bool = True  # False if the run stopped before it had tried every test.
+    complete: bool = True  # False if the run stopped before it had tried every test
+    outcomes: tuple[Outcome, ...] = ()  # one for every test, or none if the runner does not list them all
 
     @property
     def ran(self) -> int | None:
+        """How many tests passed or failed, if that is known."""
         return None if self.passed is None else self.passed + self.failed
 
     @property
     def counts(self) -> str:
+        """Such as "3 passed, 1 failed"."""
         counts = {"passed": self.passed, "failed": self.failed, "skipped": self.skipped}
-        return ", ".join(f"{n} {word}" for word, n in counts.items() if n) or "no tests ran" * (self.ran == 0)
+        listed = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+        return "no tests ran" if not listed and self.ran == 0 else listed
+
+
+@frozen
+class Selection:
+    """The test files that a run is wanted for. Running more is no fault, and with no `files` all are wanted."""
+
+    files: tuple[str, ...] = ()
+    others: tuple[str, ...] = ()  # the other known test files, for a runner that can only leave files out
 
 
 @frozen
@@ -73,6 +105,8 @@ class Setting:
 
 
 class TestRunner(Protocol):
+    """Service: one test runner. Every plugin's are used."""
+
     name: str
 
     def command(self, project: Path, path: str = "", name: str = "") -> list[str] | None:
@@ -81,10 +115,31 @@ class TestRunner(Protocol):
     def read_output(self, output: str) -> Report | None:
         """None if this runner did not write `output`."""
 
-    def reads(self, path: str) -> bool:
-        """Whether the file may hold tests, their helpers or settings. Judged by its name alone."""
 
-    def read_cases(self, files: Mapping[str, str]) -> Iterable[Case]:
-        """The tests in these files (path to text), which are read together to share helpers."""
+class Recording(Protocol):
+    """One run of a command, arranged so that any known runner inside it lists its tests."""
 
-    def read_settings(self, path: str, text: str) -> Iterable[Setting]: ...
+    argv: Sequence[str]  # what to run
+    env: Mapping[str, str]  # what to add to the environment
+
+    def reports(self, output: str) -> dict[str, Report]:
+        """Once the command has ended, the report of each runner that listed its tests, by the runner's name."""
+
+
+class Recorder(Protocol):
+    """Service: gets one outcome for each test from a command, also through a script, `make` or `npm test`."""
+
+    def record(
+        self, argv: Sequence[str], *, root: Path, cwd: Path, env: Mapping[str, str], junit: str, selection: Selection
+    ) -> AbstractContextManager[Recording]:
+        """`env` is all that the command would get. `junit` is a glob of the reports that it writes, or empty."""
+
+
+def names_test(glob: str, test: Outcome) -> bool:
+    """Whether a glob in a plan or a setting names a test: by its path, folder, file name, name or `path::name`."""
+    plain_name = test.name.partition("[")[0]  # without its parameters
+    file_name = test.file.rpartition("/")[2]
+    names = {test.id, test.file, file_name, test.name, plain_name, *plain_name.split("::")}
+    names |= {f"{file}::{name}" for file in (test.file, file_name) for name in (plain_name, plain_name.split("::")[-1])}
+    patterns = (glob, f"{glob}/*", f"{glob}::*", glob.replace("**/", ""))
+    return glob in names or any(fnmatchcase(name, pattern) for name in names if name for pattern in patterns)

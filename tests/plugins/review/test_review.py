@@ -65,8 +65,31 @@ def test_the_command_exits_by_its_verdict(workspace, model, luxe):
     assert "nothing to review" in luxe("review").stdout
     workspace.write("new.py", "fresh\n")
     workspace.config(reviewer={"model": "scripted/judge"})
-    model.script(APPROVE, FIX, "Looks fine.")
+    model.script(APPROVE, FIX, "Looks fine.", "It does.")
     approved, refused, silent = (luxe("review", "the", "errors") for _ in range(3))
     assert (approved.returncode, refused.returncode, silent.returncode) == (0, 3, 1)
     assert "- new.py swallows errors" in refused.stdout
     assert model.requests[0].model == "judge"
+
+
+def test_a_reviewer_that_answers_in_words_is_reminded_once(workspace, model, run_turn):
+    workspace.write("new.py", "fresh\n")
+    model.script("Looks fine.", APPROVE)
+    assert "approves" in run_turn("/review").of(Notice)[-1].text
+    assert "not given a verdict" in model.requests[1].last
+
+
+def test_base_covers_the_branch_since_it_left_and_not_what_the_base_gained(workspace, model, luxe):
+    workspace.commit({"old.py": "one\n"})
+    workspace.git("branch", "trunk")
+    workspace.commit({"mine.py": "COMMITTED\n"})
+    workspace.git("switch", "--quiet", "trunk")
+    workspace.commit({"theirs.py": "LATER\n"})
+    workspace.git("switch", "--quiet", "-")
+    workspace.write("draft.py", "UNCOMMITTED\n")
+    model.script(APPROVE)
+    assert luxe("review", "--base", "trunk").returncode == 0
+    text = model.requests[0].text
+    assert ("+COMMITTED" in text, "+UNCOMMITTED" in text, "LATER" in text) == (True, True, False)
+    unknown = luxe("review", "--base", "trunc")
+    assert (unknown.returncode, "no branch, tag or commit" in unknown.stderr) == (2, True)

@@ -23,9 +23,10 @@ class GateSettings:
     )
     review: bool | None = setting(
         None,
-        "Whether a reviewer must approve each phase. Unset, it is on if reviewer.model is set.",
+        "True has every phase reviewed, and false none. Unset, only doubts are, unless reviewer.model is set.",
         tighten=lambda user, project: project or user,
     )
+    known_failures: tuple[str, ...] = setting((), "Globs of the tests that may stay red if they were red already.")
     max_secs: float = setting(14_400.0, "The longest that any one gate may take.", validator=validators.gt(0))
 
 

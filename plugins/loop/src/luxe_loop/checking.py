@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from attrs import frozen
 
 from luxe_core import ConfigError, LuxeError, Session, clip, explain, structure, suggest, unstructure
-from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, Reviews
+from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, ReviewRequest, Reviews
 
 from . import GateSettings
 from .limits import START, Halt, Limits
@@ -185,7 +185,7 @@ class Checker:
         if halt := self._limits.cost():
             raise halt
         shared = clip(self._project.plan.shared, _BACKGROUND_CHARS)
-        review = await reviews.review(
+        request = ReviewRequest(
             self._session,
             phase.text + f"\n\nBackground, from the plan. Only the phase above is due:\n{shared}" * bool(shared),
             await changes.snapshots.diff(changes.before, changes.after, [one.path for one in changes.files]),
@@ -193,6 +193,7 @@ class Checker:
             disputed=tuple(progress.disputable),
             earlier=tuple(progress.objections),
         )
+        review = await reviews.review(request)
         approved = review.verdict == "approve"
         found, notes = ((), review.findings) if approved else (review.findings, ())
         self._record(progress, "reviewer", review.verdict, found, notes)

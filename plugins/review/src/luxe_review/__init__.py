@@ -21,7 +21,7 @@ class ReviewerSettings:
     block: ClassVar[str] = "reviewer"
 
     use: str = setting("fresh", "The reviewer, by name.")
-    model: str | None = setting(None, "The reviewer's model, if not the session's. Setting it turns gate.review on.")
+    model: str | None = setting(None, "The reviewer's model, if not the session's. It then reviews every phase.")
     thinking: Thinking | None = setting(None, "How hard the reviewer thinks.")
     timeout_secs: float = setting(600.0, "How long a review may take.", tighten=min, validator=validators.gt(0))
 
@@ -69,10 +69,11 @@ def luxe_slash_commands() -> Iterator[SlashCommand]:
 def luxe_commands() -> Iterator[click.Command]:
     @command(runs_agent=True)
     @click.argument("focus", nargs=-1)
-    async def review(app: App, focus: tuple[str, ...]) -> int:
-        """Get a second opinion on the uncommitted changes."""
+    @click.option("--base", metavar="REF", help="Review the branch's commits since REF too.")
+    async def review(app: App, focus: tuple[str, ...], base: str | None) -> int:
+        """Get a second opinion on the uncommitted changes, or on a whole branch."""
         from .commands import review_alone
 
-        return await review_alone(app, " ".join(focus))
+        return await review_alone(app, " ".join(focus), base)
 
     yield review

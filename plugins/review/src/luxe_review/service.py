@@ -10,12 +10,19 @@ from luxe_core.checks import Review, Reviewer, ReviewRequest
 from . import ReviewerSettings
 from .diffs import fitted
 
-_MOST_DIFF_CHARS, _MOST_OUTPUT_CHARS = 400_000, 30_000
+_MOST_DIFF_CHARACTERS = 400_000
+_MOST_ASIDE_CHARACTERS = 30_000
 
 
 class ConfiguredReviews:
+    """The `Reviews` service."""
+
     def __init__(self, app: App) -> None:
         self._app = app
+
+    @property
+    def is_set_up(self) -> bool:
+        return self._app.config.is_set(ReviewerSettings, "model")
 
     def chosen(self) -> Reviewer:
         name, reviewers = self._app.settings(ReviewerSettings).use, self._app.reviewers
@@ -32,26 +39,10 @@ class ConfiguredReviews:
         model = evolve(model, endpoint=await app.models.unlock(model.provider))
         return await catalog.describe(model) if (catalog := app.service(Catalog)) else model
 
-    async def review(
-        self,
-        session: Session,
-        task: str,
-        diff: str,
-        *,
-        output: str = "",
-        disputed: tuple[str, ...] = (),
-        earlier: tuple[str, ...] = (),
-    ) -> Review:
-        app, settings, reviewer = self._app, session.settings(ReviewerSettings), self.chosen()
-        # At four characters a token, the diff fills at most 3/8 of the window, and the output 1/8.
-        window = (await self.model(session)).usable_window
-        shown = fitted(
-            diff,
-            min(window * 3 // 2, _MOST_DIFF_CHARS),
-            lambda path: session.judge("read", [Read(app.resolve(path))]).decision != "deny",
-        )
-        output = clip(output, min(window // 2, _MOST_OUTPUT_CHARS))
-        request = ReviewRequest(session, task, shown, output, disputed, earlier, settings.model, settings.thinking)
+    async def review(self, request: ReviewRequest) -> Review:
+        app, settings, reviewer = self._app, request.session.settings(ReviewerSettings), self.chosen()
+        request = _fit(request, (await self.model(request.session)).usable_window)
+        request = evolve(request, model=settings.model, thinking=settings.thinking)
         try:
             review = await _in_time(reviewer, request, settings.timeout_secs)
             return Review(review.verdict, tuple(map(app.mask, review.findings)))
@@ -60,6 +51,27 @@ class ConfiguredReviews:
         except Exception as error:
             app.log(f"The reviewer {reviewer.name} failed", error)
             return Review("none", (app.mask(explain(error)),))
+
+
+def _fit(request: ReviewRequest, window: int) -> ReviewRequest:
+    """At four characters a token, the diff may fill 3/8 of the window, and each aside 1/16."""
+    session, aside = request.session, min(window // 4, _MOST_ASIDE_CHARACTERS)
+
+    def may_read(path: str) -> bool:
+        return session.judge("read", [Read(session.app.resolve(path))]).decision != "deny"
+
+    def shared_out(texts: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(clip(session.app.mask(text), max(aside // len(texts), 300)) for text in texts)
+
+    return evolve(
+        request,
+        diff=fitted(request.diff, min(window * 3 // 2, _MOST_DIFF_CHARACTERS), may_read),
+        output=clip(request.output, aside),
+        instructions=clip(request.instructions, aside) if may_read("AGENTS.md") else "",
+        account=clip(request.account, aside),
+        red=shared_out(request.red),
+        notes=shared_out(request.notes),
+    )
 
 
 async def _in_time(reviewer: Reviewer, request: ReviewRequest, seconds: float) -> Review:

@@ -1,0 +1,286 @@
+"""One phase's checker: it takes the baseline, and rules on each claim."""
+
+from collections.abc import Sequence
+
+from attrs import evolve
+
+from luxe_core import ConfigError, Session, clip, one_line, prompt_text
+from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, Review, ReviewRequest, Reviews, WorkingCopies
+from luxe_core.runners import Selection
+
+from .. import GateSettings
+from .baselines import Baseline, load_baseline
+from .choosing import Checks
+from .gates import Gates
+from .reading import Reading, failed_checks, listed
+from .record import MOST_FINDINGS, Check, Record, Ruling, Step, Surroundings, trimmed
+
+_MOST_REFUSALS = 3
+_BACKGROUND_CHARACTERS = 6000
+_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
+_NO_CHANGE = "The phase changed no file."
+
+
+class GateError(Exception):
+    """A gate could not run, so the claim can be neither accepted nor refused."""
+
+
+class Checker:
+    def __init__(
+        self, checks: Checks, session: Session, phase: Phase, record: Record, surroundings: Surroundings
+    ) -> None:
+        self._checks, self._session, self._phase = checks, session, phase
+        self._record, self._surroundings = record, surroundings
+        self._gates = Gates(checks, session, surroundings)
+        self._report = surroundings.report
+        self._name = f"phase {phase.label or phase.number}"
+        self._baseline = Baseline()
+        self._changes = Changes(self._gates.snapshots, "", "", ())  # of the latest claim, as the gates left them
+        self._results: dict[str, GateResult] = {}  # of the latest claim
+
+    # Before the work
+
+    async def take_baseline(self, start: str | None = None) -> list[str]:
+        """Run the gates on the files as they are, or see that the stored baseline is one of the snapshot `start`.
+
+        Returns the problems that would end a run early.
+        """
+        gates, path = self._gates, self._surroundings.baseline_file
+        stored = load_baseline(path) if start else Baseline()
+        now = await gates.snapshots.take()
+        tree = start or now
+        is_of_start = bool(stored.tree) and not (await gates.changes(stored.tree, tree)).files
+        in_place = not (await gates.changes(tree, now)).files
+        results: dict[str, GateResult] = {}
+        for gate in (gate for gate in self._checks.gates if gate.baseline):
+            same_check = is_of_start and stored.described.get(gate.name) == self._checks.described[gate.name]
+            if gate.name in stored.results and (same_check or gate.reads_evidence):
+                results[gate.name] = stored.results[gate.name]
+                continue
+            run = GateRun(self._session, self._phase, await gates.changes(tree, tree), dict(results))
+            results[gate.name] = await self._baseline_of(gate, run, in_place=in_place)
+            self._note_baseline(gate.name, results[gate.name])
+        left = await gates.changes(now, await gates.snapshots.take())
+        litter = sorted({*stored.litter, *(file.path for file in left.files)})
+        self._baseline = Baseline(start or left.after, results, dict(self._checks.described), litter)
+        self._baseline.save(path)
+        self._note_failed_checks(results)
+        return [
+            f"{run.title} timed out before any work, so no phase could pass. Raise gate.timeout_secs, or narrow it."
+            for result in results.values()
+            for run in result.evidence
+            if run.timed_out
+        ]
+
+    async def _baseline_of(self, gate: Gate, run: GateRun, *, in_place: bool) -> GateResult:
+        assert gate.baseline
+        if not gate.reads_evidence and (gate.name, run.changes.after) not in self._checks.recent:
+            self._report(Step("baseline", f"taking the baseline of the {gate.name} gate"))
+        if in_place or gate.baseline is not gate.check:
+            return await self._gates.run(gate, gate.baseline, run)
+        if not (copies := self._session.app.service(WorkingCopies)):
+            raise ConfigError(f"The {gate.name} gate needs a new baseline, and no plugin can make a working copy.")
+        async with copies.replay(run.changes.after) as copy:
+            return await self._gates.replay(gate, run, copy, Selection())
+
+    def _note_baseline(self, gate: str, result: GateResult) -> None:
+        record = self._record
+        record.checks = [check for check in record.checks if check.claim or check.name != gate]
+        record.add_check(Check(0, gate, result.status, trimmed(result.findings), trimmed(result.notes)))
+        if any(check.claim and check.name == gate for check in record.checks):
+            record.findings = list(record.objections)  # the gate's own were of a check that has changed since
+        if result.status in ("fail", "error"):
+            trouble = "already fails" if result.status == "fail" else "could not run"
+            self._report(Step("baseline", f"baseline: the {gate} gate {trouble}, before any work", result.findings))
+
+    def _note_failed_checks(self, results: dict[str, GateResult]) -> None:
+        self._record.failed_checks = list(dict.fromkeys([*self._record.failed_checks, *failed_checks(results)]))
+
+    def briefing(self) -> str:
+        """What the agent should know of the checks as it takes up the phase."""
+        known = self._session.settings(GateSettings).known_failures
+        reading, red = Reading(), []
+        for name, result in self._baseline.results.items():
+            reading.add(name, result, {run.title: run for run in result.evidence})
+            red += trimmed(result.findings)
+        if reading.still_red and not reading.unexcused_red(known, ()):
+            red = reading.failures
+        return _paragraphs(
+            _section(prompt_text(__package__, "already_red"), red),
+            _section("Findings that are still open:", self._record.findings),
+        )
+
+    # A claim
+
+    async def rule(self, start: str, tree: str, account: str) -> Ruling:
+        """Judge the work from the snapshot `start` to `tree`. `account` is what the agent says of it."""
+        record = self._record
+        record.claims += 1
+        record.verified, record.attention = False, []
+        try:
+            reading = await self._run_gates(await self._gates.changes(start, tree))
+        except GateError as error:
+            return Ruling("error", str(error))
+        known = self._session.settings(GateSettings).known_failures
+        red = reading.unexcused_red(known, self._surroundings.carried_red)
+        has_checks = bool(self._checks.gates) or self._checks.reviews_all
+        idle = has_checks and all(file.path in self._baseline.litter for file in self._changes.files)
+        if ruling := self._send_back(reading, red, idle=idle):
+            return ruling
+        if idle and self._checks.reviews_all:
+            return Ruling("parked", f"the reviewer has nothing to read: {self._name} changed no file")
+        doubts = [*reading.doubts, _NO_CHANGE] if idle else reading.doubts
+        left_red = [f"Red before this phase, and still red: {listed(red)}"] if red else []
+        approved = False
+        if (reviews := self._checks.reviews) and (self._checks.reviews_all or reading.disputable or doubts or red):
+            review = await self._review(reviews, reading, [*reading.disputable, *doubts, *left_red], account)
+            if review.verdict == "fix":
+                return self._refuse(review)
+            approved = review.verdict == "approve"
+            if not approved and self._checks.reviews_all:
+                return Ruling("parked", f"the reviewer gave no verdict: {'; '.join(review.findings)}")
+        if reading.disputable and not approved:
+            record.findings = reading.disputable
+            record.attention = trimmed(reading.disputable)
+            why = "the reviewer gave no verdict on it" if reviews else "there is no reviewer to rule on it"
+            return Ruling("parked", f"a finding still stands, and {why}: {one_line(reading.disputable[0], 400)}")
+        return self._accept(reading, doubts, left_red, approved=approved)
+
+    async def check_merged(self, tree: str) -> Ruling:
+        """Run the gates that gather evidence on the phase's work merged with other phases'."""
+        changes = evolve(self._changes, before=self._changes.before or tree, after=tree)
+        try:
+            reading = await self._run_gates(changes, evidence_only=True)
+        except GateError as error:
+            return Ruling("error", str(error))
+        if not reading.failures:
+            return Ruling("accepted", tree=tree)
+        self._record.findings = reading.failures
+        self._report(Step("refused", f"{self._name} fails once merged — back to the agent", tuple(reading.failures)))
+        return Ruling("back", _section(prompt_text(__package__, "fails_merged"), reading.failures))
+
+    async def _run_gates(self, changes: Changes, *, evidence_only: bool = False) -> Reading:
+        record, reading, results = self._record, Reading(), dict[str, GateResult]()
+        for gate in self._checks.gates:
+            if gate.reads_evidence and (reading.failures or evidence_only):
+                break
+            run = GateRun(self._session, self._phase, changes, dict(results), self._baseline.results)
+            if gate.reads_evidence:
+                run = evolve(run, rerun=self._gates.rerunner(run, results), failed_checks=tuple(record.failed_checks))
+            results[gate.name] = result = await self._gates.run(gate, gate.check, run)
+            notes = trimmed([*result.doubts, *result.notes])
+            record.add_check(Check(record.claims, gate.name, result.status, trimmed(result.findings), notes))
+            if result.status == "error":
+                record.findings = trimmed(result.findings)
+                raise GateError(f"the {gate.name} gate could not run: {'; '.join(record.findings)}")
+            reading.add(gate.name, result, run.baseline_evidence)
+            if not gate.reads_evidence:
+                changes = await self._with_edits_made_meanwhile(changes)
+        self._note_failed_checks(results)
+        if not evidence_only:
+            self._changes, self._results = changes, results
+        return reading
+
+    async def _with_edits_made_meanwhile(self, changes: Changes) -> Changes:
+        """A job that the agent left running may edit a test while a gate runs. New files are only the gate's litter."""
+        since = await self._gates.changes(changes.after, await changes.snapshots.take())
+        if edited := [file.path for file in since.files if file.status != "added"]:
+            after = await changes.snapshots.graft(changes.after, since.after, edited)
+            return await self._gates.changes(changes.before, after)
+        return changes
+
+    def _send_back(self, reading: Reading, red: list[str], *, idle: bool) -> Ruling | None:
+        """A failure always goes back to the agent. Anything else does once, so that it can mend it or answer."""
+        record, findings = self._record, [*reading.failures, *reading.disputable]
+        is_new = bool(reading.failures) or not set(reading.disputable) <= set(record.disputable)
+        record.disputable = list(dict.fromkeys([*record.disputable, *reading.disputable]))
+        advice = [prompt_text(__package__, "disputable")] if reading.disputable else []
+        if not set(red) <= set(record.told_red):
+            is_new, record.told_red = True, sorted({*record.told_red, *red})
+            findings += reading.red_details
+            advice.append(prompt_text(__package__, "still_red"))
+        if idle and not record.told_no_change:
+            is_new, record.told_no_change = True, True
+            findings.append(_NO_CHANGE)
+            advice.append(prompt_text(__package__, "no_change"))
+        if not is_new:
+            return None
+        gates = " and ".join(reading.failed_gates)
+        noun = "gates" if len(reading.failed_gates) > 1 else "gate"
+        what = f"failed the {gates} {noun}" if gates else "changed no file"
+        self._report(Step("refused", f"{self._name} {what} — back to the agent", tuple(findings)))
+        return self._back(findings, advice)
+
+    def _back(self, findings: list[str], advice: Sequence[str]) -> Ruling:
+        self._record.findings = findings
+        lead = prompt_text(__package__, "not_accepted", phase=self._phase.label or self._phase.number)
+        return Ruling("back", _paragraphs(_section(lead, findings), *advice))
+
+    async def _review(self, reviews: Reviews, reading: Reading, doubts: list[str], account: str) -> Review:
+        record, changes, task = self._record, self._changes, self._phase.text
+        if reading.disputable:
+            lead = "a finding is disputed — "
+        elif doubts:
+            lead = "there is a doubt — "
+        else:
+            lead = "the acceptance commands passed — " if self._checks.gates else ""
+        self._report(Step("review", f"{lead}asking the reviewer", tuple(trimmed(doubts))))
+        if background := clip(self._surroundings.background, _BACKGROUND_CHARACTERS):
+            task += f"\n\nBackground, from the plan. Only the phase above is due:\n{background}"
+        paths = [file.path for file in changes.files]
+        request = ReviewRequest(
+            self._session,
+            task,
+            await changes.snapshots.diff(changes.before, changes.after, paths) if paths else "",
+            output=_paragraphs(*(result.output for result in self._results.values())),
+            disputed=tuple(trimmed(doubts)),
+            earlier=tuple(record.objections),
+            account=account,
+            instructions=await self._instructions(),
+            red=tuple(text for result in self._baseline.results.values() for text in trimmed(result.findings)),
+            notes=tuple(trimmed(reading.notes)),
+        )
+        review = await reviews.review(request)
+        said = trimmed(review.findings)
+        findings, notes = ([], said) if review.verdict == "approve" else (said, [])
+        record.add_check(Check(record.claims, "reviewer", review.verdict, findings, notes))
+        return review
+
+    async def _instructions(self) -> str:
+        """The project's rules from before the run, since the agent could have written itself an excuse."""
+        snapshot = self._surroundings.run_start or self._changes.before
+        files = await self._gates.snapshots.read(snapshot, _INSTRUCTION_FILES)
+        return next((files[name].decode("utf-8-sig", "replace") for name in _INSTRUCTION_FILES if name in files), "")
+
+    def _refuse(self, review: Review) -> Ruling:
+        record = self._record
+        objections = trimmed(review.findings) or ["The reviewer refused the phase and gave no reason."]
+        record.objections = list(dict.fromkeys(record.objections + objections))[-MOST_FINDINGS:]
+        record.refusals += 1
+        self._report(Step("refused", f"the reviewer refused {self._name}", tuple(objections)))
+        if record.refusals < _MOST_REFUSALS:
+            return self._back(objections, [prompt_text(__package__, "refused")])
+        record.refusals, record.findings = 0, objections
+        return Ruling("parked", f"the reviewer refused {self._name} three times")
+
+    def _accept(self, reading: Reading, doubts: list[str], left_red: list[str], *, approved: bool) -> Ruling:
+        record = self._record
+        cleared = [f"The reviewer approved: {doubt}" for doubt in [*reading.disputable, *doubts]] if approved else []
+        record.attention = trimmed(left_red if approved else [*doubts, *left_red])
+        record.left_red = list(dict.fromkeys(test.id for test in reading.still_red))
+        if record.left_red and not left_red:
+            cleared.append(f"Known to be red already, and still red: {listed(record.left_red)}")
+        record.notes, record.proof = trimmed([*cleared, *reading.notes]), trimmed(reading.proof)
+        record.verified = not record.attention and (approved or bool(reading.proof))
+        record.findings = []
+        if record.attention:
+            self._report(Step("doubt", "kept for you to look at", tuple(record.attention)))
+        return Ruling("accepted", tree=self._changes.after)
+
+
+def _section(lead: str, items: Sequence[str]) -> str:
+    return "\n".join([lead, *(f"- {item}" for item in items)]) if items else ""
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

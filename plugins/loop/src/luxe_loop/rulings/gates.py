@@ -1,0 +1,122 @@
+"""Running gates: in time, masked, never twice on the same files, and again in a working copy when one asks."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+
+from attrs import evolve
+
+from luxe_core import (
+    ConfigError,
+    Event,
+    LuxeError,
+    Session,
+    ToolStarted,
+    Workspace,
+    explain,
+    structure,
+    unstructure,
+)
+from luxe_core.checks import Changes, CommandRun, Gate, GateResult, GateRun, Snapshots
+from luxe_core.runners import Selection
+
+from .. import GateSettings
+from .choosing import Checks
+from .record import Surroundings
+
+_REMEMBERED_RESULTS = 24
+
+
+class Gates:
+    """The gates in force, at work in one session's workspace."""
+
+    def __init__(self, checks: Checks, session: Session, surroundings: Surroundings) -> None:
+        if not (snapshots := session.app.service(Snapshots)):
+            raise ConfigError("The loop needs the checkpoints plugin, to see what each phase changed.")
+        self.snapshots = snapshots
+        self._checks, self._session, self._surroundings = checks, session, surroundings
+        self._agent_acted = False
+        session.subscribe(self._watch)
+
+    def _watch(self, event: Event) -> None:
+        if isinstance(event, ToolStarted) and (tool := self._session.tools.get(event.call.name)):
+            self._agent_acted |= tool.kind in ("edit", "execute")
+
+    async def changes(self, before: str, after: str) -> Changes:
+        files = await self.snapshots.changes(before, after) if before != after else []
+        return Changes(self.snapshots, before, after, [file for file in files if self._surroundings.is_work(file.path)])
+
+    async def run(self, gate: Gate, work: Callable[[GateRun], Awaitable[GateResult]], run: GateRun) -> GateResult:
+        """`work` is the gate's check or its baseline."""
+        if gate.baseline is not gate.check:
+            return self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
+        recent, is_baseline = self._checks.recent, not run.baselines
+        known = recent.get((gate.name, run.changes.after))
+        if known and self._still_holds(known, is_baseline):
+            return known
+        result = self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
+        self._agent_acted = False
+        if result.status != "error":
+            for tree in (run.changes.after, await self.snapshots.take()):  # without and with what the gate left behind
+                recent[gate.name, tree] = result
+            for key in list(recent)[:-_REMEMBERED_RESULTS]:
+                del recent[key]
+        return result
+
+    def _still_holds(self, result: GateResult, is_baseline: bool) -> bool:
+        """A failure may have been mended where no snapshot sees it: by installing a package, or starting a server."""
+        if result.status != "fail":
+            return True
+        if is_baseline:
+            return not any(run.status == "error" or not run.complete for run in result.evidence)
+        return not self._agent_acted
+
+    async def replay(self, gate: Gate, run: GateRun, copy: Workspace, selection: Selection) -> GateResult:
+        async def check_in_the_copy() -> GateResult:
+            async with await run.session.app.open_session(parent=run.session, workspace=copy, tools=()) as session:
+                return await gate.check(evolve(run, session=session))
+
+        work = partial(gate.replay, run, copy, selection) if gate.replay else check_in_the_copy
+        return self._with_evidence(gate, await self._attempt(gate, work))
+
+    def rerunner(
+        self, run: GateRun, results: Mapping[str, GateResult]
+    ) -> Callable[[Workspace, Selection], Awaitable[Sequence[CommandRun]]]:
+        """`GateRun.rerun`, for the gates that gave these results."""
+
+        async def rerun(copy: Workspace, selection: Selection) -> list[CommandRun]:
+            evidence: list[CommandRun] = []
+            for gate in self._checks.gates:
+                if gate.name in results and results[gate.name].evidence:
+                    result = await self.replay(gate, run, copy, selection)
+                    if not result.evidence and result.status == "error":
+                        raise LuxeError(f"the {gate.name} gate could not run: {'; '.join(result.findings)}")
+                    evidence += result.evidence
+            return evidence
+
+        return rerun
+
+    def _with_evidence(self, gate: Gate, result: GateResult) -> GateResult:
+        """Where no gate is made to give evidence, the others' bare results stand for it, as exit codes would."""
+        made_for_it = any(each.replay for each in self._checks.gates)
+        if made_for_it or gate.reads_evidence or result.evidence or result.status not in ("pass", "fail"):
+            return result
+        run = CommandRun(f"the {gate.name} gate", result.status, detail="\n".join(result.findings))
+        return evolve(result, evidence=(run,))
+
+    async def _attempt(self, gate: Gate, work: Callable[[], Awaitable[GateResult]]) -> GateResult:
+        app, most = self._session.app, self._session.settings(GateSettings).max_secs
+        with self._surroundings.guard():
+            try:
+                async with asyncio.timeout(most):
+                    result = await work()
+                if not isinstance(result, GateResult) or result.status not in ("pass", "fail", "error", "skip"):
+                    raise LuxeError("it returned no GateResult")
+                masked: GateResult = structure(json.loads(app.mask(json.dumps(unstructure(result)))), GateResult)
+            except TimeoutError:
+                return GateResult("error", (f"it timed out (gate.max_secs is {most:g})",))
+            except (Exception, SystemExit) as error:
+                app.log(f"The gate {gate.name} failed", error)
+                return GateResult("error", (app.mask(explain(error)),))
+        return masked

@@ -1,0 +1,64 @@
+"""Sorting what the gates said by what follows from it."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from attrs import Factory, define
+
+from luxe_core.checks import CommandRun, GateResult
+from luxe_core.runners import Outcome, names_test
+
+from .record import trimmed
+
+_NAMED_TESTS = 10
+
+
+@define
+class Reading:
+    """The results of one claim's gates."""
+
+    failed_gates: list[str] = Factory(list)
+    failures: list[str] = Factory(list)  # these always go back to the agent
+    disputable: list[str] = Factory(list)  # these go back once, and then need the reviewer's approval
+    still_red: list[Outcome] = Factory(list)  # red before the phase too
+    red_details: list[str] = Factory(list)
+    doubts: list[str] = Factory(list)
+    notes: list[str] = Factory(list)
+    proof: list[str] = Factory(list)
+
+    def add(self, gate: str, result: GateResult, baseline: Mapping[str, CommandRun]) -> None:
+        self.doubts += result.doubts
+        self.notes += result.notes
+        self.proof += result.proof
+        if result.status != "fail":
+            return
+        self.failed_gates.append(gate)
+        failing = [run for run in result.evidence if run.status != "pass"]
+        findings = trimmed(result.findings) or [f"The {gate} gate failed."]
+        if failing and all(run.fails_as_before(baseline.get(run.title)) for run in failing):
+            self.still_red += [test for run in failing for test in run.red]
+            self.red_details += findings
+            self.doubts += [
+                f"{run.title} stops at a test that was already red, so the tests after it were not run."
+                for run in failing
+                if not run.complete
+            ]
+        elif result.disputable:
+            self.disputable += findings
+        else:
+            self.failures += findings
+
+    def unexcused_red(self, known_failures: Sequence[str], carried: Collection[str]) -> list[str]:
+        """The red tests that neither the settings excuse nor an earlier phase has raised."""
+        unknown = (test for test in self.still_red if not any(names_test(glob, test) for glob in known_failures))
+        return list(dict.fromkeys(test.id for test in unknown if test.id not in carried))
+
+
+def failed_checks(results: Mapping[str, GateResult]) -> list[str]:
+    """The commands that failed for another reason than a test, such as a linter's complaint."""
+    runs = (run for result in results.values() for run in result.evidence)
+    return [run.title for run in runs if run.status == "fail" and (run.other_errors or not run.red)]
+
+
+def listed(tests: Sequence[str]) -> str:
+    shown = ", ".join(tests[:_NAMED_TESTS])
+    return f"{shown} and {len(tests) - _NAMED_TESTS} more" if len(tests) > _NAMED_TESTS else shown

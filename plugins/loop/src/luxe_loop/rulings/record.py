@@ -1,0 +1,90 @@
+"""The values that pass between the engine and a phase's checker."""
+
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import Literal
+
+from attrs import Factory, define, frozen
+
+from luxe_core import clip
+
+MOST_FINDINGS = 30
+_FINDING_CHARACTERS = 6000
+_KEPT_CHECKS = 30
+
+
+@frozen
+class Step:
+    """Progress, for a step line. The findings go beneath it."""
+
+    kind: Literal["baseline", "gate", "review", "refused", "doubt"]
+    text: str
+    findings: tuple[str, ...] = ()
+
+
+@frozen
+class Surroundings:
+    """What a checker needs to know of the run."""
+
+    baseline_file: Path  # where the phase's baseline is kept, out of the agent's reach
+    is_work: Callable[[str], bool]  # False for the plan and for Luxe's own files
+    background: str = ""  # the part of the plan that holds for every phase
+    carried_red: Collection[str] = ()  # the tests that earlier phases left red
+    run_start: str = ""  # the snapshot from before the first phase
+    guard: Callable[[], AbstractContextManager[object]] = nullcontext  # goes round whatever runs the agent's code
+    report: Callable[[Step], None] = lambda step: None
+
+
+@frozen
+class Ruling:
+    """What follows a claim. `text` is the agent's next prompt for `back`, and the reason for `parked` and `error`."""
+
+    kind: Literal["back", "accepted", "parked", "error"]
+    text: str = ""
+    tree: str = ""  # the snapshot that was checked
+
+
+@define
+class Check:
+    """What one gate or the reviewer made of the claim with this number. Claim 0 is the baseline."""
+
+    claim: int
+    name: str
+    result: str
+    findings: list[str] = Factory(list)
+    notes: list[str] = Factory(list)
+
+
+@define
+class Record:
+    """All that is known of one phase's claims. The engine stores it, and the report shows it."""
+
+    verified: bool = False
+    attention: list[str] = Factory(list)  # what a person should look at
+    notes: list[str] = Factory(list)
+    proof: list[str] = Factory(list)  # the tests that fail on the old code and pass on the new
+    left_red: list[str] = Factory(list)  # the tests that were red before the phase, and still are
+    claims: int = 0
+    checks: list[Check] = Factory(list)
+    findings: list[str] = Factory(list)  # what the agent has yet to deal with
+    disputable: list[str] = Factory(list)  # findings that the agent has been shown, and may claim past for a ruling
+    objections: list[str] = Factory(list)  # all that the reviewer has found
+    refusals: int = 0  # by the reviewer
+    told_red: list[str] = Factory(list)  # the red tests that the agent has been asked about
+    told_no_change: bool = False
+    failed_checks: list[str] = Factory(list)  # the commands that have failed for another reason than a test
+
+    def add_check(self, check: Check) -> None:
+        """The baseline's are always kept, and the newest of the others."""
+        self.checks.append(check)
+        if len(self.checks) > _KEPT_CHECKS:
+            self.checks.remove(next((kept for kept in self.checks if kept.claim), self.checks[0]))
+
+
+def trimmed(texts: Sequence[str]) -> list[str]:
+    """Few and short enough to store and to show."""
+    shown = [clip(text, _FINDING_CHARACTERS) for text in texts[:MOST_FINDINGS]]
+    if len(texts) > MOST_FINDINGS:
+        shown.append(f"and {len(texts) - MOST_FINDINGS} more")
+    return shown
