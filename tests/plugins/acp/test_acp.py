@@ -9,7 +9,7 @@ import pytest
 from acp import RequestError
 
 from luxe_acp.updates import Translator
-from luxe_core import App, Entry
+from luxe_core import App, Card
 from luxe_testkit import Failure, Reply, call, is_running
 
 PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -186,10 +186,19 @@ async def test_the_editors_mcp_servers_are_used(connect, model):
     assert '"FROM": "Zed"' in model.requests[1].last
 
 
-def test_the_to_do_list_is_the_plan(workspace):
+async def test_the_to_do_list_is_the_plan(connect, model):
     items = [{"text": status, "status": status} for status in ("done", "doing", "pending")]
-    (plan,) = Translator(App(discover=False)).live(Entry("todo_list:", {"items": items}))
+    model.script(call("todo", items=items), "Listed.")
+    async with connect() as editor:
+        await editor.say("Go")
+        (plan,) = editor.of("plan")
     assert [entry.status for entry in plan.entries] == ["completed", "in_progress", "pending"]
+
+
+async def test_a_plugins_card_is_shown_as_text(workspace, model):
+    async with App() as app:
+        (update,) = Translator(await app.open_session()).live(Card("On *call*", "```\n![x](y)\x1b[2J"))
+    assert update.content.text == "\n\n````\nOn *call*\n\n```\n![x](y)\n````\n\n"
 
 
 async def test_with_no_model_chosen_a_prompt_says_how_to_choose(workspace, connect, model):

@@ -80,7 +80,6 @@ class Seat:
 def app(workspace, model, monkeypatch):
     """`async with app() as seat` runs the app on the scripted model."""
     monkeypatch.setattr(asking, "REACTION_SECS", 0)
-    monkeypatch.setattr(asking, "TYPING_PAUSE_SECS", 0)
     for name in ("NO_COLOR", "TMUX", "DISPLAY", "WAYLAND_DISPLAY", "TERM_PROGRAM", "COLORFGBG"):
         monkeypatch.delenv(name, raising=False)
 

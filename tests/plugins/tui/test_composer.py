@@ -3,9 +3,13 @@ import base64
 import pytest
 
 from luxe_core import App, LuxeError
-from luxe_tui.images import images_in
+from luxe_tui.images import image_paths, load_images
 
 PNG = b"\x89PNG\r\n\x1a\n" + b"pixels"
+
+
+def images_in(app, message):
+    return load_images(image_paths(app, message))
 
 
 async def test_several_lines_are_typed_or_pasted_and_stay_editable(app, model):

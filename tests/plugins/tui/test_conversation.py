@@ -1,6 +1,6 @@
 import json
 
-from luxe_core import Entry, Notice
+from luxe_core import Notice
 from luxe_testkit import Failure, Raw, Reply, call
 from luxe_tui import app as app_module
 from luxe_tui.cards import NoticeCard
@@ -28,13 +28,13 @@ async def test_an_edit_is_a_coloured_diff_and_the_dock_counts_it(app, model, wor
     workspace.write("q.sql", "-- old\nselect 1;\n")
     model.script(
         call("edit", path="q.sql", old_string="-- old", new_string="-- new"),
+        call("todo", items=[{"text": "Ship it", "status": "doing"}]),
         Reply("Edited.", input_tokens=50_000, cache_read_tokens=40_000),
     )
     workspace.models(models={"scripted/m": {"context_window": 200_000, "cost": {"input": 10, "output": 10}}})
     async with app("Go", size=WIDE) as seat:
         await seat.idle("Edited.")
         assert seat.style_of("1 - -- old").color != seat.style_of("1 + -- new").color
-        seat.session.emit(Entry("todo_list:", {"items": [{"text": "Ship it", "status": "doing"}]}))
         await seat.until("▸ Ship it")
         dock = " ".join(" ".join(line.rpartition("│")[2] for line in seat.text.split("\n")).split())
         for shown in ("MODEL m scripted", "mode build", "50k of 200k 25%", "cache hits 7", "cost $0.5", "q.sql +1 -1"):

@@ -38,7 +38,7 @@ async def test_a_plan_is_built_in_a_fresh_session(app, model):
     async with app("A secret aside", mode="plan", size=(80, 30)) as seat:
         await seat.asked("Build it in a fresh session")
         planning = seat.session
-        seat.press("2")
+        seat.send("2")
         await seat.idle("Built.")
         assert "─ build ─" in seat.text and "Planned." not in seat.text
         assert seat.ui.luxe.sessions == {seat.session} != {planning}
@@ -50,6 +50,6 @@ async def test_a_rejected_plan_puts_the_old_file_back(app, model, workspace):
     model.script(call("edit", path="PLAN.md", old_string="old\n", new_string=PLAN), "Planned.")
     async with app("Plan", mode="plan", size=(80, 30)) as seat:
         await seat.asked("Keep planning")
-        seat.press("5")
+        seat.send("5")
         await seat.idle("→ Reject")
     assert workspace.read("PLAN.md") == "old\n"

@@ -47,10 +47,17 @@ async def test_without_the_picker_the_choices_are_numbered(app, workspace):
     async with app() as seat:
         seat.press(*"draft")
         await seat.until("draft")
+        asked = seat.ui.start(seat.session.ask(Question("And first?", OPTIONS)))
+        await seat.until("ctrl+c sets it aside")
+        seat.press("ctrl+c")
+        await seat.asked("And first?")
+        seat.send("2")
+        await seat.until(asked.done)
+        assert asked.result() == ("Postgres",) and seat.draft == "draft"
+        seat.ui.composer.put("")
         assert await answer(seat, ["3", "enter"]) == ("Redis",)
         assert await answer(seat, [*"1, 3", "enter"], multiple=True) == ("SQLite", "Redis")
         assert await answer(seat, [*"9 files", "enter"]) == ("9 files",)
-        assert seat.draft == "draft"
 
 
 async def test_approvals_show_the_change_and_take_each_answer(app, model, workspace):

@@ -17,7 +17,6 @@ from ..spec.effects import Action, Effect, Mode, Verdict, strictest
 from ..spec.events import Compacted, Entry, Event, ModeChanged, Notice, Spent, TurnEnded
 from ..spec.messages import AssistantMessage, Image, Message, Usage
 from ..spec.models import Model
-from ..spec.reply import ReplyBuilder
 from ..spec.settings import S, Settings, key_of
 from ..spec.tools import Tool
 from ..spec.user import Question, User
@@ -58,7 +57,6 @@ class Session:
         self.tools: dict[str, Tool] = {}  # all that it accepts; `history.tools` are those that it offers
         self.exits = AsyncExitStack()  # unwound when it closes
         self.doing = ""  # see `busy_with`
-        self.arriving: ReplyBuilder | None = None  # the turn's reply, while it streams
         self._state, self._mode, self._overrides = state, mode, dict(overrides)
         self.selection = ModelSelection(self, pick, state.last_model)  # which model it is on
         self._inbox = Inbox(first_moment="resume" if state.id else "start")

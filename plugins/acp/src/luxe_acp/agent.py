@@ -51,12 +51,13 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (LuxeError, OSError) as error:
-        raise RequestError(
-            _INVALID_PARAMS if isinstance(error, ConfigError) else _INTERNAL_ERROR, explain(error)
-        ) from error
+        code = _INVALID_PARAMS if isinstance(error, ConfigError) else _INTERNAL_ERROR
+        raise RequestError(code, explain(error)) from error
 
 
 class Agent:
+    """What the SDK calls: one method for each of the protocol's requests."""
+
     def __init__(self, app: App) -> None:
         self._app = app
         self._conversations: dict[str, Conversation] = {}
@@ -155,7 +156,7 @@ class Agent:
         await self.close_session(session_id or "")
         flags = self._app.flags | {
             "tool_servers": as_servers(mcp_servers or ()),
-            "add_dir": (*(self._app.flags.get("add_dir") or ()), *(additional_directories or ())),
+            "add_dir": (*(self._app.options.add_dir or ()), *(additional_directories or ())),
         }
         with _explained():
             conversation = Conversation(self._client, _folder(cwd), flags)

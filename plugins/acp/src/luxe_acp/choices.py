@@ -43,7 +43,8 @@ def choose(session: Session, key: str, value: str) -> None:
     match key:
         case "mode":
             # A mode's own `on_enter` is where it checks for consent.
-            if not (mode := session.app.mode(value)).guarded and not mode.on_enter:
+            mode = session.app.mode(value)
+            if not mode.guarded and not mode.on_enter:
                 raise ConfigError(f"{mode.name} mode has no guards and checks for no consent. Type /mode {mode.name}.")
             session.set_mode(value)
         case "model":
@@ -64,6 +65,6 @@ def commands(app: App) -> schema.AvailableCommandsUpdate:
 
 
 def usage(session: Session) -> schema.UsageUpdate:
-    costs = [spent.cost for spent in session.ledger.values()]
-    cost = None if None in costs else schema.Cost(amount=sum(filter(None, costs)), currency="USD")
+    amount = session.usage()["cost"]
+    cost = None if amount is None else schema.Cost(amount=amount, currency="USD")
     return schema.UsageUpdate(used=session.history.tokens, size=session.model.window, cost=cost)

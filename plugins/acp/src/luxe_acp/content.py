@@ -1,6 +1,7 @@
 """Text, pictures and diffs in the protocol's shapes."""
 
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from acp import schema
@@ -30,17 +31,23 @@ def fenced(text: str) -> str:
 
 def diffs(unified: str, workspace: Path) -> list[schema.FileEditToolCallContent]:
     """The text before and after each hunk. Empty for anything but a unified diff."""
+    preamble, *files = re.split(_FILE_HEADER, unified)
+    if preamble:
+        return []
     found = []
-    before, *files = re.split(_FILE_HEADER, unified)
-    for name, body in zip(files[::2], files[1::2], strict=True) if not before else ():
-        hunks = re.split(_HUNK_HEADER, body)[1:]
-        for old_range, hunk in zip(hunks[::2], hunks[1::2], strict=True):
-            old = None if old_range == "0,0" else _side(hunk, "-")
-            path = str(workspace / Path(name).expanduser())
-            found.append(
-                schema.FileEditToolCallContent(type="diff", path=path, old_text=old, new_text=_side(hunk, "+"))
-            )
+    for name, body in _in_pairs(files):
+        path = str(workspace / Path(name).expanduser())
+        _, *hunks = re.split(_HUNK_HEADER, body)
+        for old_range, hunk in _in_pairs(hunks):
+            is_new_file = old_range == "0,0"
+            old, new = None if is_new_file else _side(hunk, "-"), _side(hunk, "+")
+            found.append(schema.FileEditToolCallContent(type="diff", path=path, old_text=old, new_text=new))
     return found
+
+
+def _in_pairs(pieces: list[str]) -> Iterator[tuple[str, str]]:
+    """What `re.split` gives: each header's group, with the text that follows it."""
+    return zip(pieces[::2], pieces[1::2], strict=True)
 
 
 def _side(hunk: str, sign: str) -> str:

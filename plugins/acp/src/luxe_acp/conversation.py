@@ -24,12 +24,13 @@ from luxe_core import (
     Session,
     SessionStore,
     ToolStarted,
+    TurnEnded,
     hookimpl,
 )
 
 from . import choices
 from .editor import Editor
-from .updates import Translator, running
+from .updates import Translator, as_notice, running
 
 _STOP_REASONS: dict[str, schema.StopReason] = {
     "cancelled": "cancelled",
@@ -41,19 +42,19 @@ _STOP_REASONS: dict[str, schema.StopReason] = {
 
 
 class Conversation:
-    """After a handoff, another of Luxe's sessions carries on under the id that the editor knows."""
+    """One thread in the editor. After a handoff, another of Luxe's sessions carries on under the id that it knows."""
 
     session: Session
+    _translator: Translator
 
     def __init__(self, client: acp.Client, folder: Path, flags: dict[str, Any]) -> None:
         self._app = App(folder, plugins=[self], **flags)
         self.editor = Editor(client, self._app.workspace)
-        self._translator = Translator(self._app)
         self._exits = AsyncExitStack()
         self._handoff: Handoff | None = None
-        self._cut_short = ""
+        self._last_stop = ""  # why the model ended its last reply, unless that was to call tools
         self._found_models: list[str] = []
-        self._picked: dict[str, str] = {}
+        self._picked: dict[str, str] = {}  # the user's choices in the editor's menus
 
     async def open(self, resume: str | None, replay: bool) -> None:
         self._exits.callback(self.editor.close)
@@ -79,15 +80,10 @@ class Conversation:
 
     async def submit(self, text: str, images: tuple[Image, ...]) -> schema.StopReason:
         self.editor.start()
-        self._cut_short = ""
+        self._last_stop = ""
         try:
-            end = await self.session.submit(text, images)
-            while handoff := self._handoff:
-                self._handoff = None
-                if end.reason not in ("error", "cancelled"):
-                    await self._hand_over(handoff)
-                    end = await self.session.send(handoff.prompt) if handoff.prompt else end
-            reason = _STOP_REASONS.get(self._cut_short) or _STOP_REASONS.get(end.reason, "end_turn")
+            end = await self._follow_handoffs(await self.session.submit(text, images))
+            reason = _STOP_REASONS.get(self._last_stop) or _STOP_REASONS.get(end.reason, "end_turn")
             if end.reason == "error" and reason != "refusal":
                 raise LuxeError(end.detail)
             if end.detail and reason != "cancelled":
@@ -95,6 +91,16 @@ class Conversation:
             return reason
         finally:
             await self.editor.flush()
+
+    async def _follow_handoffs(self, end: TurnEnded) -> TurnEnded:
+        while handoff := self._handoff:
+            self._handoff = None
+            if end.reason in ("error", "cancelled"):
+                break
+            await self._hand_over(handoff)
+            if handoff.prompt:
+                end = await self.session.send(handoff.prompt)
+        return end
 
     async def close(self) -> None:
         await self._exits.aclose()
@@ -118,18 +124,19 @@ class Conversation:
         self.session = await self._app.open_session(
             resume=handoff.resume, mode=handoff.mode, model=model, thinking=thinking, user=self.editor
         )
+        self._translator = Translator(self.session)
         self.editor.post(*self._translator.replay(past))
         self.session.subscribe(self._show)
 
     def _warn(self, text: str) -> None:
-        self._show(Notice(text, "warning"))
+        self.editor.post(as_notice(text))
 
     def _show(self, event: Event) -> None:
         match event:
             case Handoff():
                 self._handoff = event
             case AssistantMessage():
-                self._cut_short = "" if event.calls else event.stop
+                self._last_stop = "" if event.calls else event.stop
                 self.editor.post(choices.usage(self.session))
             case ToolStarted():
                 self.editor.call_id = event.call.id

@@ -24,10 +24,11 @@ _APPROVAL_OPTIONS = (
 
 
 class Editor:
-    """A `User`. `call_id` is the call that is being judged, which is the one that an approval is about."""
+    """Sends a session's updates to the editor, and is the session's `User`."""
 
     def __init__(self, client: acp.Client, workspace: Path) -> None:
-        self.session_id = self.call_id = ""
+        self.session_id = ""
+        self.call_id = ""  # of the call that is being judged, which is the one that an approval is about
         self._client, self._workspace = client, workspace
         self._outbox: asyncio.Queue[Any] = asyncio.Queue()
         self._sending: asyncio.Task[None] | None = None
@@ -39,7 +40,8 @@ class Editor:
 
     def start(self, *, after_reply: bool = False) -> None:
         """Begin to send what is posted."""
-        self._sending = self._sending or asyncio.create_task(self._send(_REPLY_SECS * after_reply))
+        if not self._sending:
+            self._sending = asyncio.create_task(self._send(delay=_REPLY_SECS if after_reply else 0))
 
     async def flush(self) -> None:
         self.start()
@@ -68,9 +70,11 @@ class Editor:
 
     async def ask(self, question: Question) -> tuple[str, ...]:
         """The options are a permission request's buttons, which every editor can show."""
-        call_id, title = f"question-{self.call_id}-{next(self._numbers)}", question.question.partition("\n")[0]
+        call_id = f"question-{self.call_id}-{next(self._numbers)}"
+        title = question.question.split("\n")[0]
         lines = [question.question, *(f"- {one.label}: {one.reason}" for one in question.options if one.reason)]
-        details: Any = {"tool_call_id": call_id, "title": title, "content": [as_content("\n".join(lines))]}
+        content = [as_content(text) for text in (question.document, "\n".join(lines)) if text]
+        details: Any = {"tool_call_id": call_id, "title": title, "content": content}
         self.post(schema.ToolCallStart(kind="other", status="pending", **details))
         chosen: list[str] = []
         try:
@@ -85,13 +89,13 @@ class Editor:
 
     async def _pick(self, question: Question, chosen: list[str], call: schema.ToolCallUpdate) -> str | None:
         def button(key: str, option: Option) -> schema.PermissionOption:
-            name = option.label + " (recommended)" * (option.label == question.recommended)
+            name = f"{option.label} (recommended)" if option.label == question.recommended else option.label
             return schema.PermissionOption(option_id=key, name=name, kind="allow_once")
 
-        left = {str(index): one for index, one in enumerate(question.options) if one.label not in chosen}
+        unchosen = {str(index): one for index, one in enumerate(question.options) if one.label not in chosen}
         leave = schema.PermissionOption(option_id="none", name="Done" if chosen else "Skip", kind="reject_once")
-        answer = await self._choice(call, [*itertools.starmap(button, left.items()), leave])
-        return left[answer].label if answer in left else None
+        answer = await self._choice(call, [*itertools.starmap(button, unchosen.items()), leave])
+        return unchosen[answer].label if answer in unchosen else None
 
     async def _choice(self, call: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]) -> str:
         """The id of the chosen option. Empty if the editor gave no answer."""

@@ -30,14 +30,16 @@ def as_prompt(blocks: Iterable[Block]) -> tuple[str, tuple[Image, ...]]:
             case schema.ResourceContentBlock():
                 words.append(f"[{_place(block.uri)}]")
             case schema.EmbeddedResourceContentBlock(resource=resource):
-                words.append(f"[{(place := _place(resource.uri))}]")
+                place = _place(resource.uri)
+                words.append(f"[{place}]")
                 if isinstance(resource, schema.TextResourceContents):
                     attached.append(f'<attached from="{place}">\n{resource.text}\n</attached>')
                 elif (resource.mime_type or "").startswith("image/"):
                     images.append(Image.from_base64(resource.blob))
             case _:
                 raise ConfigError("Luxe cannot take audio.")
-    if not (text := "\n\n".join(["".join(words), *attached])).strip() and not images:
+    text = "\n\n".join(["".join(words), *attached])
+    if not text.strip() and not images:
         raise ConfigError("The prompt is empty.")
     return text, tuple(images)
 

@@ -3,10 +3,12 @@
 import json
 import sys
 from contextlib import suppress
+from textwrap import indent
 
 from luxe_core import (
     Answered,
     AssistantMessage,
+    Card,
     Event,
     Json,
     Notice,
@@ -29,7 +31,7 @@ class TextPrinter:
 
     def print_event(self, event: Event) -> None:
         if line := _activity_line(event):
-            print_aside(line)
+            print_aside(self._session.app.mask(line))
 
     def print_result(self, end: TurnEnded) -> None:
         if end.text and end.reason not in ("error", "cancelled"):
@@ -78,8 +80,10 @@ def _activity_line(event: Event) -> str | None:
         case ToolResult(is_error=True):
             last_line = event.text.rstrip().split("\n")[-1]
             return f"    {one_line(last_line, 200)}"
-        case Retrying(reason, seconds):
-            return f"  {reason}; trying again in {seconds:.1f} s"
+        case Retrying():
+            return f"  {event}"
         case Notice(text, is_result=False):
             return text
+        case Card(title, text):
+            return f"{one_line(title, 300)}\n{indent(text, '  ')}".rstrip()
     return None

@@ -8,7 +8,7 @@ from .printers import JsonPrinter, TextPrinter, print_aside
 
 async def run_once(app: App, typed: str) -> int:
     """Run a turn on the `typed` prompt and any piped input, print it, and return the exit code."""
-    session = await app.open_session(resume=app.flags.get("resume"))
+    session = await app.open_session(resume=app.options.resume)
     piped = await read_piped_input(app, required=not typed.strip() or bool(app.flags.get("wait_for_input")))
     prompt = "\n\n".join(part for part in (typed, piped) if part.strip())
     if not prompt:
@@ -23,7 +23,7 @@ async def run_once(app: App, typed: str) -> int:
         if isinstance(event, TurnEnded):
             end = event
 
-    printer = JsonPrinter(session) if app.flags.get("format") == "json" else TextPrinter(session)
+    printer = JsonPrinter(session) if app.options.format == "json" else TextPrinter(session)
     session.subscribe(keep_end)
     session.subscribe(printer.print_event)
     try:
@@ -37,5 +37,6 @@ async def run_once(app: App, typed: str) -> int:
 
 
 def _warn_if_resumed_read_only(app: App, session: Session) -> None:
-    if app.flags.get("resume") and session.mode.read_only and not app.flags.get("mode"):
-        app.warn(f"This session is still in {session.mode.name} mode. To have it change files, add --mode build.")
+    if app.options.resume and session.mode.read_only and not app.options.mode:
+        advice = f"To have it change files, add --mode {app.default_mode.name}."
+        app.warn(f"This session is still in {session.mode.name} mode. {advice}")

@@ -34,6 +34,6 @@ def luxe_tools() -> Iterator[Tool]:
 
 @hookimpl(optionalhook=True)
 def luxe_question_widget(question: Question, answer: Callable[[tuple[str, ...]], None]) -> object:
-    from .widget import Picker
+    from .widget import ConsentPicker, Picker
 
-    return Picker(question, answer)
+    return ConsentPicker(question, answer) if question.consent else Picker(question, answer)

@@ -16,6 +16,7 @@ from textual.content import Content
 from luxe_core import (
     App,
     Event,
+    Image,
     LuxeError,
     Notice,
     TextDelta,
@@ -24,74 +25,66 @@ from luxe_core import (
     explain,
     in_thread,
     one_line,
+    plural,
     suggest,
 )
 
 from . import AppSettings
 from .asking import Person
 from .cards import ToolCard
-from .cards.base import count
 from .code import is_diff
-from .commands import OWN, every_command
+from .commands import APP_COMMANDS, every_command
 from .completion import Completer
 from .composer import Composer, Frame
 from .conversation import Conversation, Typed
+from .dock import Dock
+from .extensions import Extensions
 from .host import Host
-from .images import images_in
+from .images import image_paths, load_images
+from .keys import APP_KEYS, TAKEN_KEYS
 from .menu import Choices, Item, Menu
 from .palette import TONES, Palette, tone
 from .panel import Panel, Pending
 from .recall import Recall
-from .status import Activity, Dock, StatusLine
+from .status import Activity, StatusLine
 from .terminal import DOCK_FROM_COLUMNS, Heard
 from .transcript import Transcript
 
 LONG_TURN_SECS = 20
 _QUIT_AGAIN_SECS = 3
-_KEYS = {
-    "escape,ctrl+escape": "escape",
-    "ctrl+c": "interrupt",
-    "ctrl+d": "end_of_input",
-    "ctrl+z": "suspend_process",
-    "shift+tab": "next_mode",
-    "ctrl+g": "editor",
-    "ctrl+o": "details",
-    "ctrl+r": "take_refused",
-    "ctrl+t": "dock",
-    "pageup": "page(-1)",
-    "pagedown": "page(1)",
-    "ctrl+home": "top",
-    "ctrl+end": "bottom",
-}
+_SHORT_BELOW_ROWS = 32
 
 
 class LuxeApp(Host):
-    """Call `open` before running it."""
+    """The terminal app. Call `open` before running it."""
 
     CSS_PATH = "app.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding(key, action, priority=True) for key, action in _KEYS.items()]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding(key, action, priority=True) for key, action in APP_KEYS.items()]
     AUTO_FOCUS = "Composer"
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (_SHORT_BELOW_ROWS, "-tall")]  # noqa: RUF012
 
     def __init__(self, luxe: App, heard: Heard, prompt: str = "") -> None:
         super().__init__(luxe.settings(AppSettings), heard)
         self.luxe, self._prompt = luxe, prompt
-        self.palette = Palette(
-            self._settings.theme, heard.background, truecolor=self.console.color_system == "truecolor"
-        )
+        truecolor = self.console.color_system == "truecolor"
+        self.palette = Palette(self._settings.theme, heard.background, truecolor=truecolor)
         for name in TONES:
             self.register_theme(self.palette.theme(name))
         self.person = Person(self)
         self.conversation = Conversation(luxe, self.person, self)
         self._errands: set[asyncio.Task[Any]] = set()
-        self._wants_dock: bool | None = None
-        self._interrupted = 0.0
-        self._drawn, self._print_warning = False, luxe.on_warning
+        self._wants_dock: bool | None = None  # None leaves it to the terminal's width
+        self._quit_key, self._quit_key_at = "", 0.0
+        self._taken_for_typo = ""
+        self._drawn = False
+        self._print_warning = luxe.on_warning
 
     async def open(self) -> None:
         """Open the session while an error in doing so can still be an ordinary message and exit code."""
         luxe = self.luxe
         luxe.on_warning = lambda text: None  # all so far are shown below
-        await self.conversation.open(luxe.flags.get("resume"))
+        await self.conversation.open(luxe.options.resume)
+        self.extensions = Extensions(luxe, TAKEN_KEYS)
         self.theme = tone(self.conversation.session.mode)
         luxe.on_warning = lambda text: self.conversation.tell(text, warning=True)
         for text in luxe.warnings:
@@ -103,7 +96,8 @@ class LuxeApp(Host):
         self.transcript, self.activity = Transcript(console), Activity(console, conversation)
         self.composer = Composer(suggestions, completer, Recall(self.luxe), self.submit)
         self.panel, self.frame = Panel(self.composer), Frame(self.composer)
-        self.status, self.dock = StatusLine(console, conversation), Dock(console, conversation)
+        self.status = StatusLine(console, conversation, self.extensions)
+        self.dock = Dock(console, conversation, self.extensions)
         yield Vertical(self.transcript, self.activity, self.panel, suggestions, self.frame, self.status, id="main")
         yield self.dock
 
@@ -124,6 +118,7 @@ class LuxeApp(Host):
         self._drawn, self.luxe.on_warning = False, self._print_warning
         for task in self._errands:
             task.cancel()
+        self.extensions.close()
         await self.conversation.close()
 
     def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
@@ -134,7 +129,8 @@ class LuxeApp(Host):
             if not task.cancelled() and (error := task.exception()):
                 self.conversation.tell(self.luxe.report(error), warning=True)
 
-        self._errands.add(task := asyncio.create_task(work))
+        task = asyncio.create_task(work)
+        self._errands.add(task)
         task.add_done_callback(ended)
         return task
 
@@ -153,12 +149,18 @@ class LuxeApp(Host):
         self.frame.border_title = Content(one_line(mode.name))
         self.frame.stop_button.display = busy
         self.composer.placeholder = Content("Steer the agent…" if busy else f"Type here · {one_line(mode.summary)}")
-        for widget in (self.activity, self.status, self.dock):
-            widget.repaint()
+        self.activity.repaint()
+        self._repaint_figures()
+        self.extensions.update(self.conversation.session, self._repaint_figures)
+
+    def _repaint_figures(self) -> None:
+        self.status.repaint()
+        self.dock.repaint()
 
     def give_back(self, text: str) -> None:
         if text and self._drawn:
-            self.composer.put("\n".join(filter(None, (text, self.composer.text))))
+            draft = self.composer.text
+            self.composer.put(f"{text}\n{draft}" if draft else text)
 
     def finished(self, seconds: float) -> None:
         self.start(self.conversation.recount_files())
@@ -194,24 +196,47 @@ class LuxeApp(Host):
 
     async def _route(self, text: str) -> None:
         command = re.fullmatch(r"(?s)/([\w:-]+)(?:\s+(.*))?", text)
-        if command and (name := command[1].lower()) in OWN:
-            await OWN[name].run(self, (command[2] or "").strip())
+        name, argument = (command[1].lower(), (command[2] or "").strip()) if command else ("", "")
+        if name in APP_COMMANDS:
+            await APP_COMMANDS[name].run(self, argument)
             return
         try:
-            if command and name not in self.luxe.slash_commands:
-                raise LuxeError(f"There is no /{name}.{suggest(name, every_command(self.luxe))} /help lists them all.")
-            images = () if text.startswith("!") else images_in(self.luxe, text)
+            if name and name not in self.luxe.slash_commands:
+                self._refuse_if_mistyped(text, name, argument)
+            typed = Typed(text, await self._attached_images(text))
         except (LuxeError, OSError):
             self.give_back(text)
             raise
-        if not (command or text.startswith("!") or self.conversation.session.selection.name):
-            from .models import pick_model
+        if not self.conversation.is_message(typed):
+            await self.conversation.send(typed)
+        elif await self._has_model_for(text):
+            await self.conversation.send(typed)
+            self.person.sent_a_message()
 
-            self.give_back(text)
-            if not await pick_model(self):
-                return
-            self.composer.put(self.composer.text.removeprefix(text).lstrip("\n"))
-        await self.conversation.send(Typed(text, images))
+    async def _attached_images(self, text: str) -> tuple[Image, ...]:
+        paths = [] if text.startswith("!") else image_paths(self.luxe, text)
+        return await in_thread(lambda: load_images(paths)) if paths else ()  # scaling a large one is slow
+
+    def _refuse_if_mistyped(self, text: str, name: str, argument: str) -> None:
+        """`/hlep` and `/modle x` are slips, while `/api returns 500` is a message. So is anything sent twice."""
+        nearest = suggest(name, every_command(self.luxe))
+        is_sentence = argument and not nearest
+        if is_sentence or text == self._taken_for_typo:
+            return
+        self._taken_for_typo = text
+        raise LuxeError(f"There is no /{name}.{nearest} /help lists them all, and enter again sends this as a message.")
+
+    async def _has_model_for(self, text: str) -> bool:
+        """With no model chosen, the user picks one, while the message waits in the composer."""
+        if self.conversation.session.selection.name:
+            return True
+        from .models import pick_model
+
+        self.give_back(text)
+        if not await pick_model(self):
+            return False
+        self.composer.put(self.composer.text.removeprefix(text).lstrip("\n"))
+        return True
 
     async def choose(self, title: str, items: Sequence[Item], current: str | None = None) -> str | None:
         pending = Pending[str]()
@@ -219,7 +244,7 @@ class LuxeApp(Host):
 
     async def copy(self, text: str) -> None:
         await self.set_clipboard(text)
-        self.status.flash(f"Copied {count(len(text), 'character')}.")
+        self.status.flash(f"Copied {plural(len(text), 'character')}.")
 
     async def _mode_menu(self) -> None:
         session, modes = self.conversation.session, self.luxe.modes
@@ -233,6 +258,20 @@ class LuxeApp(Host):
 
     # Keys and clicks
 
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            if event.key in self.extensions.keys:
+                self.start(self._press_plugin_key(event.key))
+                return
+            if self.person.holds_back(event):
+                return
+        await super().on_event(event)
+
+    async def _press_plugin_key(self, key: str) -> None:
+        if answer := await self.extensions.press(key, self.conversation.session):
+            self.conversation.tell(answer)
+        self.show()
+
     def on_transcript_selected(self, event: Transcript.Selected) -> None:
         if event.text:
             self.start(self.copy(event.text))
@@ -240,13 +279,15 @@ class LuxeApp(Host):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "end_of_input":
             return self.focused is self.composer and not self.composer.text
-        return action not in ("editor", "take_refused") or self.focused is self.composer
+        if action in ("editor", "take_refused"):
+            return self.focused is self.composer
+        return True
 
     def action_menu(self, name: str) -> None:
         if isinstance(self.focused, Menu):
             self.action_escape()
         elif not self.panel.pending:
-            self.start(self._mode_menu() if name == "mode" else OWN[name].run(self, ""))
+            self.start(self._mode_menu() if name == "mode" else APP_COMMANDS[name].run(self, ""))
 
     def action_escape(self) -> None:
         """Close the nearest thing. A question that a tool call waits on stops the turn as well."""
@@ -258,27 +299,38 @@ class LuxeApp(Host):
             self.conversation.stop()
 
     def action_interrupt(self) -> None:
-        if self.composer.text and not self.panel.pending:
+        is_writing = self.composer.text and self.focused is self.composer
+        if is_writing and self.activity.asking and not self.person.typed_answer:
+            self.person.set_draft_aside()
+        elif is_writing:
             self.composer.put("")
         elif self.conversation.busy or self.panel.pending:
             self.action_escape()
-        elif time.monotonic() - self._interrupted < _QUIT_AGAIN_SECS:
-            self.exit()
         else:
-            self._interrupted = time.monotonic()
-            self.status.flash("ctrl+c again quits.")
+            self._quit_if_repeated("ctrl+c", "ctrl+c again quits.")
 
     def action_end_of_input(self) -> None:
-        self.exit()
+        if self.conversation.busy:
+            self._quit_if_repeated("ctrl+d", "Work is under way. ctrl+d again stops it and quits.")
+        else:
+            self.exit()
+
+    async def action_quit(self) -> None:
+        """Textual's own ctrl+q."""
+        self._quit_if_repeated("ctrl+q", "ctrl+q again quits.")
+
+    def _quit_if_repeated(self, key: str, warning: str) -> None:
+        now = time.monotonic()
+        if key == self._quit_key and now - self._quit_key_at < _QUIT_AGAIN_SECS:
+            self.exit()
+        else:
+            self._quit_key, self._quit_key_at = key, now
+            self.status.flash(warning)
 
     def action_next_mode(self) -> None:
-        """Round the guarded modes, with plan right after build."""
         session = self.conversation.session
-        names = [mode.name for mode in self.luxe.modes.values() if mode.guarded]
-        ring: list[str] = [name for name in ("build", "plan") if name in names]
-        ring += [name for name in reversed(names) if name not in ring]
         try:
-            session.set_mode(ring[(ring.index(session.mode.name) + 1) % len(ring) if session.mode.name in ring else 0])
+            session.set_mode(_mode_after(self.luxe, session.mode.name))
         except LuxeError as error:
             self.conversation.tell(explain(error), warning=True)
 
@@ -312,3 +364,14 @@ class LuxeApp(Host):
 
     def action_bottom(self) -> None:
         self.transcript.follow()
+
+
+def _mode_after(app: App, current: str) -> str:
+    """The next of the guarded modes: the default, the loosest that only reads, and the rest from loose to strict."""
+    loosest_first = [mode for mode in reversed(app.modes.values()) if mode.guarded]
+    default = [mode for mode in loosest_first if mode.default]
+    read_only = [mode for mode in loosest_first if mode.read_only]
+    ring = list(dict.fromkeys(mode.name for mode in [*default, *read_only[:1], *loosest_first]))
+    if current not in ring:
+        return ring[0]
+    return ring[(ring.index(current) + 1) % len(ring)]

@@ -1,4 +1,8 @@
-"""The person at the terminal, as the agent's `User`."""
+"""The person at the terminal, as the agent's `User`.
+
+A question can appear under the user's fingers at any moment. So it takes the keyboard only once the composer is
+empty and no key is on its way, and one that asks for consent takes nothing but a deliberate choice.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +13,12 @@ from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.text import Text
+from textual import events
+from textual.widget import Widget
 
-from luxe_core import Approval, Decision, Option, Question
+from luxe_core import Approval, Decision, Option, Question, one_line
 
+from .cards import DocumentCard
 from .hooks import luxe_question_widget
 from .paint import Line, Painted, Painter, styled
 from .panel import Pending
@@ -19,22 +26,22 @@ from .panel import Pending
 if TYPE_CHECKING:
     from .app import LuxeApp
 
-REACTION_SECS = 0.35
-"""An approval takes no key sooner than this: nobody has read it yet."""
-TYPING_PAUSE_SECS = 1.2
-"""Someone with a draft keeps the keyboard until they pause for this long."""
+Answer = tuple[str, ...]
 
-_DECISIONS = {
-    Option("Allow once"): Decision(allowed=True),
-    Option("Allow for this session", "This command or this file, from now on"): Decision(True, for_session=True),
-    Option("Refuse", "Or type why, and the agent is told"): Decision(allowed=False),
-}
+REACTION_SECS = 0.35
+"""A question of consent takes no key sooner than this after it appears, or after the last key."""
+
+_ALLOW_ONCE = Option("Allow once")
+_ALLOW_FOR_SESSION = Option("Allow for this session", "This command or this file, from now on")
+_REFUSE = Option("Refuse", "Or type why, and the agent is told")
+_YES = ("y", "yes")
+_POLL_SECS = 0.05
 
 
 class NumberedChoices(Painted):
     """A question without the picker plugin. It is answered in the composer."""
 
-    def __init__(self, console: Console, question: Question, pending: Pending[tuple[str, ...]]) -> None:
+    def __init__(self, console: Console, question: Question, pending: Pending[Answer]) -> None:
         super().__init__(console)
         self._question, self._pending = question, pending
 
@@ -43,11 +50,14 @@ class NumberedChoices(Painted):
         lines = painter.prose(styled(question.question, "bold"))
         for number, option in enumerate(question.options, start=1):
             mark = Text(" (recommended)" if option.label == question.recommended else "", "ok")
-            lines += painter.marked(
-                f"{number}. ", Text.assemble(styled(option.label), mark, styled(f"  {option.reason}", "muted"))
-            )
-        ways = [("numbers" if question.multiple else "a number", question.options), ("an answer", question.free_text)]
-        return [*lines, painter.row(Text(f"Send {' or '.join(way for way, open in ways if open)} below", "muted"))]
+            words = Text.assemble(styled(option.label), mark, styled(f"  {option.reason}", "muted"))
+            lines += painter.marked(f"{number}. ", words)
+        ways = []
+        if question.options:
+            ways.append("numbers" if question.multiple else "a number")
+        if question.free_text:
+            ways.append("an answer")
+        return [*lines, painter.row(Text(f"Send {' or '.join(ways)} below", "muted"))]
 
     def take(self, text: str) -> None:
         question = self._question
@@ -60,56 +70,109 @@ class NumberedChoices(Painted):
 
 
 class Person:
-    """`typed_answer` is set while the composer is where a question is answered."""
+    """Puts the agent's questions and approvals on the screen, one at a time."""
 
     def __init__(self, ui: LuxeApp) -> None:
         self._ui = ui
-        self.typed_answer: NumberedChoices | None = None
+        self.typed_answer: NumberedChoices | None = None  # set while the composer is where a question is answered
+        self._consent: Pending[Answer] | None = None  # set while the question on the screen asks for consent
+        self._armed_at: float | None = None  # when it took the keyboard
+        self._must_choose = False  # enter alone does not take its current option
+        self._drafts_aside: list[str] = []
 
-    async def ask(self, question: Question) -> tuple[str, ...]:
-        return await self._put("Question", question, 0)
+    async def ask(self, question: Question) -> Answer:
+        return await self._put("Question", question)
 
     async def approve(self, approval: Approval) -> Decision:
-        ui = self._ui
         # The call being judged is the last that started. Its card shows the preview, however long that is.
-        card = next(reversed(ui.conversation.feed.running.values()), None)
-        text = f"Allow {approval.tool} {approval.summary}".strip() + f"?\n{approval.reason}"
+        card = next(reversed(self._ui.conversation.feed.running.values()), None)
+        subject = one_line(f"{approval.tool} {approval.summary}", 60)
+        options = (_ALLOW_ONCE, _ALLOW_FOR_SESSION, _REFUSE)
+        question = Question(f"Allow {subject}? {approval.reason}", options, consent=True)
         if card:
             card.set_preview(approval.preview)
+        else:
+            self._ui.conversation.tell(approval.preview)
         try:
-            answer = await self._put("Approval", Question(text, tuple(_DECISIONS)), REACTION_SECS)
+            return _as_decision(" ".join(await self._put("Approval", question)))
         finally:
             if card:
                 card.set_preview("")
-        by_label: dict[tuple[str, ...], Decision] = {
-            (option.label,): decision for option, decision in _DECISIONS.items()
-        }
-        return by_label.get(answer) or Decision(allowed=False, reason=" ".join(answer))
 
-    async def _put(self, title: str, question: Question, delay: float) -> tuple[str, ...]:
-        ui, pending = self._ui, Pending[tuple[str, ...]]()
+    def sent_a_message(self) -> None:
+        """A message in place of consent is a no. The agent hears it at once, and can ask again."""
+        if self._consent:
+            self._consent.give(None)
+
+    def set_draft_aside(self) -> None:
+        """Empty the composer until the question is answered."""
+        self._drafts_aside.append(self._ui.composer.text)
+        self._ui.composer.put("")
+
+    def holds_back(self, key: events.Key) -> bool:
+        """Whether this is an enter that would give consent, and was not aimed at the question."""
+        if not self._consent or self._armed_at is None or self.typed_answer:
+            return False
+        if key.key != "enter":
+            if key.is_printable or key.key in ("up", "down"):
+                self._must_choose = False
+            return False
+        if self._must_choose:
+            self._ui.status.flash("Choose first: type a number, or use ↑ and ↓.")
+        return self._must_choose or key.time < self._armed_at
+
+    async def _put(self, title: str, question: Question) -> Answer:
+        ui, pending = self._ui, Pending[Answer]()
         offered = ui.luxe.plugins.call(luxe_question_widget, question=question, answer=pending.give)
-        widget = offered[0] if offered else NumberedChoices(ui.palette.console, question, pending)
+        widget: Widget = offered[0] if offered else NumberedChoices(ui.palette.console, question, pending)
         async with ui.panel.showing(title, widget, pending):
+            if question.document:
+                ui.conversation.feed.add(DocumentCard(question.document))
+            self._consent = pending if question.consent else None
             ui.wait_for_user(question.question)
-            draft = ""
             try:
-                await self._hands_off(delay, pending)
-                if not offered:
-                    self.typed_answer, draft = widget, ui.composer.text
-                    ui.composer.put("")
+                was_writing = await self._wait_for_keyboard(question, pending, needs_composer=not offered)
+                # Someone in the middle of saying something may press enter once more, without looking.
+                self._must_choose = was_writing or ui.conversation.has_waiting
+                self._armed_at = time.monotonic()
+                if isinstance(widget, NumberedChoices):
+                    self.typed_answer = widget
                 ui.panel.arm()
                 return await pending.result or ()
             finally:
-                self.typed_answer = None
-                ui.give_back(draft)
+                self.typed_answer = self._consent = self._armed_at = None
+                ui.frame.remove_class("unused")
+                ui.give_back("\n".join(self._drafts_aside))
+                self._drafts_aside = []
                 ui.wait_for_user(None)
 
-    async def _hands_off(self, delay: float, pending: Pending[tuple[str, ...]]) -> None:
-        """Until then, keys go on landing in the composer, where they were aimed."""
+    async def _wait_for_keyboard(self, question: Question, pending: Pending[Answer], needs_composer: bool) -> bool:
+        """Leave the keys to the composer until it is empty and they have paused. True if it held a draft."""
         ui, shown = self._ui, time.monotonic()
+        was_writing = False
         while not pending.result.done():
-            pause = TYPING_PAUSE_SECS if ui.composer.text else delay
-            if (wait := max(shown + delay, ui.last_key + pause) - time.monotonic()) <= 0:
-                return
-            await asyncio.wait([pending.result], timeout=wait)
+            has_draft = bool(ui.composer.text) or ui.is_editing
+            was_writing = was_writing or has_draft
+            ui.frame.set_class(not (has_draft or needs_composer), "unused")
+            hint = _draft_hint(question) if has_draft else ""
+            if ui.panel.border_subtitle != hint:
+                ui.panel.border_subtitle = hint
+            pause = REACTION_SECS if question.consent or was_writing else 0
+            has_paused = time.monotonic() >= max(shown, ui.last_key) + pause
+            if has_paused and not has_draft and not ui.composer.message_queue_size:
+                break
+            await asyncio.wait([pending.result], timeout=_POLL_SECS)
+        return was_writing
+
+
+def _draft_hint(question: Question) -> str:
+    effect = "sends your draft instead" if question.consent else "sends your draft"
+    return f"enter {effect} · ctrl+c sets it aside, to answer"
+
+
+def _as_decision(answer: str) -> Decision:
+    if answer == _ALLOW_ONCE.label or answer.strip().lower() in _YES:
+        return Decision(allowed=True)
+    if answer == _ALLOW_FOR_SESSION.label:
+        return Decision(allowed=True, for_session=True)
+    return Decision(allowed=False, reason="" if answer == _REFUSE.label else answer)

@@ -36,6 +36,7 @@ _TOKEN_STYLES = {
     "Generic.Subheading": "bold",
 }
 _HUNK = r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@"
+# The ink of a line's number, and the tint behind the line.
 _SIGNS = {"+": ("ok", "added"), "-": ("error", "removed"), " ": ("faint", "none")}
 
 
@@ -56,7 +57,7 @@ def _token_style(token: tuple[str, ...]) -> str:
 
 
 def highlight(code: str, language: str) -> Text:
-    """`language` is a name or a file extension."""
+    """Code in colour. `language` is a name or a file extension."""
     text = styled(code)
     if language and len(code) <= _MOST_HIGHLIGHTED_CHARS and (lexer := _lexer(language.lower())):
         for start, token, value in lexer.get_tokens_unprocessed(text.plain + "\n"):
@@ -79,45 +80,59 @@ def is_diff(text: str) -> bool:
 
 def diff_rows(diff: str) -> Iterator[DiffRow]:
     """Hunks are read by their counts, since a removed `-- comment` looks like a file's header."""
-    path, old, new, old_left, new_left = "", 0, 0, 0, 0
+    path = ""
+    old_number = new_number = 0  # of the next line, in the file before and after
+    old_left = new_left = 0  # how many lines of each the hunk has still to give
     for line in printable(diff).removesuffix("\n").split("\n"):
         sign = line[:1] or " "
         if (old_left > 0 or new_left > 0) and sign in _SIGNS:
-            yield DiffRow(path, sign, old if sign == "-" else new, line[1:])
-            old, old_left = old + (sign != "+"), old_left - (sign != "+")
-            new, new_left = new + (sign != "-"), new_left - (sign != "-")
+            yield DiffRow(path, sign, old_number if sign == "-" else new_number, line[1:])
+            if sign != "+":
+                old_number, old_left = old_number + 1, old_left - 1
+            if sign != "-":
+                new_number, new_left = new_number + 1, new_left - 1
         elif hunk := re.match(_HUNK, line):
-            old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
+            old_number, old_left, new_number, new_left = (int(number or 1) for number in hunk.groups())
             yield DiffRow(path, "", 0, "")
         elif line.startswith(("--- ", "+++ ")):
-            path = path if line[4:] == "/dev/null" else re.sub("^[ab]/", "", line[4:]).rstrip("\t")
+            _, _, name = line.partition(" ")
+            if name != "/dev/null":
+                path = re.sub("^[ab]/", "", name).rstrip("\t")
         elif not line.startswith(("diff --git ", "index ", "new file mode", "deleted file mode")):
             yield DiffRow(path, "", 0, line)
 
 
 def tally(added: int, removed: int) -> Text:
-    counts = [Text(f"{sign}{count}", _SIGNS[sign][0]) for sign, count in (("+", added), ("-", removed)) if count]
+    counts = []
+    if added:
+        counts.append(Text(f"+{added}", "ok"))
+    if removed:
+        counts.append(Text(f"-{removed}", "error"))
     return Text(" ").join(counts)
 
 
 def paint_diff(painter: Painter, rows: list[DiffRow], *, name_files: bool = False) -> list[Line]:
     digits = len(str(max((row.number for row in rows), default=0)))
     lines: list[Line] = []
-    shown = None
+    last_path = None
     for (path, in_hunk), group in groupby(rows, lambda row: (row.path, bool(row.sign))):
         if not in_hunk:
             for row in group:
-                lines += painter.prose(Text(row.text, "muted")) if row.text else []
+                if row.text:
+                    lines += painter.prose(Text(row.text, "muted"))
             continue
-        if path == shown:
+        if path == last_path:
             lines.append(painter.row(Text(f"{'⋮':>{digits + 1}}", "faint")))
         elif name_files:
-            lines += [BLANK] * bool(lines) + [painter.row(Text(path, "bold"))]
-        shown, hunk = path, list(group)
+            if lines:
+                lines.append(BLANK)
+            lines.append(painter.row(Text(path, "bold")))
+        last_path, hunk = path, list(group)
         code = highlight("\n".join(row.text for row in hunk), PurePath(path).suffix[1:])
         for row, text in zip(hunk, code.split(allow_blank=True), strict=True):
             ink, tint = _SIGNS[row.sign]
-            text.stylize(f"{tint}.code" if row.sign != " " else "")
+            if row.sign != " ":
+                text.stylize(f"{tint}.code")
             gutter = Text(f" {row.number:>{digits}} {row.sign} ", ink)
             lines += painter.tint(painter.indent(painter.inset(len(gutter)).verbatim(text), gutter), tint)
     return lines

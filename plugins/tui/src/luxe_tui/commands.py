@@ -8,42 +8,33 @@ from typing import TYPE_CHECKING, NamedTuple
 from luxe_core import THINKING_LEVELS, App, LuxeError
 
 from .cards import ReplyCard, SheetCard, ToolCard
+from .keys import KEY_HELP
 from .menu import Item
 
 if TYPE_CHECKING:
     from .app import LuxeApp
 
-_KEYS = {
-    "enter": "Send. During a turn, steer the agent at its next step",
-    "ctrl+j": "New line; so are shift+enter, alt+enter and \\ before enter",
-    "esc": "Stop the turn",
-    "shift+tab": "Next mode",
-    "↑ ↓": "Earlier messages",
-    "@  /  !": "Name a file, run a slash command, run a command of your own",
-    "ctrl+g": "Write the message in $EDITOR",
-    "ctrl+o": "Open or fold all cards; a click does one",
-    "ctrl+r": "Put the last refused command in the composer",
-    "ctrl+t": "Show or hide the dock",
-    "pgup pgdn": "Scroll; ctrl+home and ctrl+end go all the way",
-    "ctrl+c": "Clear the draft, stop the turn, or twice over quit",
-}
 _COPYABLE_CARDS = 50
 
 
 class Command(NamedTuple):
+    """One of the app's own slash commands. `run` gets the text after its name."""
+
     help: str
     run: Callable[[LuxeApp, str], Coroutine[None, None, None]]
 
 
 def every_command(app: App) -> dict[str, str]:
     """The app's and the plugins', by name, with their help."""
-    helps = {name: one.help for name, one in app.slash_commands.items()} | {name: one.help for name, one in OWN.items()}
-    return {"help": helps["help"]} | dict(sorted(helps.items()))
+    helps = {name: command.help for name, command in app.slash_commands.items()}
+    helps |= {name: command.help for name, command in APP_COMMANDS.items()}
+    return {name: helps[name] for name in ["help", *sorted(helps)]}
 
 
 async def _help(ui: LuxeApp, _: str) -> None:
     commands = {f"/{name}": does for name, does in every_command(ui.luxe).items()}
-    ui.conversation.feed.add(SheetCard({"Commands": commands, "Keys": _KEYS}))
+    keys = KEY_HELP | {key: str(binding.help) for key, binding in ui.extensions.keys.items()}
+    ui.conversation.feed.add(SheetCard({"Commands": commands, "Keys": keys}))
     ui.transcript.reveal(-1)
 
 
@@ -69,17 +60,18 @@ async def _new(ui: LuxeApp, _: str) -> None:
 async def _copy(ui: LuxeApp, _: str) -> None:
     from .markdown import code_blocks
 
-    cards = ui.conversation.feed.cards[: -_COPYABLE_CARDS - 1 : -1]
+    cards = list(reversed(ui.conversation.feed.cards[-_COPYABLE_CARDS:]))
     reply = next((card.text for card in cards if isinstance(card, ReplyCard)), "")
     commands = [card.command for card in cards if isinstance(card, ToolCard) and card.command]
     sources = [
         ("Reply", reply),
         *(("Code", code) for code in code_blocks(reply)),
-        *(("Command", it) for it in commands),
+        *(("Command", command) for command in commands),
     ]
     if not (items := [Item(kind, text, text) for kind, text in dict.fromkeys(sources) if text]):
         raise LuxeError("There is nothing to copy yet.")
-    if text := items[0].chosen if len(items) == 1 else await ui.choose("Copy", items):
+    text = items[0].chosen if len(items) == 1 else await ui.choose("Copy", items)
+    if text:
         await ui.copy(text)
 
 
@@ -92,7 +84,7 @@ async def _quit(ui: LuxeApp, _: str) -> None:
     ui.exit()
 
 
-OWN = {
+APP_COMMANDS = {
     "help": Command("List the commands and keys", _help),
     "model": Command("Switch to the model PROVIDER/ID, or pick one", _model),
     "thinking": Command("Set how hard the model thinks", _thinking),

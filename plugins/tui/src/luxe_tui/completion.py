@@ -1,5 +1,6 @@
 """What the word at the cursor may become: a `/command`, its argument, or an `@file`."""
 
+import posixpath
 import re
 from collections.abc import Mapping
 from contextlib import suppress
@@ -10,34 +11,40 @@ from luxe_core import THINKING_LEVELS, App, LuxeError, list_files
 from .menu import Item
 
 _MOST_RANKED, _MOST_OFFERED = 2000, 50
+_LONGEST_MENTION = 500
 
 
 class Completer:
-    """`commands` maps each name to its help."""
+    """Suggests how to finish a word. `commands` maps each slash command's name to its help."""
 
     def __init__(self, app: App, commands: Mapping[str, str]) -> None:
         self._app, self._commands = app, commands
-        self._files: dict[str, str] = {}
+        self._files: dict[str, str] = {}  # each name, with its lower case
 
     async def find_files(self) -> None:
         with suppress(LuxeError, OSError):
             names = await list_files(self._app.workspace, self._app.cache_dir)
             self._files = {name: name.lower() for name in sorted(names, key=len)}
 
-    def complete(self, before: str) -> tuple[str, list[Item]]:
-        """The word that ends the text before the cursor, and what may replace it."""
-        if command := re.fullmatch(r"(?:/([\w-]+) +)?(\S*)", before):
-            name, word = command.groups()
-            if options := self._arguments(name) if name else self._names() if word.startswith("/") else None:
-                matching = [Item(label, detail) for label, detail in options.items() if label.startswith(word.lower())]
-                return word, sorted(matching, key=lambda item: item.label != word.lower())
-        if mention := re.search(r"(?<!\S)@(\S*)\Z", before[-500:]):
+    def complete(self, before: str, *, is_first_line: bool) -> tuple[str, list[Item]]:
+        """The word that ends the line's text before the cursor, and what may replace it."""
+        word, options = self._command_options(before) if is_first_line else ("", {})
+        if options:
+            matching = [Item(label, detail) for label, detail in options.items() if label.startswith(word.lower())]
+            return word, sorted(matching, key=lambda item: item.label != word.lower())
+        if mention := re.search(r"(?<!\S)@(\S*)\Z", before[-_LONGEST_MENTION:]):
             names = self._matching_files(mention[1].lower())
             return mention[0], [Item(name, value=f'@"{name}"' if " " in name else f"@{name}") for name in names]
         return "", []
 
-    def _names(self) -> dict[str, str]:
-        return {f"/{name}": does for name, does in self._commands.items()}
+    def _command_options(self, before: str) -> tuple[str, dict[str, str]]:
+        """If a command or its first argument is being typed: that word, and all that it could be, with details."""
+        if re.fullmatch(r"/\S*", before):
+            return before, {f"/{name}": does for name, does in self._commands.items()}
+        if command := re.fullmatch(r"/([\w-]+) +(\S*)", before):
+            name, word = command.groups()
+            return word, self._arguments(name)
+        return "", {}
 
     def _arguments(self, command: str) -> dict[str, str]:
         match command:
@@ -45,7 +52,9 @@ class Completer:
                 return {mode.name: mode.summary for mode in self._app.modes.values()}
             case "style":
                 return {style.name: style.instruction for style in self._app.styles.values()}
-        return dict.fromkeys(THINKING_LEVELS if command == "thinking" else (), "")
+            case "thinking":
+                return dict.fromkeys(THINKING_LEVELS, "")
+        return {}
 
     def _matching_files(self, query: str) -> list[str]:
         """Those that hold the text, or else its letters in order. A match in the file's own name ranks first."""
@@ -55,7 +64,7 @@ class Completer:
             found = list(islice((name for name, lower in self._files.items() if scattered.match(lower)), _MOST_OFFERED))
 
         def rank(name: str) -> tuple[bool, bool]:
-            own = self._files[name].rpartition("/")[2]
-            return not own.startswith(query), query not in own
+            file_name = posixpath.basename(self._files[name])
+            return not file_name.startswith(query), query not in file_name
 
         return sorted(found, key=rank)[:_MOST_OFFERED]

@@ -3,30 +3,19 @@
 from collections.abc import Callable
 
 from textual import events
-from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.widgets import Static, TextArea
 
 from luxe_core import printable
 
 from .completion import Completer
+from .keys import EDITING_KEYS, NEW_LINE_KEYS
 from .menu import Choices
 from .recall import Recall
 
-_NEW_LINE = ("shift+enter", "alt+enter", "ctrl+j")
-_EDITING = {
-    **{binding.key: binding.action for binding in Binding.make_bindings(TextArea.BINDINGS)},
-    "alt+b": "cursor_word_left",
-    "alt+f": "cursor_word_right",
-    "alt+left": "cursor_word_left",
-    "alt+right": "cursor_word_right",
-    "alt+d": "delete_word_right",
-    "ctrl+underscore": "undo",
-}
-
 
 class Composer(TextArea):
-    """`send` gets what was typed, with the composer already empty."""
+    """The field for messages. `send` gets what was typed, with the composer already empty."""
 
     def __init__(self, suggestions: Choices, completer: Completer, recall: Recall, send: Callable[[str], None]) -> None:
         super().__init__(compact=True, highlight_cursor_line=False)
@@ -41,10 +30,11 @@ class Composer(TextArea):
         self.dismiss_suggestions()
 
     def dismiss_suggestions(self) -> bool:
-        """Whether there were any."""
-        if shown := bool(self._suggestions.items):
-            self._suggestions.offer(())
-        return shown
+        """Close the list of suggestions. False if there was none."""
+        if not self._suggestions.items:
+            return False
+        self._suggestions.offer(())
+        return True
 
     async def _on_key(self, event: events.Key) -> None:
         """Keys act here, in order. As bindings they would act later, and a burst of typing would overtake them."""
@@ -61,11 +51,14 @@ class Composer(TextArea):
                 self._accept()
             case "enter":
                 self._enter()
-            case _ if key in _NEW_LINE or event.is_printable:
-                self._type("\n" if key in _NEW_LINE else event.character or "")
+            case _ if key in NEW_LINE_KEYS:
+                self._type("\n")
+                self.dismiss_suggestions()
+            case _ if event.is_printable:
+                self._type(event.character or "")
                 self._suggest()
-            case _ if key in _EDITING:
-                await self.run_action(_EDITING[key])
+            case _ if key in EDITING_KEYS:
+                await self.run_action(EDITING_KEYS[key])
                 if key == "backspace":
                     self._suggest()
                 else:
@@ -103,7 +96,7 @@ class Composer(TextArea):
 
     def _suggest(self, look_for_files: bool = True) -> None:
         row, column = self.cursor_location
-        self._word, items = self._completer.complete("\n" * bool(row) + self.document[row][:column])
+        self._word, items = self._completer.complete(self.document[row][:column], is_first_line=row == 0)
         if items or self._suggestions.items:
             self._suggestions.offer(items)
         if self._word == "@" and look_for_files:

@@ -15,7 +15,9 @@ from luxe_core import (
     Note,
     Notice,
     Session,
+    SessionChanges,
     SessionStore,
+    SlashCommand,
     TurnEnded,
     User,
     UserMessage,
@@ -28,75 +30,96 @@ from .own_command import command_card, run_own_command
 
 
 class Typed(NamedTuple):
+    """Something to send: a message, a `/command` or a `!command`."""
+
     text: str
     images: tuple[Image, ...] = ()
+    by_plugin: bool = False  # a plugin wrote it, so it is a message however it begins
 
 
 class View(Protocol):
+    """What a conversation needs of the screen."""
+
     def show(self, event: Event | None = None) -> None:
         """Something has changed, through this event if there is one."""
 
     def give_back(self, text: str) -> None:
         """Put what was typed but not sent back in the composer."""
 
-    def finished(self, seconds: float) -> None: ...
+    def finished(self, seconds: float) -> None:
+        """All the work is done, and took so long."""
 
 
 class Conversation:
-    """`steered` waits for the turn's next step, and `queued` for its end. `started` is on the monotonic clock."""
+    """The session that is on the screen, and all that waits to be sent to it."""
 
     session: Session
     feed: Feed
 
     def __init__(self, app: App, user: User, view: View) -> None:
         self._app, self._user, self._view = app, user, view
-        self.steered: list[str] = []
-        self.queued: list[Typed] = []
-        self.started = 0.0
-        self._picked: dict[str, str] = {}
+        self.steered: list[str] = []  # waits for the turn's next step
+        self.queued: list[Typed] = []  # waits for the turn's end
+        self.started = 0.0  # when the present work began, on the monotonic clock
+        self._model: str | None = None
+        self._thinking: str | None = None
         self._work: asyncio.Task[None] | None = None
-        self._stop: Callable[[], object] = lambda: None
+        self._cancel_work: Callable[[], object] = lambda: None
         self._handoff: Handoff | None = None
+        self._follow_ups: list[str] = []
         self._unsent: Typed | None = None
         self._in_turn = False
 
     async def open(self, resume: str | None = None, mode: str | None = None) -> None:
         """Go on in another session. If it cannot be opened, the present one stays."""
-        app, picked = self._app, self._picked
+        app = self._app
+        store = app.service(SessionStore) if resume else None
         # History forgets what a compaction replaced; the records do not.
-        records = list(store.load(resume)) if resume and (store := app.service(SessionStore)) else []
+        records = list(store.load(resume)) if store and resume else []
         session = await app.open_session(
-            user=self._user, resume=resume, mode=mode, model=picked.get("model"), thinking=picked.get("thinking")
+            user=self._user, resume=resume, mode=mode, model=self._model, thinking=self._thinking
         )
         previous = getattr(self, "session", None)
-        self.session, self.feed = session, Feed(app.tools, app.mask)
+        self.session, self.feed = session, Feed(session)
         self.feed.add(WelcomeCard(app.workspace))
-        for record in records:
-            self.feed.take(record)
+        self.feed.replay(records)
         session.subscribe(self._take)
         if previous:
             await previous.close()
             self._view.show()
 
-    def choose(self, **choice: str) -> None:
-        """Set the `model` or the `thinking` level, here and in later sessions."""
-        self.session.selection.choose(choice.get("model"), choice.get("thinking"))
-        self._picked |= choice
+    def choose(self, *, model: str | None = None, thinking: str | None = None) -> None:
+        """Set the model or the thinking level, here and in later sessions."""
+        self.session.selection.choose(model, thinking)
+        self._model, self._thinking = model or self._model, thinking or self._thinking
 
     @property
     def busy(self) -> bool:
         return self._work is not None
 
+    @property
+    def has_waiting(self) -> bool:
+        return bool(self.steered or self.queued)
+
     def tell(self, text: str, *, warning: bool = False) -> None:
         self._take(Notice(text, "warning" if warning else "info"))
 
+    def is_message(self, typed: Typed) -> bool:
+        """Whether it is for the agent, and not a command."""
+        return typed.by_plugin or not (typed.text.startswith("!") or self._slash_command(typed))
+
+    def _slash_command(self, typed: Typed) -> SlashCommand | None:
+        if typed.by_plugin or not typed.text.startswith("/"):
+            return None
+        name = typed.text.split()[0].removeprefix("/")
+        return self._app.slash_commands.get(name.lower())
+
     async def send(self, typed: Typed) -> None:
         """Now, if that can be done; else at the turn's next step, or after it."""
-        name = typed.text.split()[0]
-        command = self._app.slash_commands.get(name[1:].lower()) if name.startswith("/") else None
+        command = self._slash_command(typed)
         if command and command.instant and self.session.busy:
             await self.session.submit(typed.text)
-        elif self._in_turn and not (command or typed.images or name.startswith("!")):
+        elif self._in_turn and self.is_message(typed) and not typed.images:
             self.steered.append(typed.text)
             self.session.steer(typed.text)
         else:
@@ -106,20 +129,25 @@ class Conversation:
         self._view.show()
 
     def stop(self) -> None:
-        self._give_back([typed.text for typed in self.queued])
+        self._give_back([typed.text for typed in self.queued if not typed.by_plugin])
         self.queued.clear()
-        self._stop()
+        self._cancel_work()
 
     async def recount_files(self) -> None:
-        """Edits are counted as they happen, but only `/diff` knows what commands and undo have done."""
-        feed = self.feed
-        if command := self._app.slash_commands.get("diff"):
-            with suppress(LuxeError, OSError):
+        """Edits are counted as they happen, but what commands and undo have done must be asked for."""
+        feed, changes = self.feed, self._app.service(SessionChanges)
+        command = self._app.slash_commands.get("diff")
+        with suppress(LuxeError, OSError):
+            if changes:
+                diff = await changes.diff(self.session)
+            elif command:
                 diff = await command.run(self.session, "") or ""
-                if not self.busy and "characters left out ...]\n" not in diff:
-                    feed.files.clear()
-                    feed.count_changes(diff_rows(diff))
-                    self._view.show()
+            else:
+                return
+            if not self.busy and "characters left out ...]\n" not in diff:
+                feed.files.clear()
+                feed.count_changes(diff_rows(diff))
+                self._view.show()
 
     async def close(self) -> None:
         if work := self._work:
@@ -138,22 +166,24 @@ class Conversation:
 
     async def _run(self, typed: Typed) -> None:
         try:
-            if typed.text.startswith("!"):
-                await self._run_own(typed.text[1:].strip())
+            if typed.text.startswith("!") and not typed.by_plugin:
+                await self._run_own_command(typed.text.removeprefix("!").strip())
             else:
-                await self._submit(typed)
+                await self._run_in_session(typed)
         except Exception as error:
             self._take(TurnEnded("error", detail=self._app.report(error)))
 
-    async def _run_own(self, command: str) -> None:
+    async def _run_own_command(self, command: str) -> None:
+        card = command_card(self._app.mask(command))
+
         def show(text: str) -> None:
             card.append(text)
             self._view.show()
 
-        self.feed.add(card := command_card(self._app.mask(command)))
+        self.feed.add(card)
         self._view.show()
         running = asyncio.create_task(run_own_command(self.session, command, show))
-        self._stop = running.cancel
+        self._cancel_work = running.cancel
         try:
             await asyncio.wait([running])
         finally:
@@ -161,21 +191,39 @@ class Conversation:
             self.feed.cards.remove(card)  # the message that it left has a card of its own
             self._in_turn = False
 
-    async def _submit(self, typed: Typed) -> None:
-        self._stop = self.session.cancel
-        self._unsent = None if typed.text.startswith("/") else typed
-        end = await self.session.submit(*typed)
-        # A turn that ends early drops what was to follow it. None of that is lost.
-        unsent = [self._unsent.text] if self._unsent else []
-        self._give_back(unsent + self.steered)
-        self.steered = []
+    async def _run_in_session(self, typed: Typed) -> None:
+        self._cancel_work = self.session.cancel
+        if self.is_message(typed):
+            self._unsent = None if typed.by_plugin else typed
+            end = await self.session.send(typed.text, typed.images)
+        else:
+            end = await self.session.submit(typed.text, typed.images)
+
+        late, self.steered = self.steered, []
+        follow_ups, self._follow_ups = self._follow_ups, []
+        unsent, self._unsent = self._unsent, None
+        handoff, self._handoff = self._handoff, None
+        if end.reason in ("done", "tool"):
+            self.queued[:0] = map(Typed, late)
+        else:  # a turn that ends early drops what was to follow it, and none of the user's words are lost
+            self._give_back([unsent.text, *late] if unsent else late)
+            follow_ups = []
         if end.reason in ("error", "cancelled"):
             self.stop()
-        handoff, self._handoff = self._handoff, None
-        if handoff:
+        elif handoff:
             await self.open(handoff.resume, handoff.mode)
-            if handoff.prompt:
-                self.queued.insert(0, Typed(handoff.prompt))
+            follow_ups = [handoff.prompt] if handoff.prompt else []
+        self._queue_follow_ups(follow_ups)
+
+    def _queue_follow_ups(self, prompts: list[str]) -> None:
+        """What the user has sent goes first. It opens the first prompt, since a correction makes no sense alone."""
+        if not prompts:
+            return
+        first, *later = [Typed(prompt, by_plugin=True) for prompt in prompts]
+        while self.queued and self.is_message(self.queued[-1]):
+            earlier = self.queued.pop()
+            first = Typed(f"{earlier.text}\n\n{first.text}", earlier.images + first.images, earlier.by_plugin)
+        self.queued += [first, *later]
 
     def _give_back(self, texts: list[str]) -> None:
         if texts:
@@ -183,18 +231,15 @@ class Conversation:
 
     def _take(self, event: Event) -> None:
         match event:
-            case UserMessage(text):
+            case UserMessage():
                 self._in_turn, self._unsent = True, None
-                self._delivered(text)
-            case Note(steering=str(text)):
-                self._delivered(text)
+            case Note(steering=str()):
+                del self.steered[:1]
             case TurnEnded():
                 self._in_turn = False
+                _, follow_ups = self.session.take_waiting()  # the steering is in `steered` too
+                self._follow_ups += follow_ups
             case Handoff():
                 self._handoff = event
         self.feed.take(event)
         self._view.show(event)
-
-    def _delivered(self, text: str) -> None:
-        if self.steered and self._app.mask(self.steered[0]) == text:
-            del self.steered[0]

@@ -24,7 +24,8 @@ def edit(text: str) -> str:
 
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with TemporaryDirectory(prefix="luxe-") as folder:
-        (path := Path(folder, "message.md")).write_text(text, "utf-8")
+        path = Path(folder, "message.md")
+        path.write_text(text, "utf-8")
         if code := subprocess.call(["sh", "-c", f'{editor} "$1"', "sh", path]):
             raise LuxeError(f"{editor} ended with code {code}, so the draft is as it was. $EDITOR names the editor.")
         return read_text(path).rstrip("\n")
@@ -32,7 +33,8 @@ def edit(text: str) -> str:
 
 def copy(text: str) -> None:
     for variable, command in _CLIPBOARDS:
-        if os.environ.get(variable) and shutil.which((argv := command.split())[0]):
+        argv = command.split()
+        if os.environ.get(variable) and shutil.which(argv[0]):
             with suppress(OSError, subprocess.TimeoutExpired):
                 quiet = subprocess.DEVNULL
                 subprocess.run(argv, input=text.encode(), stdout=quiet, stderr=quiet, timeout=5, check=False)

@@ -17,4 +17,5 @@ def luxe_question_widget(question: Question, answer: Callable[[tuple[str, ...]],
 
     Called for each question. The first widget is used; with none, the app shows numbered choices. The app frames
     the widget, gives the focus to it or to a child, and handles `esc`. `$accent` is the mode's colour.
+    If `question.consent` is set, answer only on enter or a click, and never with an option while text is typed.
     """

@@ -5,9 +5,11 @@ import gc
 import time
 
 from textual import events
+from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers.linux_driver import LinuxDriver
+from textual.keys import Keys
 
 from luxe_core import in_thread, one_line
 
@@ -15,6 +17,10 @@ from . import AppSettings, desktop
 from .terminal import ALTERNATE_SCREEN, Heard
 
 _MOUSE_MODES = "\x1b[?1000{0}\x1b[?1003{0}\x1b[?1015{0}\x1b[?1006{0}"
+
+# Many terminals send one of these for alt+enter or shift+enter, and Textual would take it for a plain enter.
+for _sequence in ("\x1b\r", "\x1b\n", "\x1b[27;2;13~", "\x1b[27;3;13~"):
+    ANSI_SEQUENCES_KEYS[_sequence] = (Keys.ControlJ,)  # type: ignore[index]
 
 
 class _Driver(LinuxDriver):
@@ -30,7 +36,7 @@ class _Driver(LinuxDriver):
 
 
 class Host(App[None]):
-    """`crash` is the error that ended the app, if one did. `last_key` is on the monotonic clock."""
+    """Textual's application, fitted to the terminal that `EarlyScreen` has already taken."""
 
     ENABLE_COMMAND_PALETTE = False
     ALLOW_SELECT = False
@@ -38,8 +44,10 @@ class Host(App[None]):
     def __init__(self, settings: AppSettings, heard: Heard) -> None:
         super().__init__(_Driver, ansi_color=True)
         self._settings, self._heard = settings, heard
-        self.crash: Exception | None = None
-        self.has_mouse, self.last_key = settings.mouse, 0.0
+        self.crash: Exception | None = None  # the error that ended the app
+        self.has_mouse = settings.mouse
+        self.last_key = 0.0  # on the monotonic clock
+        self.is_editing = False  # the user's editor has the terminal
 
     def on_load(self) -> None:
         # Textual starts tasks eagerly from Python 3.12 on, which the core and other plugins do not expect.
@@ -51,7 +59,13 @@ class Host(App[None]):
         if isinstance(self._driver, _Driver):  # it found the echo already off
             self._driver.attrs_before = self._heard.settings
         self.take_mouse(self.has_mouse)
-        self.app_resume_signal.subscribe(self, lambda _: self.take_mouse(self.has_mouse))
+        self.app_resume_signal.subscribe(self, lambda _: self._resume())
+
+    def _resume(self) -> None:
+        """The terminal is ours again, after ctrl+z or an editor, and its screen is empty."""
+        self.last_key = time.monotonic()
+        self.take_mouse(self.has_mouse)
+        self.screen.refresh(layout=True)
 
     def on_ready(self) -> None:
         if not gc.isenabled():
@@ -82,12 +96,16 @@ class Host(App[None]):
         self.write_raw(_MOUSE_MODES.format("h" if wanted else "l"))
 
     async def set_clipboard(self, text: str) -> None:
-        self.copy_to_clipboard(text := text.encode(errors="replace").decode())
+        text = text.encode(errors="replace").decode()  # without lone surrogates
+        self.copy_to_clipboard(text)
         await in_thread(lambda: desktop.copy(text))
 
     async def in_editor(self, text: str) -> str:
         # The agent works on meanwhile, so nothing may draw. `suspend` must not be left by an exception.
+        self.is_editing = True
         with self.batch_update(), self.suspend():
-            await asyncio.wait([edited := in_thread(lambda: desktop.edit(text))])
+            edited = in_thread(lambda: desktop.edit(text))
+            await asyncio.wait([edited])
+        self.is_editing = False
         self.refresh(layout=True)
         return edited.result()

@@ -2,20 +2,31 @@
 
 import os
 import re
+from collections.abc import Iterator
+from pathlib import Path
 from urllib.parse import unquote
 
 from luxe_core import App, Image
 
-_WORD = r"""@?(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|((?:\\.|\S)+))"""
+# Only ASCII white space ends a word. Terminals escape no other kind, and macOS puts U+202F in a screenshot's name.
+_WORD = re.compile(r"""@?(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|((?:\\.|\S)+))""", re.ASCII)
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
-def images_in(app: App, message: str) -> tuple[Image, ...]:
+def image_paths(app: App, message: str) -> list[Path]:
     """Paths may be quoted, escaped or `file://` addresses. One between backticks is only named."""
-    names = []
-    for double, single, bare in re.findall(_WORD, message):
-        name = double or single or re.sub(r"\\(.)", r"\1", bare).strip("(),:;?!").rstrip(".")
-        if name.lower().endswith(_SUFFIXES):
-            names.append(unquote(name.removeprefix("file://")) if name.startswith("file://") else name)
-    paths = dict.fromkeys(app.resolve(name) for name in names if "\0" not in name)
-    return tuple(filter(None, (Image.load(path) for path in paths if os.path.isfile(path))))
+    names = (name for name in _possible_names(message) if name.lower().endswith(_SUFFIXES) and "\0" not in name)
+    paths = dict.fromkeys(app.current_workspace.resolve(name) for name in names)
+    return [path for path in paths if os.path.isfile(path)]
+
+
+def load_images(paths: list[Path]) -> tuple[Image, ...]:
+    """A file that is named like a picture, and is none, is left out."""
+    return tuple(image for image in map(Image.load, paths) if image)
+
+
+def _possible_names(message: str) -> Iterator[str]:
+    yield message.strip()  # some terminals drop a path with neither quotes nor escapes
+    for double_quoted, single_quoted, bare in _WORD.findall(message):
+        name = double_quoted or single_quoted or re.sub(r"\\(.)", r"\1", bare).strip("(),:;?!").rstrip(".")
+        yield unquote(name.removeprefix("file://")) if name.startswith("file://") else name

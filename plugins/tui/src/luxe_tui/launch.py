@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from luxe_core import App, ConfigError, offer_trust, one_line
+from luxe_core import App, ConfigError, SessionStore, offer_trust, one_line
 
 from .terminal import EarlyScreen
 
@@ -17,7 +17,7 @@ async def launch(app: App, prompt: str) -> int:
     for stale in ("COLUMNS", "LINES"):  # Textual would believe these over the terminal itself
         os.environ.pop(stale, None)
     # A resumed session's mode is not known until it has been read.
-    early = EarlyScreen("…" if app.flags.get("resume") else one_line(app.mode().name))
+    early = EarlyScreen("…" if app.options.resume else one_line(app.mode().name))
     try:
         gc.disable()  # until the first frame: what start-up makes is here to stay
         from .app import LuxeApp  # the terminal answers in the meantime
@@ -31,7 +31,7 @@ async def launch(app: App, prompt: str) -> int:
     if ui.crash:
         raise ui.crash
     session = ui.conversation.session
-    if session.history.messages and "sessions" in app.plugins:
+    if session.history.messages and app.service(SessionStore) is not None:
         print(f"To go on: luxe --resume {session.id}", file=sys.stderr)
     if (task := asyncio.current_task()) and task.cancelling():
         raise asyncio.CancelledError  # a signal: Textual takes it for an ordinary end

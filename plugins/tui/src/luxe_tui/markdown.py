@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
 from rich import box
 from rich.table import Table
@@ -46,32 +47,48 @@ class Stream:
     def _settle(self) -> None:
         rows = self._tail.split("\n")
         # The last row is left out: until it is whole, it may look like the start of a block that it is not.
-        tokens = [token for token in _PARSER.parse("\n".join(rows[:-1])) if token.map]
-        starts = [token for token in tokens if token.level == (token.type == "list_item_open")]
-        if not starts or not (span := starts[-1].map):
+        starts = [token for token in _PARSER.parse("\n".join(rows[:-1])) if token.map and _starts_a_block(token)]
+        if not starts:
             return
-        if cut := span[0]:
-            between_items = starts[-1].level and starts[-2].level
-            self._settled += paint_markdown(self.painter, "\n".join(rows[:cut])) + [BLANK] * (not between_items)
-            self._tail = "\n".join(rows[cut:])
-        elif starts[-1].type in ("fence", "paragraph_open") and (cut := span[1] - 2) > _MOST_OPEN_LINES:
+        last = starts[-1]
+        first_row, end_row = last.map or (0, 0)
+        if first_row:  # all before the last block is final
+            self._settled += paint_markdown(self.painter, "\n".join(rows[:first_row]))
+            between_items = all(token.type == "list_item_open" for token in starts[-2:])
+            if not between_items:
+                self._settled.append(BLANK)
+            self._tail = "\n".join(rows[first_row:])
+            return
+        cut = end_row - 2
+        if last.type in ("fence", "paragraph_open") and cut > _MOST_OPEN_LINES:  # one long block is settled in parts
             self._settled += paint_markdown(self.painter, "\n".join(rows[:cut]) + "\n")
-            self._tail = "\n".join(rows[: starts[-1].type == "fence"] + rows[cut:])
+            opening_fence = rows[:1] if last.type == "fence" else []
+            self._tail = "\n".join(opening_fence + rows[cut:])
+
+
+def _starts_a_block(token: Token) -> bool:
+    """Whether it opens a block at the top of the document, or an item of a list there."""
+    return token.level == (1 if token.type == "list_item_open" else 0)
 
 
 def _blocks(painter: Painter, nodes: Iterable[SyntaxTreeNode], *, tight: bool = False) -> list[Line]:
     lines: list[Line] = []
     for node in nodes:
-        lines += [BLANK] * (bool(lines) and not tight) + _block(painter, node)
+        if lines and not tight:
+            lines.append(BLANK)
+        lines += _block(painter, node)
     return lines
 
 
 def _block(painter: Painter, node: SyntaxTreeNode) -> list[Line]:
     match node.type:
         case "heading":
-            return painter.prose(Text.assemble(_inline(node, "bold"), style="accent" if node.tag < "h3" else ""))
+            return painter.prose(
+                Text.assemble(_inline(node, "bold"), style="accent" if node.tag in ("h1", "h2") else "")
+            )
         case "fence" | "code_block":
-            code = highlight(node.content.removesuffix("\n"), "".join(node.info.split()[:1]))
+            language, *_ = node.info.split() or [""]
+            code = highlight(node.content.removesuffix("\n"), language)
             return painter.tint(painter.indent(painter.inset(2).verbatim(code), " "), "panel")
         case "blockquote":
             bar = Text("▎ ", "faint")

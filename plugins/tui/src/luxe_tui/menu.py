@@ -15,15 +15,20 @@ _ROWS = 8
 
 
 class Item(NamedTuple):
-    """`value` is what choosing it gives, if that is not its label."""
+    """One row of a list."""
 
     label: str
     detail: str = ""
-    value: str | None = None
+    value: str | None = None  # what choosing it gives, if that is not its label
+    keywords: str = ""  # other words that it is found by
 
     @property
     def chosen(self) -> str:
         return self.label if self.value is None else self.value
+
+    def matches(self, words: Sequence[str]) -> bool:
+        searched = f"{self.label} {self.detail} {self.keywords}".lower()
+        return all(word in searched for word in words)
 
 
 class Choices(Painted):
@@ -53,7 +58,8 @@ class Choices(Painted):
         for index, label in labels.items():
             current = index == self.index
             label.pad_right(column - label.cell_len)
-            label.stylize("bold" if current else "")
+            if current:
+                label.stylize("bold")
             detail = Text(one_line(self.items[index].detail, 300), "muted")
             place = Text(f"{index + 1}/{len(self.items)} ", "muted") if current and len(self.items) > _ROWS else None
             row = painter.row(Text.assemble(("❯ " if current else "  ", "accent"), label, "  ", detail), place)
@@ -62,7 +68,10 @@ class Choices(Painted):
 
 
 class Menu(Choices, can_focus=True):
-    """Typing narrows the list. `typed_item` may make an item of the text itself, and `secret` hides that text."""
+    """A list to pick one item from, which typing narrows.
+
+    `typed_item` may make an item of the typed text itself, and `secret` hides that text.
+    """
 
     def __init__(
         self,
@@ -88,12 +97,14 @@ class Menu(Choices, can_focus=True):
 
     def _narrow(self, typed: str, wanted: str | None = None) -> None:
         self._typed, words = typed, typed.lower().split()
-        items = [item for item in self._all if all(word in f"{item.label} {item.detail}".lower() for word in words)]
+        items = [item for item in self._all if item.matches(words)]
         items.sort(key=lambda item: (item.label != typed.strip(), not item.label.lower().startswith(typed.lower())))
-        if (own := self._typed_item(typed.strip())) and all(item.chosen != own.chosen for item in items):
-            items.append(own)
+        typed_item = self._typed_item(typed.strip())
+        if typed_item and all(item.chosen != typed_item.chosen for item in items):
+            items.append(typed_item)
         values = [item.chosen for item in items]
-        wanted = wanted or (None if typed else self._current)
+        if not wanted and not typed:
+            wanted = self._current
         self.offer(items, values.index(wanted) if wanted in values else 0)
 
     def paint(self, painter: Painter) -> list[Line]:
@@ -108,8 +119,10 @@ class Menu(Choices, can_focus=True):
                 self.step(1 if event.key == "down" else -1)
             case "enter" if self.items:
                 self._answer(self.items[self.index].chosen)
-            case "backspace" | "ctrl+u":
-                self._narrow(self._typed[:-1] if event.key == "backspace" else "")
+            case "backspace":
+                self._narrow(self._typed[:-1])
+            case "ctrl+u":
+                self._narrow("")
             case _ if event.is_printable:
                 self._narrow(f"{self._typed}{event.character}")
 

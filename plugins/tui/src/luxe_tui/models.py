@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from luxe_core import App, Catalog, Model, read_json, write_json
 
+from .figures import short
 from .menu import Item, Menu
 from .panel import Pending
-from .status import short
 
 if TYPE_CHECKING:
     from .app import LuxeApp

@@ -13,7 +13,7 @@ _REPORT = "I ran this command myself:\n<command>\n{}\n</command>\n<output>\n{}\n
 
 
 def command_card(command: str) -> ToolCard:
-    return ToolCard(ToolCall("", "bash", {"command": command}), "")
+    return ToolCard(ToolCall("", "", {"command": command}), "execute", "")
 
 
 async def run_own_command(session: Session, command: str, show: Callable[[str], None]) -> None:
@@ -27,7 +27,9 @@ async def run_own_command(session: Session, command: str, show: Callable[[str], 
             confined=False,
             on_output=lambda text: show(app.mask(text)),
         )
-        output = done.output.rstrip("\n") + (f"\n[exit code {done.code}]" if done.code else "")
+        output = done.output.rstrip("\n")
+        if done.code:
+            output += f"\n[exit code {done.code}]"
     except asyncio.CancelledError:
         output = "[stopped]"
     except OSError as error:
@@ -39,8 +41,9 @@ def recognise(message: str) -> ToolCard | None:
     """The card for a message that `run_own_command` wrote."""
     if not (report := re.fullmatch(_REPORT.format("(.*?)", "(.*)"), message, re.DOTALL)):
         return None
-    failed = bool(re.search(r"\[(exit code -?\d+|stopped)\]\Z", report[2]))
-    card = command_card(report[1])
-    card.finish(ToolResult("", "bash", report[2], is_error=failed))
+    command, output = report.groups()
+    failed = bool(re.search(r"\[(exit code -?\d+|stopped)\]\Z", output))
+    card = command_card(command)
+    card.finish(ToolResult("", "", output, is_error=failed))
     card.set_open(True)
     return card

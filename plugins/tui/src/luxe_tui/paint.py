@@ -21,12 +21,12 @@ _TAB_CELLS = 4
 
 
 class Line(NamedTuple):
-    """One row. `fill` paints the rest of it. A copy skips `margin` cells, and puts `joint` before it."""
+    """One row of the screen."""
 
     strip: Strip
-    fill: Style = Style()
-    margin: int = 0
-    joint: str = "\n"
+    fill: Style = Style()  # paints the rest of the row
+    margin: int = 0  # the cells at its start that a copy leaves out
+    joint: str = "\n"  # what a copy puts before it: a line break, or the spaces that wrapping took out
 
     def padded(self, width: int) -> Strip:
         return self.strip.adjust_cell_length(width, self.fill)
@@ -114,21 +114,22 @@ class Painted(Widget):
     def __init__(self, console: Console) -> None:
         super().__init__()
         self._inks = console
-        self._painted: tuple[int, list[Line]] = (-1, [])
+        self._painted: list[Line] = []
+        self._painted_width: int | None = None
 
     def paint(self, painter: Painter) -> list[Line]:
         raise NotImplementedError
 
     def _lines(self, width: int) -> list[Line]:
-        if self._painted[0] != width:
-            self._painted = (width, self.paint(Painter(self._inks, max(_NARROWEST, width))))
-        return self._painted[1]
+        if self._painted_width != width:
+            self._painted, self._painted_width = self.paint(Painter(self._inks, max(_NARROWEST, width))), width
+        return self._painted
 
     def repaint(self) -> None:
         """Paint again. The screen is laid out again only if the height has changed."""
-        width, before = self._painted
-        self._painted = (-1, [])
-        if width < 0:
+        width, before = self._painted_width, self._painted
+        self._painted_width = None
+        if width is None:
             self.refresh(layout=True)
         elif (after := self._lines(width)) != before:
             self.refresh(layout=len(after) != len(before))

@@ -34,33 +34,46 @@ _TINTS = {
 
 def tone(mode: Mode) -> str:
     """The ink that marks a mode."""
-    return "error" if not mode.guarded else "plan" if mode.read_only else "accent"
+    if not mode.guarded:
+        return "error"
+    return "plan" if mode.read_only else "accent"
+
+
+def _is_light(wanted: str, reported: str | None) -> bool:
+    if wanted != "auto":
+        return wanted == "light"
+    if reported:
+        return Color.parse(reported).brightness > 0.5
+    background_number = os.environ.get("COLORFGBG", "").split(";")[-1]
+    return background_number in ("7", "15")  # the two whites
 
 
 class Palette:
-    """`console` knows each ink and tint as a style name."""
+    """The colours for a dark or a light terminal. `reported` is the background that the terminal gave, if it did."""
 
     def __init__(self, wanted: str, reported: str | None, *, truecolor: bool) -> None:
-        if wanted == "auto" and reported:
-            self._light = Color.parse(reported).brightness > 0.5
-        elif wanted == "auto":
-            self._light = os.environ.get("COLORFGBG", "").rpartition(";")[2] in ("7", "15")
-        else:
-            self._light, reported = wanted == "light", None
-        self._inks = {name: pair[self._light] for name, pair in _INKS.items()}
-        paper = Color.parse(reported or ("#ffffff" if self._light else "#16181d"))
-        # Unless the terminal told its background, its own text colour may not show on a tint.
-        text = "" if reported else "#1f2328" if self._light else "#dfe2e7"
-        tints = {
-            name: paper.blend(Color.parse(self._inks[ink]), share).hex if truecolor else f"color({near[self._light]})"
-            for name, (ink, share, near) in _TINTS.items()
-        }
-        styles = self._inks | {name: f"{text} on {colour}" for name, colour in tints.items()}
+        self._light = _is_light(wanted, reported)
+        self._inks = {name: light if self._light else dark for name, (dark, light) in _INKS.items()}
+        styles = self._inks | self._tints(reported if wanted == "auto" else None, truecolor)
         # Among 256 colours, no dark green or red is soft enough to read code on, so the code itself takes the colour.
-        styles |= {
-            f"{name}.code": "none" if truecolor else self._inks[_TINTS[name][0]] for name in ("added", "removed")
-        }
+        styles["added.code"] = "none" if truecolor else self._inks["ok"]
+        styles["removed.code"] = "none" if truecolor else self._inks["error"]
+        # It knows each ink and tint as the name of a style.
         self.console = Console(theme=RichTheme(styles, inherit=False), markup=False, emoji=False, highlight=False)
+
+    def _tints(self, background: str | None, truecolor: bool) -> dict[str, str]:
+        usual_background, usual_text = ("#ffffff", "#1f2328") if self._light else ("#16181d", "#dfe2e7")
+        paper = Color.parse(background or usual_background)
+        # Unless the terminal told its background, its own text colour may not show on a tint.
+        text = "" if background else usual_text
+        tints = {}
+        for name, (ink, share, (on_dark, on_light)) in _TINTS.items():
+            if truecolor:
+                colour = paper.blend(Color.parse(self._inks[ink]), share).hex
+            else:
+                colour = f"color({on_light if self._light else on_dark})"
+            tints[name] = f"{text} on {colour}"
+        return tints
 
     def theme(self, accent: str) -> Theme:
         """Textual's theme for one of the `TONES`."""

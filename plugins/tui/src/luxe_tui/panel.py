@@ -26,19 +26,19 @@ class Pending(Generic[T]):
 
 
 class Panel(Vertical):
-    """`home` is the widget that has the focus at other times."""
+    """Shows a question or a menu, and lends it the keyboard, which `composer` has at other times."""
 
-    def __init__(self, home: Widget) -> None:
+    def __init__(self, composer: Widget) -> None:
         super().__init__()
         self.pending: Pending[Any] | None = None
-        self._home, self._turn = home, asyncio.Lock()
+        self._composer, self._one_at_a_time = composer, asyncio.Lock()
         self.display = False
 
     @asynccontextmanager
     async def showing(self, title: str, widget: Widget, pending: Pending[Any]) -> AsyncIterator[None]:
         """Show a widget, which takes no input until `arm`."""
-        async with self._turn:
-            self.pending, self.border_title = pending, Content(one_line(title))
+        async with self._one_at_a_time:
+            self.pending, self.border_title, self.border_subtitle = pending, Content(one_line(title)), ""
             self.disabled = self.display = True
             try:
                 with self.app.batch_update():
@@ -46,19 +46,20 @@ class Panel(Vertical):
                 yield
             finally:
                 self.pending = None
-                self.display = self._home.disabled = False
+                self.display = self._composer.disabled = False
                 if self.is_running:
-                    self.screen.set_focus(self._home)
+                    self.screen.set_focus(self._composer)
                     widget.display = False
                     widget.remove()
 
     def arm(self) -> None:
+        """Let the widget take clicks, and the keyboard too if any part of it can have the focus."""
         self.disabled = False
-        if target := next(
-            (child for child in self.children[-1].walk_children(Widget, with_self=True) if child.focusable), None
-        ):
-            self.screen.set_focus(target)
-            self._home.disabled = True
+        for part in self.children[-1].walk_children(Widget, with_self=True):
+            if part.focusable:
+                self.screen.set_focus(part, scroll_visible=False)
+                self._composer.disabled = True
+                return
 
     async def run(self, title: str, widget: Widget, pending: Pending[T]) -> T | None:
         async with self.showing(title, widget, pending):

@@ -9,10 +9,12 @@ _MOST_KEPT, _LONGEST_KEPT = 200, 10_000
 
 
 class Recall:
+    """The earlier messages, stored for the workspace, and the place among them that the arrow keys have reached."""
+
     def __init__(self, app: App) -> None:
-        self._path, self._mask = app.state_dir / "prompts.json", app.mask
-        self._sent: list[str] = []
-        self._trail: list[str] = []
+        self._path, self._mask = app.current_workspace.state_dir / "prompts.json", app.mask
+        self._sent: list[str] = []  # in this run, whole and unmasked
+        self._trail: list[str] = []  # the draft, then the messages from the newest to the oldest
         self._at = 0
 
     def _stored(self) -> list[str]:

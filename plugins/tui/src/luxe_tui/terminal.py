@@ -23,11 +23,11 @@ _IFLAG, _LFLAG = 0, 3
 
 
 class Heard(NamedTuple):
-    """`background` is `#rrggbb`, if the terminal told. `settings` are those to leave it in."""
+    """What the terminal said, and what the user typed, before the app took over."""
 
-    background: str | None = None
+    background: str | None = None  # as `#rrggbb`
     typed: str = ""
-    settings: list[Any] | None = None
+    settings: list[Any] | None = None  # the terminal's own, to leave it in
 
 
 class EarlyScreen:
@@ -48,7 +48,7 @@ class EarlyScreen:
             self._input += more
         text = self._input.decode(errors="replace")
         colour = re.search(_BACKGROUND, text)
-        background = "#" + "".join((channel * 2)[:2] for channel in colour.groups()) if colour else None
+        background = "#" + "".join(map(_two_digits, colour.groups())) if colour else None
         return Heard(background, re.sub(f"{_BACKGROUND}|{_ATTRIBUTES}", "", text), self._settings)
 
     def _expects_more(self) -> bool:
@@ -62,6 +62,11 @@ class EarlyScreen:
             termios.tcsetattr(0, termios.TCSANOW, self._settings)
 
 
+def _two_digits(channel: str) -> str:
+    """A terminal gives each channel in one to four hex digits."""
+    return channel[:2] if len(channel) > 1 else channel * 2
+
+
 def _read(seconds: float) -> bytes:
     return os.read(0, 65536) if select.select([0], [], [], max(0, seconds))[0] else b""
 
@@ -69,6 +74,8 @@ def _read(seconds: float) -> bytes:
 def _outline(title: str) -> str:
     """Where the app is about to draw its composer."""
     columns, rows = os.get_terminal_size(0)
-    inner = max(0, columns - 2 - DOCK_COLUMNS * (columns >= DOCK_FROM_COLUMNS))
-    lines = (f"╭{f'─ {title} ':─<{inner}}╮", f"│{'':{inner}}│", f"╰{'':─<{inner}}╯")
+    if columns >= DOCK_FROM_COLUMNS:
+        columns -= DOCK_COLUMNS
+    inner = max(0, columns - 2)
+    lines = ("╭" + f"─ {title} ".ljust(inner, "─") + "╮", "│" + " " * inner + "│", "╰" + "─" * inner + "╯")
     return "\x1b[2J" + "".join(f"\x1b[{max(1, rows - 3 + row)}H{line}" for row, line in enumerate(lines))

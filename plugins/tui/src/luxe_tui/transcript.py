@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 
 class Transcript(Widget):
-    """Follows the end, until the user scrolls up. A click opens or folds a card, and a drag selects."""
+    """The cards. It follows their end until the user scrolls up. A click opens or folds one, and a drag selects."""
 
     class Selected(Message):
         def __init__(self, text: str) -> None:
@@ -40,9 +40,9 @@ class Transcript(Widget):
         super().__init__()
         self._inks = console
         self._cards: list[Card] = []
-        self._top: Place | None = None
+        self._top: Place | None = None  # None while following the end
         self._view: list[Place] = []
-        self._drag: list[tuple[Place, int]] = []
+        self._drag: list[tuple[Place, int]] = []  # where it began, and where it is now
 
     def show(self, cards: list[Card]) -> None:
         if cards is not self._cards:
@@ -61,8 +61,9 @@ class Transcript(Widget):
     def move(self, lines: int) -> None:
         """Scroll down, or up by a negative number."""
         if view := self._places():
-            steps = self._after(view[0]) if lines > 0 else self._before(view[0])
-            self._top = [view[0], *islice(steps, abs(lines) + (lines > 0))][-1]
+            top = view[0]
+            passed = islice(self._after(top), lines + 1) if lines > 0 else islice(self._before(top), -lines)
+            self._top = [top, *passed][-1]
             self.refresh()
 
     @property
@@ -70,6 +71,7 @@ class Transcript(Widget):
         return Painter(self._inks, self.size.width).inset(0)
 
     def _span(self, index: int) -> range:
+        """The numbers of a card's lines, with the gap above it if it has one."""
         painter, card = self._painter, self._cards[index]
         above = self._cards[index - 1] if index else None
         stacked = not above or (card.stacks and above.stacks and len(above.lines(painter)) == 1)
@@ -89,9 +91,12 @@ class Transcript(Widget):
             yield from (Place(index, line) for line in reversed(range(span.start, stop)))
 
     def _places(self) -> list[Place]:
+        """What is in view. A view that reaches the end starts to follow it."""
         height = self.size.height
-        if self._top and len(places := list(islice(self._after(self._top), height + 1))) > height:
-            return places[:height]
+        if self._top:
+            places = list(islice(self._after(self._top), height + 1))
+            if len(places) > height:
+                return places[:height]
         self._top = None
         return list(islice(self._before(Place(len(self._cards), 0)), height))[::-1]
 
@@ -105,7 +110,7 @@ class Transcript(Widget):
     def render_line(self, y: int) -> Strip:
         width = self.size.width
         if self._top and y == self.size.height - 1:
-            return self._painter.row(Text(""), Text("↓ more below · ctrl+end", "accent")).padded(width)
+            return self._painter.row(Text(""), Text("↓ more below · pgdn · ctrl+end", "accent")).padded(width)
         if y >= len(self._view):
             return BLANK.padded(width)
         line = self._line(self._view[y])
@@ -123,7 +128,9 @@ class Transcript(Widget):
         if not first <= place <= last:
             return 0, 0
         length = line.strip.cell_length
-        return max(line.margin, start * (place == first)), min(end + 1, length) if place == last else length
+        left = max(line.margin, start) if place == first else line.margin
+        right = min(end + 1, length) if place == last else length
+        return left, right
 
     def _selected_text(self) -> str:
         """Without the margins, and with wrapped lines whole again."""
@@ -146,7 +153,11 @@ class Transcript(Widget):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._drag and (point := self._point(event)) != self._drag[-1]:
             self._drag[1:] = [point]
-            self.move((event.y >= self.size.height - 1) - (event.y <= 0))
+            if event.y <= 0:
+                self.move(-1)
+            elif event.y >= self.size.height - 1:
+                self.move(1)
+            self.refresh()
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         self.release_mouse()

@@ -1,18 +1,31 @@
 """What the conversation is made of. A card is not a widget, so one that is off the screen costs nothing."""
 
 from .base import Card, Folding
-from .talk import AnswerCard, NoticeCard, ReplyCard, SheetCard, ThinkingCard, TodoCard, UserCard, WelcomeCard
+from .talk import (
+    AnswerCard,
+    ChecklistCard,
+    DocumentCard,
+    NoticeCard,
+    PluginCard,
+    ReplyCard,
+    SheetCard,
+    ThinkingCard,
+    UserCard,
+    WelcomeCard,
+)
 from .tool import ToolCard
 
 __all__ = [
     "AnswerCard",
     "Card",
+    "ChecklistCard",
+    "DocumentCard",
     "Folding",
     "NoticeCard",
+    "PluginCard",
     "ReplyCard",
     "SheetCard",
     "ThinkingCard",
-    "TodoCard",
     "ToolCard",
     "UserCard",
     "WelcomeCard",

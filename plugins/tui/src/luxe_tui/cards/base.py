@@ -2,22 +2,25 @@
 
 from rich.text import Text
 
+from luxe_core import plural
+
 from ..paint import Line, Painter
 
 
 class Card:
-    """`stacks` lets one-line cards follow each other with no blank line between."""
+    """One block of the conversation. It keeps its painted lines until it, or the width, changes."""
 
-    stacks = False
-    _painted: tuple[int, list[Line]] | None = None
+    stacks = False  # it may follow a one-line card with no blank line between
+    _painted: list[Line] | None = None
+    _painted_width = 0
 
     def paint(self, painter: Painter) -> list[Line]:
         raise NotImplementedError
 
     def lines(self, painter: Painter) -> list[Line]:
-        if not self._painted or self._painted[0] != painter.width:
-            self._painted = (painter.width, self.paint(painter))
-        return self._painted[1]
+        if self._painted is None or self._painted_width != painter.width:
+            self._painted, self._painted_width = self.paint(painter), painter.width
+        return self._painted
 
     def changed(self) -> None:
         self._painted = None
@@ -33,9 +36,5 @@ class Folding(Card):
         self.changed()
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
 def left_out(painter: Painter, lines: int) -> list[Line]:
-    return [painter.row(Text(f"… {count(lines, 'more line')} · ctrl+o", "muted"))] if lines > 0 else []
+    return [painter.row(Text(f"… {plural(lines, 'more line')} · ctrl+o", "muted"))] if lines > 0 else []

@@ -8,23 +8,27 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from luxe_core import one_line
+from luxe_core import clip, one_line, plural
 
+from ..checklist import Checklist, paint_checklist, progress
 from ..code import diff_rows, is_diff, paint_diff
 from ..paint import BLANK, Line, Painter, styled
-from ..todos import Todos, paint_todos, progress
-from .base import Card, Folding, count, left_out
+from .base import Card, Folding, left_out
 
 if TYPE_CHECKING:
     from ..markdown import Stream
 
 _USER_LINES, _USER_CHARS = 12, 3000
-_LIVE_THINKING_CHARS = 4000
+_LIVE_THINKING_CHARS, _GLIMPSE_CHARS = 4000, 400
+_PLUGIN_CHARS = 20_000
+_TONE_INKS = {"plain": "name", "good": "ok", "warning": "literal", "bad": "error"}
 _NAME = ("█   █ █ █ █ █▀▀", "█   █ █ ▄▀▄ █▀ ", "▀▀▀ ▀▀▀ ▀ ▀ ▀▀▀")
 _FIRST_KEYS = {"/": "commands", "@": "files", "!": "shell", "shift+tab": "mode"}
 
 
 class WelcomeCard(Card):
+    """The name, the folder and the first keys to know."""
+
     def __init__(self, folder: Path) -> None:
         home = Path.home()
         self._folder = Path("~", folder.relative_to(home)) if folder.is_relative_to(home) else folder
@@ -37,6 +41,8 @@ class WelcomeCard(Card):
 
 
 class UserCard(Folding):
+    """A message that the user sent."""
+
     def __init__(self, text: str, images: int = 0) -> None:
         self._text, self._images = text.strip("\n"), images
 
@@ -47,7 +53,7 @@ class UserCard(Folding):
         if shown != text:
             lines += left_out(inner, text.count("\n", len(shown)) or 1)
         if self._images:
-            lines.append(inner.row(Text(f"▣ {count(self._images, 'image')} attached", "name")))
+            lines.append(inner.row(Text(f"▣ {plural(self._images, 'image')} attached", "name")))
         bar = Text("▌ ", "accent")
         return painter.tint(painter.indent(lines, bar, bar), "panel")
 
@@ -68,6 +74,8 @@ class Streamed(Card):
 
 
 class ReplyCard(Streamed):
+    """The model's reply, as Markdown."""
+
     _stream: Stream | None = None
 
     def paint(self, painter: Painter) -> list[Line]:
@@ -82,6 +90,8 @@ class ReplyCard(Streamed):
 
 
 class ThinkingCard(Streamed, Folding):
+    """The model's thinking: one line of it, until it is opened."""
+
     stacks = True
 
     def paint(self, painter: Painter) -> list[Line]:
@@ -90,10 +100,9 @@ class ThinkingCard(Streamed, Folding):
             text = self.text if self.whole else self.text[-_LIVE_THINKING_CHARS:]
             body = painter.marked("  ", Text.assemble(styled(text.strip(), "italic"), style="muted"))
             return [painter.row(title), *body]
-        glimpse = self.text if self.whole else self.text[-400:].rstrip().rpartition("\n")[2]
-        return [
-            painter.row(Text.assemble(title, "  ", (one_line(glimpse, 400).replace("**", ""), "italic"), style="muted"))
-        ]
+        latest_line = self.text[-_GLIMPSE_CHARS:].rstrip().split("\n")[-1]
+        glimpse = one_line(self.text if self.whole else latest_line, _GLIMPSE_CHARS).replace("**", "")
+        return [painter.row(Text.assemble(title, "  ", (glimpse, "italic"), style="muted"))]
 
 
 class NoticeCard(Card):
@@ -111,6 +120,8 @@ class NoticeCard(Card):
 
 
 class AnswerCard(Card):
+    """A question, with what the user answered."""
+
     def __init__(self, question: str, answer: str) -> None:
         self._question, self._answer = question, answer
 
@@ -121,17 +132,45 @@ class AnswerCard(Card):
         return painter.tint(painter.indent(lines, bar, bar), "panel")
 
 
-class TodoCard(Folding):
-    """The to-do list at one moment."""
+class ChecklistCard(Folding):
+    """The agent's checklist at one moment."""
 
     stacks = is_open = True
 
-    def __init__(self, todos: Todos) -> None:
-        self._todos = todos
+    def __init__(self, checklist: Checklist) -> None:
+        self._checklist = checklist
 
     def paint(self, painter: Painter) -> list[Line]:
-        title = painter.row(Text.assemble(("● ", "ok"), ("to do", "bold"), (f"  {progress(self._todos)}", "muted")))
-        return [title, *painter.indent(paint_todos(painter.inset(2), self._todos if self.is_open else []), "  ")]
+        title = Text.assemble(("● ", "ok"), ("to do", "bold"), (f"  {progress(self._checklist)}", "muted"))
+        items = paint_checklist(painter.inset(2), self._checklist) if self.is_open else []
+        return [painter.row(title), *painter.indent(items, "  ")]
+
+
+class PluginCard(Card):
+    """A plugin's titled block of plain text."""
+
+    def __init__(self, title: str, text: str, tone: str) -> None:
+        self._title, self._text, self._ink = title, clip(text.strip("\n"), _PLUGIN_CHARS), _TONE_INKS.get(tone, "name")
+
+    def paint(self, painter: Painter) -> list[Line]:
+        inner, bar = painter.inset(2), Text("▎ ", self._ink)
+        lines = inner.prose(Text.assemble((one_line(self._title, 300), "bold"), style=self._ink))
+        if self._text:
+            lines += inner.prose(styled(self._text))
+        return painter.indent(lines, bar, bar)
+
+
+class DocumentCard(Card):
+    """The Markdown that a question is about, such as a plan."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def paint(self, painter: Painter) -> list[Line]:
+        from ..markdown import paint_markdown
+
+        bar = Text("▎", "plan")
+        return painter.indent(paint_markdown(painter.inset(1), self._source), bar, bar)
 
 
 class SheetCard(Card):
@@ -143,7 +182,9 @@ class SheetCard(Card):
     def paint(self, painter: Painter) -> list[Line]:
         lines: list[Line] = []
         for title, terms in self._sections.items():
-            lines += [BLANK] * bool(lines) + [painter.row(Text(f"  {title}", "bold"))]
+            if lines:
+                lines.append(BLANK)
+            lines.append(painter.row(Text(f"  {title}", "bold")))
             column = max(map(len, terms))
             for term, meaning in terms.items():
                 lines += painter.marked(styled(f"  {term:<{column}}  ", "accent"), styled(meaning))

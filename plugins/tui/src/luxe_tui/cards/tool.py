@@ -5,39 +5,51 @@ import re
 
 from rich.text import Text
 
-from luxe_core import ToolCall, ToolResult, one_line
+from luxe_core import ToolCall, ToolKind, ToolResult, one_line, plural
 
 from ..code import DiffRow, diff_rows, highlight, is_diff, paint_diff, tally
 from ..paint import Line, Painter, styled
-from .base import Folding, count, left_out
+from .base import Folding, left_out
 
 _DIFF_LINES, _OUTPUT_LINES, _COMMAND_LINES = 16, 5, 4
+_WORTH_FOLDING_LINES = 3
 _LIVE_CHARS = 20_000
-_RUN_PROGRAMS = ("bash", "test", "job")
 _COMPASS = "🧭"
+_OVERDRAWN = r"(?m)^.*\r(?=[^\r\n])|\r"  # a progress bar draws over its line, and only its last state counts
 
 
 class ToolCard(Folding):
-    """`preview` is set while the call waits for approval, and is shown whole."""
+    """One call, shown in the way that suits its tool's kind."""
 
     stacks = True
 
-    def __init__(self, call: ToolCall, summary: str) -> None:
-        self.call, self._summary = call, summary
-        self.result: ToolResult | None = None
+    def __init__(self, call: ToolCall, kind: ToolKind, summary: str) -> None:
+        self._call, self._kind, self._summary = call, kind, summary
         self.diff: list[DiffRow] = []
-        self.preview = self._live = ""
+        self._result: ToolResult | None = None
+        self._preview = ""
+        self._live = ""
 
     @property
     def command(self) -> str:
-        return str(self.call.arguments.get("command", "")) if self.call.name == "bash" else ""
+        """The shell command, for a tool that runs programs and takes one as its main argument."""
+        command = self._call.arguments.get("command")
+        if self._kind != "execute" or not isinstance(command, str):
+            return ""
+        is_main_argument = self._summary == one_line(command) or len(self._texts) == 1
+        return command if is_main_argument else ""
 
     @property
     def refused_command(self) -> str:
-        return self.command if self.result and self.result.refused else ""
+        return self.command if self._result and self._result.refused else ""
+
+    @property
+    def _texts(self) -> list[str]:
+        return [value for value in self._call.arguments.values() if isinstance(value, str)]
 
     def set_preview(self, preview: str) -> None:
-        self.preview = preview
+        """Show this, whole, while the call waits for approval."""
+        self._preview = preview
         self.changed()
 
     def append(self, text: str) -> None:
@@ -46,77 +58,85 @@ class ToolCard(Folding):
 
     def finish(self, result: ToolResult) -> None:
         # The result of a call that was stopped lacks what it had printed.
-        lost = result.is_error and self._live.strip()[-20:] not in result.text
-        self.result, self._live = result, f"{self._live.rstrip()}\n" if lost else ""
+        last_printed = self._live.strip()[-20:]
+        lacks_output = result.is_error and last_printed not in result.text
+        self._live = f"{self._live.rstrip()}\n" if lacks_output else ""
+        self._result = result
         self.diff = list(diff_rows(result.diff)) if result.diff else []
         self.changed()
 
     def paint(self, painter: Painter) -> list[Line]:
-        inner, bar = painter.inset(4), Text("  │ ", "faint")
-        if self.diff or is_diff(self.preview):
+        if self.diff or is_diff(self._preview):
             return self._title(painter) + painter.indent(self._diff(painter.inset(2)), "  ")
-        return self._title(painter) + painter.indent(self._body(inner), bar, bar)
+        bar = Text("  │ ", "faint")
+        return self._title(painter) + painter.indent(self._body(painter.inset(4)), bar, bar)
 
     def _mark(self) -> Text:
-        if not (result := self.result):
+        if not self._result:
             return Text("○ ", "accent")
-        return Text("⊘ " if result.refused else "✗ ", "error") if result.is_error else Text("● ", "ok")
+        if self._result.refused:
+            return Text("⊘ ", "error")
+        return Text("✗ ", "error") if self._result.is_error else Text("● ", "ok")
 
     def _title(self, painter: Painter) -> list[Line]:
-        name = self.call.name
         if self.command:
-            mark = self._mark() + Text("$ ", "bold")
-            lines = painter.inset(4).verbatim(highlight(self.command, "bash"))
-            if not (self.is_open or self.preview):
-                lines = lines[:_COMMAND_LINES] + left_out(painter.inset(4), len(lines) - _COMMAND_LINES)
-            return painter.indent(lines, mark)
-        if name == "subagent":
-            task = str(self.call.arguments.get("task", ""))
+            inner = painter.inset(4)
+            lines = inner.verbatim(highlight(self.command, "bash"))
+            if not (self.is_open or self._preview):
+                lines = lines[:_COMMAND_LINES] + left_out(inner, len(lines) - _COMMAND_LINES)
+            return painter.indent(lines, self._mark() + Text("$ ", "bold"))
+        if self._kind == "delegate":
+            task = max(self._texts, key=len, default="")
             return painter.marked(self._mark() + f"{_COMPASS} ", styled(task if self.is_open else one_line(task, 200)))
-        title = Text.assemble(self._mark(), (one_line(name), "bold"), " ", self._summary, "  ", self._extent())
-        return [painter.row(title)]
+        name = Text(one_line(self._call.name), "bold")
+        return [painter.row(Text.assemble(self._mark(), name, " ", self._summary, "  ", self._extent()))]
 
     def _extent(self) -> Text:
+        """How many lines the call changed, or gave."""
         if self.diff:
             signs = [row.sign for row in self.diff]
             return tally(signs.count("+"), signs.count("-"))
-        lines = self.result.text.count("\n") + 1 if self.result and not self.result.is_error else 0
-        return Text(count(lines, "line") if lines > 1 else "", "muted")
+        if self._result and not self._result.is_error and "\n" in self._result.text:
+            return Text(plural(self._result.text.count("\n") + 1, "line"), "muted")
+        return Text()
 
     def _diff(self, painter: Painter) -> list[Line]:
-        rows = self.diff or list(diff_rows(self.preview))
-        shown = rows if self.is_open or self.preview or len(rows) < _DIFF_LINES + 3 else rows[:_DIFF_LINES]
+        rows = self.diff or list(diff_rows(self._preview))
+        is_long = len(rows) >= _DIFF_LINES + _WORTH_FOLDING_LINES
+        shown = rows[:_DIFF_LINES] if is_long and not (self.is_open or self._preview) else rows
         return paint_diff(painter, shown) + left_out(painter, len(rows) - len(shown))
 
     def _body(self, painter: Painter) -> list[Line]:
-        result = self.result
-        if self.preview:
-            return painter.verbatim(styled(self.preview)) if self.preview != self.command else []
+        result = self._result
+        if self._preview:
+            return painter.verbatim(styled(self._preview)) if self._preview != self.command else []
         if result and result.refused:
-            offer = [painter.row(Text("ctrl+r puts it in the composer, for you to run", "muted"))]
-            return painter.prose(styled(result.text.strip(), "error")) + offer * bool(self.command)
-        # A progress bar draws over its line; only its last state counts.
-        output = re.sub(r"(?m)^.*\r(?=[^\r\n])|\r", "", self._live + (result.text if result else "")).strip("\n")
+            lines = painter.prose(styled(result.text.strip(), "error"))
+            if self.command:
+                lines.append(painter.row(Text("ctrl+r puts it in the composer, for you to run", "muted")))
+            return lines
+        output = re.sub(_OVERDRAWN, "", self._live + (result.text if result else "")).strip("\n")
         if self.is_open:
             return self._arguments(painter) + self._output(painter, output)
-        if not output or (result and not result.is_error and self.call.name not in (*_RUN_PROGRAMS, "subagent")):
+        went_well = result and not result.is_error
+        if not output or (went_well and self._kind not in ("execute", "delegate")):
             return []
         return self._glimpse(painter, output.split("\n"))
 
     def _arguments(self, painter: Painter) -> list[Line]:
-        if len(self.call.arguments) < 2 or self.command:
+        if len(self._call.arguments) < 2 or self.command:
             return []
-        return painter.verbatim(highlight(json.dumps(self.call.arguments, ensure_ascii=False), "json"))
+        return painter.verbatim(highlight(json.dumps(self._call.arguments, ensure_ascii=False), "json"))
 
     def _output(self, painter: Painter, text: str) -> list[Line]:
-        wrap = painter.verbatim if self.call.name in _RUN_PROGRAMS else painter.prose
+        wrap = painter.verbatim if self._kind == "execute" else painter.prose
         return wrap(styled(text, "muted"))
 
     def _glimpse(self, painter: Painter, rows: list[str]) -> list[Line]:
         """The end of a command's output, where its verdict is, and the start of anything else."""
-        from_end = not self.result or self.call.name in _RUN_PROGRAMS
+        from_end = not self._result or self._kind == "execute"
+        kept = rows[-_OUTPUT_LINES:] if from_end else rows[:_OUTPUT_LINES]
         room = _OUTPUT_LINES * painter.width
-        kept = [row[:room] for row in (rows[-_OUTPUT_LINES:] if from_end else rows[:_OUTPUT_LINES])]
-        lines = self._output(painter, "\n".join(kept))
+        lines = self._output(painter, "\n".join(row[:room] for row in kept))
         more = left_out(painter, len(rows) - len(kept) + max(0, len(lines) - _OUTPUT_LINES))
         return more + lines[-_OUTPUT_LINES:] if from_end else lines[:_OUTPUT_LINES] + more

@@ -1,0 +1,50 @@
+"""The app's own keys, and what `/help` says of them."""
+
+from textual.binding import Binding
+from textual.widgets import TextArea
+
+# Each with the name of its action in `LuxeApp`.
+APP_KEYS = {
+    "escape": "escape",
+    "ctrl+escape": "escape",
+    "ctrl+c": "interrupt",
+    "ctrl+d": "end_of_input",
+    "ctrl+z": "suspend_process",
+    "shift+tab": "next_mode",
+    "ctrl+g": "editor",
+    "ctrl+o": "details",
+    "ctrl+r": "take_refused",
+    "ctrl+t": "dock",
+    "pageup": "page(-1)",
+    "pagedown": "page(1)",
+    "ctrl+home": "top",
+    "ctrl+end": "bottom",
+}
+NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
+_LEFT_TO_PLUGINS = ("f6", "f7")
+# Each with the name of its action in Textual's `TextArea`.
+EDITING_KEYS = {
+    **{one.key: one.action for one in Binding.make_bindings(TextArea.BINDINGS) if one.key not in _LEFT_TO_PLUGINS},
+    "alt+b": "cursor_word_left",
+    "alt+f": "cursor_word_right",
+    "alt+left": "cursor_word_left",
+    "alt+right": "cursor_word_right",
+    "alt+d": "delete_word_right",
+    "ctrl+underscore": "undo",
+}
+TAKEN_KEYS = {"enter", "tab", "ctrl+q", *APP_KEYS, *NEW_LINE_KEYS, *EDITING_KEYS}
+
+KEY_HELP = {
+    "enter": "Send. During a turn, steer the agent at its next step",
+    "ctrl+j": "New line; so are shift+enter, alt+enter and \\ before enter",
+    "esc": "Stop the turn",
+    "shift+tab": "Next mode",
+    "↑ ↓": "Earlier messages",
+    "@  /  !": "Name a file, run a slash command, run a command of your own",
+    "ctrl+g": "Write the message in $EDITOR",
+    "ctrl+o": "Open or fold all cards; a click does one",
+    "ctrl+r": "Put the last refused command in the composer",
+    "ctrl+t": "Show or hide the dock",
+    "pgup pgdn": "Scroll; ctrl+home and ctrl+end go all the way",
+    "ctrl+c": "Clear the draft, stop the turn, or twice over quit",
+}
