@@ -32,14 +32,23 @@ class Table(Generic[_T]):
     def verdict(self, *subjects: _T, catch_all: bool = True) -> Verdict | None:
         """A deny wins, unless it is the catch-all `*`. Otherwise the longest pattern does."""
         matching = [
-            (bool(literal) and decision == "deny", len(literal), LOOSEST_FIRST.index(decision), pattern, decision)
+            (pattern, decision)
             for pattern, decision, matches in self._rules
-            if ((literal := pattern.replace("*", "")) or catch_all) and any(map(matches, subjects))
+            if (catch_all or not _is_catch_all(pattern)) and any(map(matches, subjects))
         ]
         if not matching:
             return None
-        *_, pattern, decision = max(matching)
+        pattern, decision = max(matching, key=lambda rule: _precedence(*rule))
         return Verdict(decision, f'the user\'s rule "{pattern}": "{decision}" in permissions.{self._name} applies')
+
+
+def _is_catch_all(pattern: str) -> bool:
+    return not pattern.strip("*")
+
+
+def _precedence(pattern: str, decision: Decision) -> tuple[bool, int, int]:
+    denies_by_name = decision == "deny" and not _is_catch_all(pattern)
+    return denies_by_name, len(pattern.replace("*", "")), LOOSEST_FIRST.index(decision)
 
 
 def name_matcher(pattern: str, decision: Decision) -> Callable[[str], object]:
@@ -74,7 +83,8 @@ def command_matcher(pattern: str, decision: Decision) -> Callable[[Command], obj
         if decision == "allow" or program not in names:
             return False
         given = command.options()
-        return all(given.has(_SAME_FLAG.get(flag, flag)) for flag, _ in wanted.flags) and any(
+        has_its_flags = all(given.has(_SAME_FLAG.get(flag, flag)) for flag, _ in wanted.flags)
+        return has_its_flags and any(
             _fits(" ".join([program, *parse_options(tail).operands]), " ".join([program, *wanted.operands]))
             for tail in subcommands(command.args) or [[]]
         )

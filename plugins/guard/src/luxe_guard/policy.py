@@ -20,6 +20,8 @@ _Verdicts = Iterator[Verdict | None]
 
 
 class Policy:
+    """The guard's judge for one workspace. In a mode that is not `guarded`, only the user's deny rules hold."""
+
     def __init__(self, app: App) -> None:
         self._workspace = str(app.workspace)
         self._rules = rules = app.settings(PermissionSettings)
@@ -27,20 +29,21 @@ class Policy:
         self._read = Table("read", rules.read, partial(path_matcher, app.workspace))
         self._edit = Table("edit", rules.edit, partial(path_matcher, app.workspace))
         self._tools = Table("tools", rules.tools, name_matcher)
-        self._places = Places(app.workspace, app.current_workspace.extra_dirs, [app.config_dir, app.state_root])
+        self._places = Places(app)
         self.secrets = Secrets(app, self._is_released)
 
     def _is_released(self, path: str) -> bool:
+        """Whether the user has allowed a secret file to be read, by name."""
         verdict = self._read.verdict(path, catch_all=False)
         return verdict is not None and verdict.decision == "allow"
 
     def judge(self, action: Action) -> Verdict:
-        verdicts = self._verdicts(action)
-        # Royal asks nobody: of the user's rules it keeps only those that deny.
-        return strictest(v for v in verdicts if v and (action.mode.guarded or v.decision == "deny"))
+        verdicts = filter(None, self._verdicts(action))
+        return strictest(verdict for verdict in verdicts if action.mode.guarded or verdict.decision == "deny")
 
     def _verdicts(self, action: Action) -> _Verdicts:
-        guarded, reached = action.mode.guarded, []
+        guarded = action.mode.guarded
+        reached = []  # what a gateway tool calls in its turn, such as "mcp:github/create_issue"
         for effect in action.effects:
             match effect:
                 case Read(path) | Write(path):
@@ -60,7 +63,8 @@ class Policy:
         from luxe_guard.shell.walk import trace
 
         rules = self._rules
-        if not guarded and "deny" not in (*rules.bash.values(), *rules.read.values(), *rules.edit.values()):
+        can_refuse = guarded or "deny" in (*rules.bash.values(), *rules.read.values(), *rules.edit.values())
+        if not can_refuse:
             return
         try:
             traced = trace(script, cwd.rstrip("/") or "/")
@@ -72,7 +76,7 @@ class Policy:
         if guarded:
             yield from map(_floor, objections(traced.commands, self._places))
         for command in traced.commands:
-            yield self._bash.verdict(command, catch_all=id(command) not in traced.incidental)
+            yield self._bash.verdict(command, catch_all=not traced.is_incidental(command))
         # `[ -f .env ] || cp ...` looks before it writes.
         tested = {command.path(word) for command in traced.commands if command.name == "test" for word in command.args}
         for touch in traced.touches:
@@ -80,14 +84,18 @@ class Policy:
 
     def _touch(self, touch: Touch, guarded: bool) -> _Verdicts:
         paths = {touch.path, os.path.normpath(touch.spelled)}
-        if touch.use is not Use.READ:
-            yield self._edit.verdict(*paths)
-            if guarded and (objection := self._places.objection(touch)):
-                yield _floor(objection)
-            # Git usually ignores such a file, so no checkpoint would bring it back.
-            if guarded and touch.overwrites and os.path.isfile(touch.path) and self.secrets.covers(touch.path):
-                yield Verdict("deny", f"{shown(touch.path)} {_UNSEEN}")
+        return self._reading(touch, paths, guarded) if touch.use is Use.READ else self._changing(touch, paths, guarded)
+
+    def _changing(self, touch: Touch, paths: set[str], guarded: bool) -> _Verdicts:
+        yield self._edit.verdict(*paths)
+        if not guarded:
             return
+        if objection := self._places.objection(touch):
+            yield _floor(objection)
+        if touch.overwrites and os.path.isfile(touch.path) and self.secrets.covers(touch.path):
+            yield Verdict("deny", f"{shown(touch.path)} {_UNSEEN}")
+
+    def _reading(self, touch: Touch, paths: set[str], guarded: bool) -> _Verdicts:
         yield self._read.verdict(*paths)
         if guarded and any(map(self.secrets.covers, paths)):
             yield Verdict(

@@ -19,6 +19,8 @@ _HOOKS = (
 
 
 class PushCheck:
+    """Installs git.sh in the state folder, and gives the variables that make commands use it."""
+
     def __init__(self, app: App) -> None:
         script = Path(__file__).with_name("git.sh").read_bytes()
         self._folder = app.state_root / f"git-{crc32(script):08x}"

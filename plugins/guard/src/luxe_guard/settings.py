@@ -25,6 +25,7 @@ def _tightened(user: Rules, project: Rules) -> Rules:
 
 
 def _merged(user: Rules, project: Rules) -> Rules:
+    """The rules of both, for a project that is trusted."""
     return {**_tightened(user, project), **project}
 
 

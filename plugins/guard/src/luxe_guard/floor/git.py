@@ -3,8 +3,9 @@
 import os
 import re
 
-from luxe_guard.floor.places import EVERYTHING
-from luxe_guard.floor.rule import Call, Rule, has_operands
+from luxe_guard.floor.places import MATCHES_ALL
+from luxe_guard.floor.rule import Invocation, Rule, has_operands
+from luxe_guard.git_settings import acts_later
 from luxe_guard.shell.git import settings
 from luxe_guard.shell.marks import UNKNOWN
 
@@ -14,44 +15,48 @@ _LOSES = "destroys commits, or the means to get them back"
 _DISCARDS = "discards uncommitted work wholesale"
 _PUSH_VALUED = "-o --push-option --repo --receive-pack --exec"
 _COMMIT_VALUED = "-m -F -C -c -t --message --file --author --date --trailer"
-_RUNS_LATER = re.compile(
-    r"(alias|filter|include|includeif|credential|pager|hook)\..*"
-    r"|core\.(hookspath|fsmonitor|sshcommand|pager|editor|askpass|gitproxy|worktree)"
-    r"|.*\.(command|cmd|driver|textconv|external|program|editor|receivepack|uploadpack)"
-    r"|remote\..*\.(push|mirror)"
-)
 
 
-def _forcing_refspec(call: Call) -> bool:
+def _forcing_refspec(call: Invocation) -> bool:
     return any(spec.startswith(("+", ":")) and spec != ":" for spec in call.options.operands)
 
 
-def _unguarded_push(call: Call) -> bool:
+def _unguarded_push(call: Invocation) -> bool:
     return "push" in call.command.args and any(
         key == "core.hookspath" or key.endswith(".mirror") or value.startswith(("+", ":"))
         for key, value in settings(call.command).items()
     )
 
 
-def _whole_tree(call: Call) -> bool:
+def _whole_tree(call: Invocation) -> bool:
     return any(_is_everything(call, pathspec) for pathspec in call.options.operands)
 
 
-def _is_everything(call: Call, pathspec: str) -> bool:
-    if re.match(r":[!^]|:\(.*exclude", pathspec):
+def _checks_out_tree(call: Invocation) -> bool:
+    """What stands before `--`, or goes with a new branch, is a commit and not a path."""
+    args = list(call.command.args)
+    if "--" in args:
+        return any(_is_everything(call, pathspec) for pathspec in args[args.index("--") + 1 :])
+    return not call.options.has("-b -B --orphan -d --detach -t --track") and _whole_tree(call)
+
+
+def _is_everything(call: Invocation, pathspec: str) -> bool:
+    is_all_but_something = re.match(r":[!^]|:\(.*exclude", pathspec)
+    if is_all_but_something:
         return True
-    folder, name = os.path.split(re.sub(r"^:(\(.*?\)|/)?", "./", pathspec))
-    path = folder if EVERYTHING.fullmatch(name) else os.path.join(folder, name)
+    without_magic = re.sub(r"^:(\(.*?\)|/)?", "./", pathspec)  # such as `:/` or `:(top)`
+    folder, name = os.path.split(without_magic)
+    path = folder if MATCHES_ALL.fullmatch(name) else without_magic
     real = os.path.realpath(call.command.path(path))
     return os.path.normpath(path) in (".", UNKNOWN) or call.places.holds_a_root(real)
 
 
-def _restores_tree(call: Call) -> bool:
+def _restores_tree(call: Invocation) -> bool:
     index_only = call.options.has("-S --staged") and not call.options.has("-W --worktree")
     return not index_only and _whole_tree(call)
 
 
-def _sets_config(call: Call) -> bool:
+def _sets_config(call: Invocation) -> bool:
     operands = call.options.operands
     if call.options.has("--get --get-all --get-regexp") or operands[:1] in (["get"], ["list"]):
         return False
@@ -59,9 +64,9 @@ def _sets_config(call: Call) -> bool:
     return len(operands) > 1 or call.options.has(changing)
 
 
-def _sets_program(call: Call) -> bool:
-    keys = (operand.lower() for operand in call.options.operands[:-1])
-    return _sets_config(call) and any(map(_RUNS_LATER.fullmatch, keys))
+def _sets_program(call: Invocation) -> bool:
+    keys = call.options.operands[:-1]
+    return _sets_config(call) and any(map(acts_later, keys))
 
 
 RULES = [
@@ -86,7 +91,7 @@ RULES = [
     Rule(_LOSES, "git", "checkout|switch", "-B -C", valued="-b -B -c -C", when=has_operands),
     Rule(_DISCARDS, "git", "reset", "--hard"),
     Rule(_DISCARDS, "git", "checkout|switch", "-f --force --discard-changes", valued="-b -B -c -C"),
-    Rule(_DISCARDS, "git", "checkout", when=_whole_tree),
+    Rule(_DISCARDS, "git", "checkout", valued="-b -B --orphan", when=_checks_out_tree),
     Rule(_DISCARDS, "git", "restore", valued="-s --source", when=_restores_tree),
     Rule(_DISCARDS, "git", "rm", unless="--cached -n --dry-run", when=_whole_tree),
     Rule(
@@ -99,7 +104,7 @@ RULES = [
     ),
     Rule(_DISCARDS, "git", "stash clear|stash drop"),
     Rule(_DISCARDS, "git", "read-tree", "--reset", when=lambda call: call.options.has("-u")),
-    Rule(_DISCARDS, "git", "checkout-index", "-a --all", when=lambda c: c.options.has("-f --force")),
+    Rule(_DISCARDS, "git", "checkout-index", "-a --all", when=lambda call: call.options.has("-f --force")),
     Rule(_DISCARDS, "git", "worktree remove|submodule deinit", "-f --force"),
     Rule(
         "changes git's settings outside the workspace",

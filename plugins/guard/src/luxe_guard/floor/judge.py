@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 from luxe_core import one_line
 from luxe_guard.floor import git, programs
 from luxe_guard.floor.places import Places
-from luxe_guard.floor.rule import index
+from luxe_guard.floor.rule import by_program
 from luxe_guard.shell.marks import DOWNLOADED, PROCESSES, UNKNOWN
 from luxe_guard.shell.model import Command
 
-_RULES = index([*git.RULES, *programs.RULES])
+_RULES = by_program([*git.RULES, *programs.RULES])
+# Why a program is refused whose name is one of these stand-ins.
 _UNNAMED = {
     DOWNLOADED: "the command runs code straight from the network",
     UNKNOWN: "the command runs a program or code that is only known once it has started",
@@ -18,6 +19,7 @@ _UNNAMED = {
 
 
 def objections(commands: Iterable[Command], places: Places) -> Iterator[str]:
+    """A reason for each rule that one of the commands breaks."""
     for command in commands:
         yield from (reason for mark, reason in _UNNAMED.items() if mark in command.name)
         for rule in _RULES.get(command.name, ()):

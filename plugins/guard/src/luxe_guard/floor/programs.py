@@ -3,7 +3,7 @@
 import os
 import re
 
-from luxe_guard.floor.rule import Call, Rule, has_operands
+from luxe_guard.floor.rule import Invocation, Rule, has_operands
 from luxe_guard.shell.marks import PROCESSES
 
 _ROOT = "runs as another user"
@@ -12,33 +12,38 @@ _MACHINE = "changes the machine, not the project"
 _OTHERS = "can end processes that are not the agent's: kill a job or an id that it started"
 _PUBLISHES = "publishes a release, which cannot be taken back"
 _DRY = "--dry-run --dryrun"
+# The uses of `luxe` itself that decide nothing.
 _LUXE_READS = re.compile(
     r"(policy|doctor|models|sessions|plugin (list|new)|loop (status|report)|royal log)\b.*"
     r"|([a-z]+ )*(--help|--version)"
 )
 
 
-def _kills_others(call: Call) -> bool:
+def _kills_others(call: Invocation) -> bool:
     args = list(call.command.args)
     if args[:1] in (["-0"], ["-l"]):
         return False
-    signal = 2 if args[:1] in (["-s"], ["-n"]) else len(args) > 1 and args[0].startswith("-")
-    ours = (os.getpid(), os.getppid(), os.getpgrp())
-    vital = {"1", *map(str, ours)}
-    return any(PROCESSES in target or target.lstrip("-") in vital for target in args[signal:])
+    if args[:1] in (["-s"], ["-n"]):
+        targets = args[2:]
+    elif len(args) > 1 and args[0].startswith("-"):  # a signal, as in `kill -9 ID`
+        targets = args[1:]
+    else:
+        targets = args
+    vital = {str(pid) for pid in (1, os.getpid(), os.getppid(), os.getpgrp())}
+    return any(PROCESSES in target or target.lstrip("-") in vital for target in targets)
 
 
-def _not_own_children(call: Call) -> bool:
+def _not_own_children(call: Invocation) -> bool:
     parents = call.options.values("-P --parent")
     return not parents or any(parent.isdigit() or PROCESSES in parent for parent in parents)
 
 
-def _changes_a_keychain(call: Call) -> bool:
+def _changes_a_keychain(call: Invocation) -> bool:
     verbs = ("delete-", "add-", "set-", "remove-", "create-", "import")
     return any(operand.startswith(verbs) for operand in call.options.operands[:1])
 
 
-def _sets_something(call: Call) -> bool:
+def _sets_something(call: Invocation) -> bool:
     """macOS's configuration tools spell each change like `-setdnsservers`."""
     return any(re.match(r"--?(set|remove|delete|create)", argument) for argument in call.command.args)
 
@@ -60,7 +65,7 @@ RULES = [
     Rule(_DISKS, "lvremove vgremove pvremove pvcreate mdadm tune2fs resize2fs fsck e2fsck umount"),
     Rule(_DISKS, "fdisk sfdisk cfdisk gdisk sgdisk parted", unless="-l --list"),
     Rule(_DISKS, "mount losetup", when=has_operands),
-    Rule(_DISKS, "diskutil", when=lambda c: c.options.operands[:1] not in (["list"], ["info"])),
+    Rule(_DISKS, "diskutil", when=lambda call: call.options.operands[:1] not in (["list"], ["info"])),
     Rule(_DISKS, "zfs zpool", "destroy|create"),
     Rule(_MACHINE, "shutdown reboot halt poweroff init telinit kexec insmod rmmod modprobe"),
     Rule(_MACHINE, "useradd userdel usermod adduser deluser groupadd groupdel passwd chpasswd"),
@@ -84,7 +89,7 @@ RULES = [
     Rule(_MACHINE, "nvram", unless="-p --print"),
     Rule(_MACHINE, "softwareupdate", flags="-i --install"),
     Rule(_MACHINE, "networksetup systemsetup scutil", when=_sets_something),
-    Rule(_MACHINE, "service", when=lambda c: c.options.operands[1:] not in ([], ["status"])),
+    Rule(_MACHINE, "service", when=lambda call: call.options.operands[1:] not in ([], ["status"])),
     Rule(
         _MACHINE,
         "apt apt-get aptitude dnf yum zypper apk snap brew port",
@@ -107,13 +112,13 @@ RULES = [
         valued="--tag --otp --access --registry",
     ),
     Rule(_PUBLISHES, "npm pnpm", "publish", "--no-dry-run"),
-    Rule(_PUBLISHES, "yarn", "workspace|workspaces", when=lambda c: "publish" in c.command.args),
+    Rule(_PUBLISHES, "yarn", "workspace|workspaces", when=lambda call: "publish" in call.command.args),
     Rule(_PUBLISHES, "uv poetry pdm hatch flit rye maturin", "publish|upload", unless=_DRY),
     Rule(_PUBLISHES, "twine anaconda cabal stack conan luarocks hf huggingface-cli", "upload"),
     Rule(
         _PUBLISHES,
         "python",
-        when=lambda c: "upload" in c.command.args and c.command.args[0].endswith("setup.py"),
+        when=lambda call: "upload" in call.command.args and call.command.args[0].endswith("setup.py"),
     ),
     Rule(_PUBLISHES, "cargo wasm-pack", "publish|yank", unless=f"-n {_DRY}"),
     Rule(_PUBLISHES, "cargo", "release", "-x --execute"),

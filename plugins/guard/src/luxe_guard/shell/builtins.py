@@ -9,15 +9,16 @@ from attrs import evolve
 
 from luxe_guard.shell.disk import Disk
 from luxe_guard.shell.marks import NAME, UNKNOWN, derived
-from luxe_guard.shell.model import Command, Ends, Scope
+from luxe_guard.shell.model import Command
 from luxe_guard.shell.options import by_name
+from luxe_guard.shell.scopes import Ends, Scope
 
 ASSIGNMENT = re.compile(r"(\w+)=(.*)", re.S)
 _STACK = "DIRSTACK"
 
 
 def _cd(command: Command, scope: Scope, disk: Disk) -> Ends:
-    target = next(iter(command.options().operands), "".join(scope.get("HOME")))
+    target = command.first_operand(default="".join(scope.get("HOME")))
     if target == "-":
         target = "".join(scope.variables.get("OLDPWD", UNKNOWN))
     folder = command.path(target)
@@ -25,8 +26,8 @@ def _cd(command: Command, scope: Scope, disk: Disk) -> Ends:
     if command.name == "pushd":
         moved = moved.set(_STACK, scope.cwd, *scope.variables.get(_STACK, ()))
     # Where `cd` may fail, what follows a `;` runs in the old folder.
-    certain = NAME in target or glob.has_magic(target) or disk.is_folder(os.path.normpath(folder))
-    return Ends([moved], [] if certain else [scope])
+    will_succeed = NAME in target or glob.has_magic(target) or disk.is_folder(os.path.normpath(folder))
+    return Ends([moved], [] if will_succeed else [scope])
 
 
 def _popd(command: Command, scope: Scope, disk: Disk) -> Ends:
@@ -39,8 +40,9 @@ def _declare(command: Command, scope: Scope, disk: Disk) -> Ends:
     for operand in options.operands:
         name = operand.partition("=")[0]
         if assignment := ASSIGNMENT.fullmatch(operand):
-            scope = scope.set(name, UNKNOWN if options.has("-n") else assignment[2])
-        elif not name.isidentifier():
+            is_reference = options.has("-n")
+            scope = scope.set(name, UNKNOWN if is_reference else assignment[2])
+        elif not name.isidentifier():  # as in `export $(cat .env)`
             scope = evolve(scope, sourced=True)
         if command.name == "export" or options.has("-x"):
             scope = evolve(scope, exported=scope.exported | {name})
@@ -56,8 +58,8 @@ def _unset(command: Command, scope: Scope, disk: Disk) -> Ends:
 def _read(command: Command, scope: Scope, disk: Disk) -> Ends:
     """Give the variable every line at once, so that a loop over them is judged for each."""
     names = command.options("-d -n -N -p -t -u" if command.name == "read" else "-d").operands
-    whole = len(names) <= 1 and command.stdin
-    lines = command.stdin.splitlines() if whole else [derived(command.stdin)]
+    takes_whole_lines = len(names) <= 1 and command.stdin != ""
+    lines = command.stdin.splitlines() if takes_whole_lines else [derived(command.stdin)]
     for name in names or ["REPLY"]:
         scope = scope.set(name, *lines)
     return Ends.either(scope)
@@ -71,12 +73,13 @@ def _printf(command: Command, scope: Scope, disk: Disk) -> Ends:
 
 def _set(command: Command, scope: Scope, disk: Disk) -> Ends:
     operands = command.options("-o", mixed=False).operands
-    return Ends([scope.set("@", *operands) if operands and operands[0][:1] != "+" else scope])
+    sets_arguments = bool(operands) and not operands[0].startswith("+")
+    return Ends([scope.with_arguments(*operands) if sets_arguments else scope])
 
 
 def _shift(command: Command, scope: Scope, disk: Disk) -> Ends:
     count = int(command.args[0]) if command.args and command.args[0].isdecimal() else 1
-    return Ends([scope.set("@", *scope.variables.get("@", ())[count:])])
+    return Ends([scope.with_arguments(*scope.arguments[count:])])
 
 
 BUILTINS: dict[str, Callable[[Command, Scope, Disk], Ends]] = by_name(

@@ -13,12 +13,15 @@ _MAX_MATCHES = 2000
 
 
 class Disk:
+    """What the script would have written and made, by real path. All else is looked up on the real disk."""
+
     def __init__(self) -> None:
         self.texts: dict[str, str] = {}
         self.folders: set[str] = set()
         self.links: dict[str, str] = {}
 
     def resolve(self, path: str, *, follow: bool = True) -> str:
+        """The real path. Without `follow`, a link at its very end stands for itself."""
         folder, name = os.path.split(path)
         if not follow and name not in ("", ".", ".."):
             return os.path.join(self.resolve(folder), name)
@@ -31,12 +34,19 @@ class Disk:
                 path = os.path.realpath(target + path[len(link) :])
         return path
 
+    def locate(self, cwd: str, word: str) -> str:
+        return self.resolve(os.path.join(cwd, word))
+
+    def write(self, cwd: str, word: str, text: str) -> None:
+        self.texts[self.locate(cwd, word)] = text
+
     def read(self, cwd: str, word: str, stdin: str = "") -> str:
+        """What the script put in a file, or the mark for a file that it found there."""
         if word in STDIN:
             return stdin
         if not self.texts:
             return STORED
-        return self.texts.get(self.resolve(os.path.join(cwd, word)), STORED)
+        return self.texts.get(self.locate(cwd, word), STORED)
 
     def is_folder(self, path: str) -> bool:
         return os.path.isdir(path) or self.resolve(path) in self.folders

@@ -1,7 +1,8 @@
 """Which of its arguments a common program reads, writes or deletes."""
 
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Sequence
 
 from attrs import frozen
 
@@ -9,9 +10,18 @@ from luxe_guard.shell import git
 from luxe_guard.shell.disk import Disk
 from luxe_guard.shell.marks import DOWNLOADED, NAME, UNSET, derived
 from luxe_guard.shell.model import Command, Use
-from luxe_guard.shell.options import by_name, parse_options
+from luxe_guard.shell.options import Options, by_name, parse_options
 
 Uses = Iterator[tuple[Use, str]]
+
+_COPIERS_VALUED = {
+    "install": "-t --target-directory -m -o -g --mode --owner --group",
+    "rsync": "-e -f --exclude --include --filter --exclude-from --files-from",
+    "scp": "-i -o -P -F -J",
+}
+# `-i`, perhaps after other letters, and the suffix for backups if that is in the same word.
+_IN_PLACE = re.compile(r"-(?P<letters>[Enrsuzalpw0-9]*)[iI](?P<suffix>.*)")
+_BACKUP_SUFFIX = re.compile(r"|~|[._]\w+")
 
 
 @frozen
@@ -19,20 +29,16 @@ class Program:
     """A program that does the same thing to each of its operands."""
 
     use: Use | None = None
-    valued: str = ""
-    lead: str | None = None
-    """Set if the first operand is no file, as a pattern is not: the flags that replace it."""
-    in_place: str = ""
-    """Flags that make it write its operands."""
-    quiet: str = ""
-    """Flags with which it leaves its operands alone, or shows nothing of them."""
-    output: str = ""
-    """Flags whose value is written."""
+    valued: str = ""  # its flags that take a value, besides those below
+    script: str = ""  # flags that give it a script or a pattern. Without one, that is its first operand.
+    in_place: str = ""  # flags that make it write its operands
+    quiet: str = ""  # flags with which it leaves its operands alone, or shows nothing of them
+    output: str = ""  # flags whose value is written
 
     def __call__(self, command: Command, disk: Disk) -> Uses:
-        options = command.options(f"{self.valued} {self.lead or ''} {self.output}")
+        options = command.options(f"{self.valued} {self.script} {self.output}")
         files = options.operands
-        if self.lead is not None and not options.has(self.lead):
+        if self.script and not options.has(self.script):
             files = files[1:]
         use = Use.WRITE if options.has(self.in_place) else self.use
         if use and not options.has(self.quiet):
@@ -49,36 +55,31 @@ def _within(command: Command, disk: Disk, path: str) -> str:
 def _rm(command: Command, disk: Disk) -> Uses:
     options = command.options()
     recursive = command.name != "rm" or options.has("-r -R --recursive")
-    if recursive and command.lacks_value:
+    if recursive and command.uses_unset_variable:
         yield Use.DELETE_TREE, UNSET
     for path in options.operands:
         yield Use.DELETE_TREE if recursive else Use.DELETE, path
 
 
 def _copy(command: Command, disk: Disk) -> Uses:
+    """Programs that take sources and then a target."""
     name = command.name
-    valued = {
-        "install": "-t --target-directory -m -o -g --mode --owner --group",
-        "rsync": "-e -f --exclude --include --filter --exclude-from --files-from",
-        "scp": "-i -o -P -F -J",
-    }.get(name, "-t -S --target-directory --suffix")
-    options = command.options(valued)
-    sources, folder = list(options.operands), options.values("-t --target-directory")
+    options = command.options(_COPIERS_VALUED.get(name, "-t -S --target-directory --suffix"))
     if name == "install" and options.has("-d --directory"):
-        yield from ((Use.MAKE_FOLDER, path) for path in sources)
+        yield from ((Use.MAKE_FOLDER, path) for path in options.operands)
         return
-    if not sources or (name == "rsync" and options.has("-n --dry-run")):
+    if not options.operands or (name == "rsync" and options.has("-n --dry-run")):
         return
-    target = folder[0] if folder else sources.pop() if len(sources) > 1 else "."
-    remote = name in ("rsync", "scp") and ":" in target.partition("/")[0]
-    into = folder or target.endswith("/") or disk.is_folder(command.path(target))
-    into = into and not options.has("-T --no-target-directory" + " -n" * (name == "ln"))
-    if not remote and any(flag.startswith("--del") for flag, _ in options.flags):
+    sources, target = _sources_and_target(options)
+    is_remote = name in ("rsync", "scp") and ":" in target.partition("/")[0]
+    is_folder = _copies_into_folder(command, options, target, disk)
+    if not is_remote and any(flag.startswith("--del") for flag, _ in options.flags):
         yield Use.DELETE_TREE, target
     for source in sources:
-        base = os.path.basename(source if name == "rsync" else source.rstrip("/"))
-        path = os.path.join(target, (base.strip(".") and base) or NAME) if into else target
-        if not remote:
+        # To rsync, a source that ends with a slash stands for what is in it.
+        source_name = os.path.basename(source if name == "rsync" else source.rstrip("/"))
+        path = os.path.join(target, source_name if source_name.strip(".") else NAME) if is_folder else target
+        if not is_remote:
             yield Use.REPLACE if name in ("mv", "ln") else Use.WRITE, path
         real = disk.resolve(command.path(path), follow=False)
         if name == "ln" and options.has("-s --symbolic"):
@@ -87,47 +88,90 @@ def _copy(command: Command, disk: Disk) -> Uses:
         if name in ("mv", "ln") or options.has("--remove-source-files"):
             yield Use.REPLACE, source
         # A copy under another name would get round the rules for reading the original.
-        if remote or not os.path.basename(path).startswith(base):
+        if is_remote or not os.path.basename(path).startswith(source_name):
             yield Use.READ, source
         disk.texts[real] = disk.read(command.cwd, source, command.stdin)
+
+
+def _sources_and_target(options: Options) -> tuple[Sequence[str], str]:
+    if folders := options.values("-t --target-directory"):
+        return options.operands, folders[0]
+    if len(options.operands) == 1:  # as in `ln -s ../file`
+        return options.operands, "."
+    return options.operands[:-1], options.operands[-1]
+
+
+def _copies_into_folder(command: Command, options: Options, target: str, disk: Disk) -> bool:
+    if options.has("-T --no-target-directory") or (command.name == "ln" and options.has("-n")):
+        return False
+    return bool(options.values("-t --target-directory")) or target.endswith("/") or disk.is_folder(command.path(target))
+
+
+def _editor(program: Program) -> Callable[[Command, Disk], Uses]:
+    """A program whose `-i` may come with a suffix for backups, which is neither more flags nor an operand.
+
+    GNU's sed and Perl take it in the same word, as in `-i.save`, and BSD's sed in the next, as in `-i ''`.
+    """
+
+    def uses(command: Command, disk: Disk) -> Uses:
+        argv: list[str] = []
+        suffix_may_follow = False
+        for word in command.argv:
+            is_suffix = suffix_may_follow and _BACKUP_SUFFIX.fullmatch(word)
+            flag = _IN_PLACE.fullmatch(word)
+            is_sed = command.name.endswith("sed")
+            if flag and (is_sed or word[flag.end("letters") :].startswith("i")):  # Perl's -I is something else
+                # `sed -ie SCRIPT` has the suffix "e", and its script is the first operand.
+                argv.append(f"-{flag['letters']}i")
+            elif not is_suffix:
+                argv.append(word)
+            suffix_may_follow = is_sed and flag is not None and not flag["suffix"]
+        return program(command.running(argv), disk)
+
+    return uses
 
 
 def _tee(command: Command, disk: Disk) -> Uses:
     for path in command.options().operands:
         yield Use.WRITE, path
-        disk.texts[disk.resolve(command.path(path))] = command.stdin
+        disk.write(command.cwd, path, command.stdin)
 
 
 def _dd(command: Command, disk: Disk) -> Uses:
-    for key, _, path in (arg.partition("=") for arg in command.args):
-        if key in ("if", "of"):
-            yield Use.READ if key == "if" else Use.WRITE, path
-        if key == "of":
-            disk.texts[disk.resolve(command.path(path))] = derived(command.stdin)
+    for arg in command.args:
+        key, _, path = arg.partition("=")
+        if key == "if":
+            yield Use.READ, path
+        elif key == "of":
+            yield Use.WRITE, path
+            disk.write(command.cwd, path, derived(command.stdin))
 
 
 def _download(command: Command, disk: Disk) -> Uses:
-    curl = command.name == "curl"
-    file_flags = "-o --output" if curl else "-O --output-document --out"
-    folder_flags = "--output-dir" if curl else "-P --directory-prefix --dir"
-    logs = "-c -D --cookie-jar --dump-header" if curl else "-o -a --output-file"
-    sent = "-d -F -T --data --data-binary --form --upload-file --post-file"
-    options = command.options(f"{file_flags} {folder_flags} {logs} {sent} -H -X -u -A -w")
+    is_curl = command.name == "curl"
+    file_flags = "-o --output" if is_curl else "-O --output-document --out"
+    folder_flags = "--output-dir" if is_curl else "-P --directory-prefix --dir"
+    log_flags = "-c -D --cookie-jar --dump-header" if is_curl else "-o -a --output-file"
+    sending_flags = "-d -F -T --data --data-binary --form --upload-file --post-file"
+    options = command.options(f"{file_flags} {folder_flags} {log_flags} {sending_flags} -H -X -u -A -w")
     files = options.values(file_flags)
-    if options.has("-O --remote-name") if curl else not files:
+    names_files_after_urls = options.has("-O --remote-name") if is_curl else not files
+    if names_files_after_urls:
         files += [os.path.basename(url.partition("?")[0]) or NAME for url in options.operands if "/" in url]
     for file in files:
         if file != "-":
             path = os.path.join(*options.values(folder_flags), file)
             yield Use.WRITE, path
-            disk.texts[disk.resolve(command.path(path))] = DOWNLOADED
-    yield from ((Use.WRITE, path) for path in options.values(logs) if path != "-")
-    yield from ((Use.READ, value.partition("@")[2]) for value in options.values(sent))
+            disk.write(command.cwd, path, DOWNLOADED)
+    yield from ((Use.WRITE, path) for path in options.values(log_flags) if path != "-")
+    yield from ((Use.READ, value.partition("@")[2]) for value in options.values(sending_flags))  # as in `-d @file`
     yield from ((Use.READ, path) for path in options.values("-T --upload-file --post-file"))
 
 
 def _tar(command: Command, disk: Disk) -> Uses:
-    args = [arg if i or arg.startswith("-") else f"-{arg}" for i, arg in enumerate(command.args)]
+    args = list(command.args)
+    if args and not args[0].startswith("-"):  # as in `tar xf FILE`
+        args[0] = f"-{args[0]}"
     options = parse_options(args, "-f -C --file --directory --exclude")
     if options.has("-x --extract --get"):
         if not options.has("-O --to-stdout"):
@@ -140,7 +184,7 @@ def _tar(command: Command, disk: Disk) -> Uses:
 
 def _awk(command: Command, disk: Disk) -> Uses:
     use = Use.WRITE if "inplace" in command.args else Use.READ
-    return Program(use, "-F -v -i", lead="-f")(command, disk)
+    return Program(use, "-F -v -i", script="-f")(command, disk)
 
 
 def _find(command: Command, disk: Disk) -> Uses:
@@ -149,7 +193,7 @@ def _find(command: Command, disk: Disk) -> Uses:
             yield Use.WRITE, path
 
 
-def _operand(index: int, valued: str = "") -> Callable[[Command, Disk], Uses]:
+def _writes_operand(index: int, valued: str = "") -> Callable[[Command, Disk], Uses]:
     """A program that writes one of its operands and reads the others."""
 
     def uses(command: Command, disk: Disk) -> Uses:
@@ -163,7 +207,9 @@ def _git(command: Command, disk: Disk) -> Uses:
     options = command.options(
         "-b -B -m -o -c -e -S -G --output --output-directory --branch --depth --origin --reference"
     )
-    match options.operands if command.args[:1] == options.operands[:1] else []:
+    # With global options, the call is followed again without them.
+    starts_with_subcommand = command.args[:1] == options.operands[:1]
+    match options.operands if starts_with_subcommand else []:
         case ["clone", _, folder] | ["init", folder] | ["worktree", "add", folder, *_]:
             yield Use.WRITE, os.path.join(folder, NAME)
         case ["bundle", "create", path, *_]:
@@ -199,20 +245,20 @@ _PROGRAMS: dict[str, Callable[[Command, Disk], Uses]] = by_name(
         "virtualenv venv": Program(Use.WRITE, "-p --python --prompt"),
         "gzip gunzip bzip2 bunzip2 xz unxz": Program(Use.WRITE, quiet="-c -t -l --stdout"),
         "patch": Program(Use.WRITE, "-i -p --input", quiet="--dry-run", output="-o -d --directory"),
-        "sed gsed": Program(Use.READ, lead="-e -f --expression --file", in_place="-i --in-place"),
-        "perl ruby": Program(None, "-I -M -r", lead="-e -E", in_place="-i"),
-        "jq yq": Program(Use.READ, lead="-f", in_place="-i --inplace"),
+        "sed gsed": _editor(Program(Use.READ, script="-e -f --expression --file", in_place="-i --in-place")),
+        "perl ruby": _editor(Program(None, "-I -M -r", script="-e -E", in_place="-i")),
+        "jq yq": Program(Use.READ, script="-f", in_place="-i --inplace"),
         "grep egrep fgrep rg ag ack": Program(
             Use.READ,
             "-A -B -C -m -g -t --include --exclude --exclude-dir --glob --type",
-            lead="-e -f --regexp --file",
+            script="-e -f --regexp --file",
             quiet="-q -l -L -c --quiet --count --files-with-matches",
         ),
         "cat tac nl head tail less more bat batcat od hexdump strings base64 base32 cut paste "
         "rev fold fmt pr column expand diff sdiff comm join zcat": Program(Use.READ),
         "sort shuf iconv": Program(Use.READ, output="-o --output"),
-        "uniq xxd split": _operand(1, "-f -s -w -l -c -g -b -n"),
-        "zip": _operand(0, "-x"),
+        "uniq xxd split": _writes_operand(1, "-f -s -w -l -c -g -b -n"),
+        "zip": _writes_operand(0, "-x"),
         "unzip": Program(output="-d"),
         "cc gcc g++ c++ clang clang++ rustc go pandoc time strace": Program(output="-o"),
         "pip": Program(output="-t -d --target --prefix --dest"),
@@ -222,7 +268,7 @@ _PROGRAMS: dict[str, Callable[[Command, Disk], Uses]] = by_name(
 
 
 def uses(command: Command, disk: Disk) -> Uses:
-    """Also notes on `disk` what the command leaves there."""
+    """What a command does to which of its arguments. It also notes on `disk` what the command leaves there."""
     if program := _PROGRAMS.get(command.name):
         yield from ((use, path) for use, path in program(command, disk) if path)
 

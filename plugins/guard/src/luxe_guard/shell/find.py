@@ -9,6 +9,7 @@ from luxe_guard.shell.model import Command
 
 _ACTIONS = {"-exec", "-execdir", "-ok", "-okdir"}
 _BY_NAME = {"-name", "-iname"}
+# Other tests that pick some files out.
 _NARROWING = {
     *("-path", "-ipath", "-wholename", "-regex", "-iregex", "-lname", "-empty", "-size", "-perm"),
     *("-mtime", "-mmin", "-atime", "-amin", "-ctime", "-cmin", "-newer", "-newermt", "-xtype"),
@@ -19,19 +20,21 @@ def found(command: Command) -> list[str]:
     """Patterns that stand for the results."""
     args = [arg for arg in command.args if arg not in ("-H", "-L", "-P", "-E", "--")]
     roots = list(takewhile(lambda arg: not arg.startswith(("-", "(", "!")), args))
-    skipped = [i + 2 for i, pair in enumerate(pairwise(args)) if pair == ("-prune", "-o")]
-    tests = args[max(skipped, default=len(roots)) :]
-    tests = list(takewhile(lambda arg: arg not in {*_ACTIONS, "-delete"}, tests))
-    kept = [
-        (test, value)
-        for before, test, value in zip(["", *tests], tests, [*tests[1:], ""], strict=False)
-        if before not in ("!", "-not")
-    ]
-    names = [value for test, value in kept if test in _BY_NAME]
+    tests = _positive_tests(args[len(roots) :])
+    names = [value for test, value in tests if test in _BY_NAME]
     if not names or names == ["*"]:
-        narrowed = any(test in _NARROWING or (test, value) == ("-type", "l") for test, value in kept)
+        narrowed = any(test in _NARROWING or (test, value) == ("-type", "l") for test, value in tests)
         names = [NAME if narrowed else EVERY_NAME]
     return [os.path.join(root, name) for root in roots or ["."] for name in names]
+
+
+def _positive_tests(expression: list[str]) -> list[tuple[str, str]]:
+    """The words that choose what the first action gets, each with the word after it. Negated ones are left out."""
+    after_prunes = [position + 2 for position, pair in enumerate(pairwise(expression)) if pair == ("-prune", "-o")]
+    unpruned = expression[max(after_prunes, default=0) :]
+    words = list(takewhile(lambda word: word not in {*_ACTIONS, "-delete"}, unpruned))
+    neighbours = zip(["", *words], words, [*words[1:], ""], strict=False)
+    return [(word, after) for before, word, after in neighbours if before not in ("!", "-not")]
 
 
 def actions(command: Command) -> Iterator[Command]:

@@ -9,15 +9,16 @@ from luxe_guard.shell.marks import UNKNOWN
 from luxe_guard.shell.model import Command, Script
 from luxe_guard.shell.options import parse_options
 
-_GLOBAL = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
+_GLOBAL_VALUED = "-C -c --git-dir --work-tree --namespace --config-env --super-prefix --attr-source"
+# The subcommands that write in the folder where they run.
 CHANGING = "add am apply checkout cherry-pick clean commit fetch gc merge mv pull rebase reset restore revert rm switch"
 # An alias cannot hide a built-in command, so these need no look-up.
 _BUILT_IN = f"{CHANGING} blame branch clone config diff grep init log ls-files push rev-parse show stash status tag"
 
 
-def plain(command: Command) -> Iterator[Command | Script]:
-    """The same call as `git SUBCOMMAND ...`, without global options or an alias."""
-    options = command.options(_GLOBAL, mixed=False)
+def launches(command: Command) -> Iterator[Command | Script]:
+    """The same call without its global options or alias, or else the command that its subcommand runs."""
+    options = command.options(_GLOBAL_VALUED, mixed=False)
     if not options.operands:
         return
     name, *args = options.operands
@@ -33,19 +34,21 @@ def plain(command: Command) -> Iterator[Command | Script]:
     elif name == "submodule" and "foreach" in args:
         inner = parse_options(args[args.index("foreach") + 1 :], mixed=False)
         yield Script(" ".join(inner.operands), moved)
-    elif name == "bisect" and args[:1] == ["run"] and args[1:]:
+    elif name == "bisect" and len(args) > 1 and args[0] == "run":
         yield moved.running(args[1:])
 
 
 def settings(command: Command) -> dict[str, str]:
     """The configuration given on the command line or through the environment."""
-    options, env = command.options(_GLOBAL, mixed=False), command.env
+    options, env = command.options(_GLOBAL_VALUED, mixed=False), command.env
     pairs = [
-        (key, env.get(name.replace("KEY", "VALUE"), ""))
-        for name, key in env.items()
-        if name.startswith("GIT_CONFIG_KEY_")
+        (key, env.get(variable.replace("KEY", "VALUE"), ""))
+        for variable, key in env.items()
+        if variable.startswith("GIT_CONFIG_KEY_")
     ]
-    pairs += [setting.partition("=")[::2] for setting in options.values("-c")]
+    for setting in options.values("-c"):
+        key, _, value = setting.partition("=")
+        pairs.append((key, value))
     for setting in options.values("--config-env"):
         key, _, variable = setting.partition("=")
         pairs.append((key, env.get(variable, UNKNOWN)))

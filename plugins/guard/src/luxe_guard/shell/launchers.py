@@ -15,30 +15,32 @@ from luxe_guard.shell.options import by_name, parse_options, subcommands
 
 Launches = Iterator[Command | Script]
 
+_URL = re.compile(r"(https?|ftp)://")
+# The plainest ways for code in another language to download, run a shell command, and run text as code.
+_FETCHES = re.compile(r"(urlopen|fetch|\.get|file_get_contents)\(\s*['\"]https?://")
+_SHELLS_OUT = re.compile(r"""\b(?:system|execSync)\((['"])(?P<script>[^'"\\]*)\1\)""")
+_EVALUATES = re.compile(r"(?<![.\w])(exec|eval)\b")
+
 
 @frozen
 class Wrapper:
     """Runs the command that follows its own arguments."""
 
-    valued: str = ""
-    skip: int = 0
-    """Operands before the command."""
-    script: str = ""
-    """Flags whose value is shell text."""
-    folder: str = ""
-    """Flags whose value is the folder to run in."""
-    unless: str = ""
-    joins: bool = False
-    """Whether the command is handed to a shell as one string."""
+    valued: str = ""  # its flags that take a value, besides those below
+    takes_operand: bool = False  # one stands before the command, as the duration does in `timeout 5 make`
+    script: str = ""  # flags whose value is shell text
+    folder: str = ""  # flags whose value is the folder to run in
+    unless: str = ""  # flags with which it runs nothing
+    joins: bool = False  # the command is handed to a shell as one string
 
     def __call__(self, command: Command, disk: Disk) -> Launches:
         valued = f"{self.valued} {self.script} {self.folder}"
         options = command.options(valued, mixed=False)
-        if self.skip and options.operands[self.skip :]:
-            after = parse_options(options.operands[self.skip :], valued, mixed=False)
+        if self.takes_operand:
+            if len(options.operands) < 2:
+                return
+            after = parse_options(options.operands[1:], valued, mixed=False)
             options = evolve(after, flags=[*options.flags, *after.flags])
-        elif self.skip:
-            return
         if options.has(self.unless):
             return
         command = command.within(*options.values(self.folder))
@@ -54,8 +56,8 @@ class Wrapper:
 class Interpreter:
     """Runs code in a language that is not followed, so only the code's origin matters."""
 
-    inline: str = "-e"
-    valued: str = ""
+    inline: str = "-e"  # flags whose value is code
+    valued: str = ""  # its other flags that take a value
 
     def __call__(self, command: Command, disk: Disk) -> Launches:
         args = command.args[1:] if command.args[:1] == ["run"] else command.args
@@ -65,7 +67,7 @@ class Interpreter:
         options = parse_options(args, f"{self.inline} {self.valued}", mixed=False)
         source = next(iter(options.operands), "-")
         code = "".join(options.values(self.inline))
-        yield from (Script(match[2], command) for match in _SHELLS_OUT.finditer(code))
+        yield from (Script(match["script"], command) for match in _SHELLS_OUT.finditer(code))
         if not code:
             code = DOWNLOADED if _URL.match(source) else disk.read(command.cwd, source, command.stdin)
         fetches = DOWNLOADED in command.stdin or _FETCHES.search(code)
@@ -73,24 +75,22 @@ class Interpreter:
             yield command.running([DOWNLOADED])
 
 
-_URL = re.compile(r"(https?|ftp)://")
-_FETCHES = re.compile(r"(urlopen|fetch|\.get|file_get_contents)\(\s*['\"]https?://")
-_SHELLS_OUT = re.compile(r"""\b(?:system|execSync)\((['"])([^'"\\]*)\1\)""")
-_EVALUATES = re.compile(r"(?<![.\w])(exec|eval)\b")
-
-
 def _module(command: Command) -> Command | None:
     """`python -m twine` is `twine`."""
-    for position, arg in enumerate(command.args, 2):
-        if match := re.fullmatch(r"-[BEIOSbdiqsuv]*m(.*)", arg):
-            argv = [*filter(None, [match[1]]), *command.argv[position:]]
+    for position, arg in enumerate(command.args):
+        if match := re.fullmatch(r"-[BEIOSbdiqsuv]*m(?P<module>.*)", arg):
+            rest = command.args[position + 1 :]
+            argv = [match["module"], *rest] if match["module"] else rest
             return command.running(argv) if argv else None
-        if not arg.startswith("-") and command.argv[position - 2] not in ("-W", "-X"):
+        previous = command.argv[position]
+        is_script = not arg.startswith("-") and previous not in ("-W", "-X")
+        if is_script:
             break
     return None
 
 
 def _shell(command: Command, disk: Disk) -> Launches:
+    # `+o name` turns off what `-o name` turns on. The operands are then taken as they were written.
     args = ["-" + arg[1:] if arg.startswith("+") else arg for arg in command.args]
     options = parse_options(args, "-o -O --rcfile --init-file", mixed=False)
     operands = command.argv[len(command.argv) - len(options.operands) :]
@@ -106,9 +106,10 @@ def _shell(command: Command, disk: Disk) -> Launches:
 
 def _env(command: Command, disk: Disk) -> Launches:
     options = command.options("-u --unset -C --chdir -S --split-string -a -P", mixed=False)
-    for split in options.values("-S --split-string")[:1]:
-        end = next(i for i, arg in enumerate(command.argv, 1) if arg.endswith(split))
-        yield Script(f"env {split} {shlex.join(command.argv[end:])}", command)
+    if options.values("-S --split-string"):
+        words = options.first_value("-S --split-string")
+        position = next(position for position, arg in enumerate(command.argv) if arg.endswith(words))
+        yield Script(f"env {words} {shlex.join(command.argv[position + 1 :])}", command)
         return
     argv = [*options.operands]
     env = {**command.env, **dict.fromkeys(options.values("-u --unset"), "")}
@@ -127,9 +128,10 @@ def _xargs(command: Command, disk: Disk) -> Launches:
     )
     argv, items = [*options.operands] or ["echo"], command.stdin or UNKNOWN
     if ":::" in argv:
-        argv, items = argv[: argv.index(":::")], "\n".join(argv[argv.index(":::") + 1 :])
+        separator = argv.index(":::")  # after it, parallel takes its items from the command line
+        argv, items = argv[:separator], "\n".join(argv[separator + 1 :])
     command = evolve(command, stdin="")
-    slot = next(iter(options.values("-I -J --replace")), "") or "{}"
+    slot = options.first_value("-I -J --replace") or "{}"
     if command.name == "parallel":
         template = " ".join(argv if slot in " ".join(argv) else [*argv, slot])
         for item in items.splitlines():
@@ -139,19 +141,21 @@ def _xargs(command: Command, disk: Disk) -> Launches:
             yield command.running([word.replace(slot, item) for word in argv])
     else:
         yield command.running([*argv, *(item.strip("'\"") for item in items.split())])
-        if options.has("-0 --null -d --delimiter") and argv[-1] == "-c":
+        if options.has("-0 --null -d --delimiter") and argv[-1] == "-c":  # the whole input may be one script
             yield command.running([*argv, items])
 
 
 def _program_file(command: Command, disk: Disk) -> Launches:
+    """For programs that take their code with `-f`."""
     files = command.options("-f --file").values("-f --file")
     if any(DOWNLOADED in disk.read(command.cwd, file, command.stdin) for file in files):
         yield command.running([DOWNLOADED])
 
 
 def _trap(command: Command, disk: Disk) -> Launches:
-    for handler in command.options().operands[:-1][:1]:
-        yield Script(handler, command)
+    match command.options().operands:
+        case [handler, _signal, *_]:
+            yield Script(handler, command)
 
 
 _NPX = Wrapper("-p --package -w --workspace --prefix --registry --cache", script="-c --call")
@@ -170,18 +174,18 @@ _LAUNCHERS: dict[str, Callable[[Command, Disk], Launches]] = by_name(
         "awk gawk make": _program_file,
         "hub": lambda command, disk: iter([command.running(["git", *command.args])]),
         "find": lambda command, disk: find.actions(command),
-        "git": lambda command, disk: git.plain(command),
+        "git": lambda command, disk: git.launches(command),
         "builtin nohup setsid busybox toybox coproc chronic unbuffer noglob corepack": Wrapper(),
         "torsocks proxychains proxychains4 fakeroot eatmydata valgrind": Wrapper(),
         "command": Wrapper(unless="-v -V"),
         "exec": Wrapper("-a"),
         "time": Wrapper("-f -o --format --output"),
-        "timeout gtimeout": Wrapper("-s -k --signal --kill-after", skip=1),
+        "timeout gtimeout": Wrapper("-s -k --signal --kill-after", takes_operand=True),
         "nice ionice": Wrapper("-n -c --adjustment --class --classdata"),
         "stdbuf": Wrapper("-i -o -e --input --output --error"),
         "caffeinate": Wrapper("-t -w"),
-        "taskset chrt chroot faketime setarch": Wrapper(skip=1),
-        "flock": Wrapper("-w -E --timeout --wait", skip=1, script="-c --command"),
+        "taskset chrt chroot faketime setarch": Wrapper(takes_operand=True),
+        "flock": Wrapper("-w -E --timeout --wait", takes_operand=True, script="-c --command"),
         "strace ltrace": Wrapper("-e -o -p -s -u -E -P"),
         "unshare nsenter setpriv prlimit": Wrapper("-t --target"),
         "xvfb-run": Wrapper("-n -s -e -f --server-args --server-num"),
@@ -214,31 +218,39 @@ _RUNNERS = {
             "poetry pipenv pdm hatch rye pixi dotenv": {"run": Wrapper("-e --environment")},
             "conda mamba micromamba": {"run": Wrapper("-n -p --name --prefix", folder="--cwd")},
             "bundle pyenv rbenv asdf opam stack": {"exec": Wrapper()},
-            "direnv mise": {"exec": Wrapper(skip=1)},
+            "direnv mise": {"exec": Wrapper(takes_operand=True)},
             "tmux": by_name({"new new-session new-window": Wrapper("-s -n -t -x -y", folder="-c", joins=True)}),
-            "rustup": {"run": Wrapper(skip=1)},
+            "rustup": {"run": Wrapper(takes_operand=True)},
         }
     ),
 }
 
 
 def launches(command: Command, disk: Disk) -> Launches:
-    program = command.argv[0]
-    if _URL.match(program):  # as in `uv run https://...`
-        yield command.running([DOWNLOADED])
-    elif disk.texts and (code := disk.read(command.cwd, program)) != STORED:
-        foreign = re.match(r"#!(?!.*sh\b)", code) and DOWNLOADED not in code
-        if not foreign and ("/" in program or DOWNLOADED in code):
-            yield Script(code, command, command.argv)
+    """The commands and scripts that a command starts."""
+    yield from _as_a_file(command, disk)
     if re.fullmatch(r"git-[a-z-]+", command.name):
-        yield command.running(["git", command.name[4:], *command.args])
-    elif unpinned := re.fullmatch(r"([\w-]+)(@|==).+", command.name):  # as in `npx npm@10`
-        yield command.running([unpinned[1], *command.args])
-    for words, wrapper in _RUNNERS.get(command.name, {}).items():
-        count = len(words.split())
+        yield command.running(["git", command.name.removeprefix("git-"), *command.args])
+    elif versioned := re.fullmatch(r"(?P<program>[\w-]+)(@|==).+", command.name):  # as in `npx npm@10`
+        yield command.running([versioned["program"], *command.args])
+    for subcommand, wrapper in _RUNNERS.get(command.name, {}).items():
+        length = len(subcommand.split())
         for tail in subcommands(command.args):
-            if " ".join(tail[:count]) == words:
-                yield from wrapper(command.running(tail[count - 1 :]), disk)
+            if " ".join(tail[:length]) == subcommand:
+                yield from wrapper(command.running(tail[length - 1 :]), disk)  # its last word stands as the program
                 return
     if launcher := _LAUNCHERS.get(command.name):
         yield from launcher(command, disk)
+
+
+def _as_a_file(command: Command, disk: Disk) -> Launches:
+    """The program's own code, if it is remote or the script has just written it."""
+    program = command.argv[0]
+    if _URL.match(program):  # as in `uv run https://...`
+        yield command.running([DOWNLOADED])
+        return
+    code = disk.read(command.cwd, program) if disk.texts else STORED
+    is_another_language = re.match(r"#!(?!.*sh\b)", code)
+    is_shell_script = code != STORED and "/" in program and not is_another_language
+    if is_shell_script or DOWNLOADED in code:
+        yield Script(code, command, command.argv)

@@ -17,6 +17,7 @@ _SHOWN = str.maketrans(dict.fromkeys(UNRESOLVED + NAME, "…"))
 
 
 def unresolved(text: str) -> bool:
+    """Whether a path with this text could lead anywhere."""
     return any(mark in text for mark in UNRESOLVED)
 
 
@@ -27,4 +28,5 @@ def derived(*sources: str) -> str:
 
 
 def shown(text: str) -> str:
+    """The text as a message shows it."""
     return text.replace(EVERY_NAME, "*").translate(_SHOWN)

@@ -8,9 +8,10 @@ from typing import Self
 
 from attrs import evolve, field, frozen
 
-from luxe_guard.shell.marks import STORED, shown
+from luxe_guard.shell.marks import shown
 from luxe_guard.shell.options import Options, parse_options
 
+# `python3.12` is python, and `mkfs.ext4` is mkfs.
 _VERSIONED = re.compile(r"(python|pypy|pip|perl|ruby|php|lua|node|tclsh)[\d.]*|(mkfs)\..*")
 
 
@@ -20,19 +21,17 @@ class Command:
 
     argv: Sequence[str]
     cwd: str
-    env: Mapping[str, str] = field(factory=dict)
-    """What the script itself put in the environment."""
+    env: Mapping[str, str] = field(factory=dict)  # what the script itself put in the environment
     stdin: str = ""
-    lacks_value: bool = False
-    """Whether an argument used a variable that is not set."""
-    name: str = field(init=False)
+    uses_unset_variable: bool = False
+    name: str = field(init=False)  # the program, without its folder or version
 
     @name.default
     def _name(self) -> str:
         # Lower case, since `GIT` finds git where the file system ignores case.
         name = os.path.basename(self.argv[0]).lower()
         versioned = _VERSIONED.fullmatch(name)
-        return versioned[1] or versioned[2] if versioned else name
+        return (versioned[1] or versioned[2]) if versioned else name
 
     @property
     def args(self) -> Sequence[str]:
@@ -41,13 +40,18 @@ class Command:
     def options(self, valued: str = "", *, mixed: bool = True) -> Options:
         return parse_options(self.args, valued, mixed=mixed)
 
+    def first_operand(self, default: str = "") -> str:
+        return next(iter(self.options().operands), default)
+
     def path(self, word: str) -> str:
         return os.path.join(self.cwd, word)
 
     def running(self, argv: Sequence[str]) -> Self:
+        """Another command, with this one's folder, environment and input."""
         return evolve(self, argv=argv)
 
     def within(self, *folders: str) -> Self:
+        """The same command, after a `cd` to each of these."""
         return evolve(self, cwd=os.path.join(self.cwd, *folders))
 
     def __str__(self) -> str:
@@ -60,10 +64,12 @@ class Script:
 
     text: str
     parent: Command
-    argv: Sequence[str] = ("sh",)
+    argv: Sequence[str] = ("sh",)  # its `$0`, `$1` and so on
 
 
 class Use(Enum):
+    """What is done to a path."""
+
     READ = auto()
     WRITE = auto()
     MAKE_FOLDER = auto()
@@ -74,59 +80,9 @@ class Use(Enum):
 
 @frozen
 class Touch:
+    """One use of one path."""
+
     use: Use
-    spelled: str
-    """Absolute, but with its `..`, links and wildcards."""
-    path: str
-    overwrites: bool = False
-    """Whether all that the file held is lost, as it is not when it is appended to or edited."""
-
-
-@frozen
-class Scope:
-    """One state that the shell may be in. Positional parameters are the array `@`."""
-
-    cwd: str
-    variables: Mapping[str, tuple[str, ...]] = field(factory=dict)
-    exported: frozenset[str] = frozenset()
-    sourced: bool = False
-    """Whether a file that was not followed may have set variables."""
-
-    def get(self, name: str) -> tuple[str, ...]:
-        if name in self.variables:
-            return self.variables[name]
-        if name == "PWD":
-            return (self.cwd,)
-        if name in os.environ:
-            return (os.environ[name],)
-        return (STORED,) if self.sourced else ()
-
-    def set(self, name: str, *values: str) -> Self:
-        return evolve(self, variables={**self.variables, name: values})
-
-    def export(self, env: Mapping[str, str]) -> Self:
-        values = {name: (value,) for name, value in env.items()}
-        return evolve(self, variables={**self.variables, **values}, exported=self.exported | {*env})
-
-    def environment(self) -> dict[str, str]:
-        return {
-            name: " ".join(values)
-            for name, values in self.variables.items()
-            if name in self.exported or name in os.environ
-        }
-
-
-@frozen
-class Ends:
-    """The states that a statement may leave behind, by its exit status."""
-
-    ok: Sequence[Scope] = ()
-    failed: Sequence[Scope] = ()
-
-    @classmethod
-    def either(cls, *scopes: Scope) -> Self:
-        return cls(scopes, scopes)
-
-    @property
-    def all(self) -> list[Scope]:
-        return [*self.ok, *self.failed]
+    spelled: str  # absolute, but with its `..`, links and wildcards
+    path: str  # where that leads
+    overwrites: bool = False  # all that the file held is lost, as it is not when it is appended to or edited

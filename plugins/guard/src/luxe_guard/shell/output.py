@@ -12,7 +12,10 @@ from luxe_guard.shell.options import by_name
 from luxe_guard.shell.words import unescape
 
 DOWNLOADERS = "curl wget wget2 fetch http https xh aria2c axel lynx lwp-request nc ncat netcat socat"
+# Subcommands that print a tool's own shell set-up, as in `eval "$(pyenv init -)"`.
 _SET_UP = {"init", "env", "shellenv", "hook", "export", "activate", "completion", "completions"}
+# With only these, `git rev-parse` prints a commit or a branch, and no path.
+_REVISION_FLAGS = {"--short", "--verify", "--abbrev-ref", "--symbolic-full-name", "--quiet", "-q"}
 
 
 def _echo(command: Command, disk: Disk) -> str:
@@ -24,12 +27,14 @@ def _echo(command: Command, disk: Disk) -> str:
 
 def _printf(command: Command, disk: Disk) -> str:
     template, *args = command.options(mixed=False).operands or [""]
-    parts = re.split(r"%[-\d.]*[a-z]", unescape(template))
-    printed = ""
-    while True:
-        printed += "".join(part + (args.pop(0) if args else "") for part in parts[:-1]) + parts[-1]
-        if not args or len(parts) == 1:
-            return printed
+    *before_slots, ending = re.split(r"%[-\d.]*[a-z]", unescape(template))
+    output = ""
+    while True:  # the template is used again for as long as there are arguments
+        for literal in before_slots:
+            output += literal + (args.pop(0) if args else "")
+        output += ending
+        if not args or not before_slots:
+            return output
 
 
 def _cat(command: Command, disk: Disk) -> str:
@@ -38,8 +43,9 @@ def _cat(command: Command, disk: Disk) -> str:
 
 
 def _some_lines(command: Command, disk: Disk) -> str:
-    cut = command.name.endswith("grep") and command.options().has("-o --only-matching")
-    if command.stdin and not cut:
+    """A filter may let any line through."""
+    cuts_lines = command.name.endswith("grep") and command.options().has("-o --only-matching")
+    if command.stdin and not cuts_lines:
         return command.stdin
     return _anything(command, disk)
 
@@ -47,11 +53,11 @@ def _some_lines(command: Command, disk: Disk) -> str:
 def _mktemp(command: Command, disk: Disk) -> str:
     options = command.options("-p --suffix")
     template = next(iter(options.operands), "")
-    folder = next(iter(options.values("-p --tmpdir")), "")
+    folder = options.first_value("-p --tmpdir")
     if not folder and (not template or options.has("-t --tmpdir")):
         folder = command.env.get("TMPDIR") or os.environ.get("TMPDIR") or "/tmp"
     path = os.path.join(folder, f"{template or 'tmp.'}{NAME}{len(disk.folders)}")
-    disk.folders.add(disk.resolve(command.path(path)))
+    disk.folders.add(disk.locate(command.cwd, path))
     return path
 
 
@@ -65,23 +71,29 @@ def _git(command: Command, disk: Disk) -> str:
         case ["rev-parse", "--git-dir" | "--git-common-dir" | "--absolute-git-dir"]:
             return ".git"
         case ["diff" | "ls-files", *args] if all(arg.startswith("-") for arg in args):
-            return f"{UNKNOWN}/*"
+            return f"{UNKNOWN}/*"  # it may be every file
+        case ["describe" | "merge-base" | "rev-list" | "symbolic-ref" | "name-rev", *_]:
+            return NAME
+        case ["branch" | "tag", *args] if not any(arg.startswith("--format") for arg in args):
+            return NAME
+        case ["rev-parse", *args] if args and _REVISION_FLAGS.issuperset(flag for flag, _ in command.options().flags):
+            return NAME
     return UNKNOWN
 
 
 def _of_path(change: Callable[[str], str]) -> Callable[[Command, Disk], str]:
-    return lambda command, disk: change(next(iter(command.options().operands), ""))
+    return lambda command, disk: change(command.first_operand())
 
 
 def _absolute(command: Command, disk: Disk) -> str:
-    return disk.resolve(command.path(next(iter(command.options().operands), "")))
+    return disk.locate(command.cwd, command.first_operand())
 
 
 def _anything(command: Command, disk: Disk) -> str:
-    if DOWNLOADED not in command.stdin and any(
-        arg.lstrip("-") in _SET_UP or arg.startswith("shell") for arg in command.args[:2]
-    ):
-        return STORED  # as in `eval "$(pyenv init -)"`
+    """What a program that is not in the table prints."""
+    prints_set_up = any(arg.lstrip("-") in _SET_UP or arg.startswith("shell") for arg in command.args[:2])
+    if prints_set_up and DOWNLOADED not in command.stdin:
+        return STORED
     files = (disk.read(command.cwd, arg) for arg in command.args)
     return derived(command.stdin, *command.args, *files)
 

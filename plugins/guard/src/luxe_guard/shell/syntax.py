@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
@@ -19,7 +20,7 @@ _MISREAD = re.compile(
     | (?P<both_ways><>)                       # unknown to the grammar
     | (?P<continuation>\\\n)                  # read as a blank, even inside a word
     | (?P<escape>(?<=\s)\\[ -~]|\\[ \t])      # dropped, or joined to the line before
-    | \\. | \$\$
+    | \\. | \$\$                              # read correctly, and matched only to be passed over
     | (?P<lone>\$(?=\s)|(?<=\s)-(?=[ \t]))    # dropped, or joined to the next word
     | (?P<comparison>(?<=\s)=[=~]+)           # in `echo == a; b`, all the rest becomes a pattern
     | (?P<bracket>\[(?=[ \t]))                # an ordinary command, read as an expression
@@ -33,10 +34,15 @@ _MISREAD = re.compile(
 )
 _REST_OF_LINE = re.compile(rb"""(?:\\.|'[^']*'|"(?:\\.|[^"\\])*+"|[ \t]#[^\n]*|[^\n])*+\n?""", re.S)
 _BACKTICKS = re.compile(rb"`((?:\\.|[^`\\])*+)`", re.S)
+# Kinds of node in which nothing is respelled, and in which backslashes and `$` are read correctly.
 _VERBATIM = {"raw_string", "ansi_c_string", "comment"}
-_OWN_RULES = {"string", "expansion", "regex", "binary_expression"}
+_READS_ESCAPES = {"string", "expansion", "regex", "binary_expression"}
 
-_Edit = tuple[int, int, bytes]
+
+class _Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: bytes
 
 
 class UnreadableError(Exception):
@@ -44,6 +50,7 @@ class UnreadableError(Exception):
 
 
 def parse(script: str) -> Node:
+    """The script's tree. A respelling can uncover another, so it is parsed again until there are none."""
     source = script.encode(errors="replace")
     if len(source) > _MAX_BYTES:
         raise UnreadableError(f"it is longer than {_MAX_BYTES:,} bytes")
@@ -72,55 +79,56 @@ def _respellings(source: bytes, root: Node) -> Iterator[_Edit]:
         token = root.descendant_for_byte_range(start, start + 1) or root
         if token.type in _VERBATIM:
             continue
-        within = token.parent.type if token.parent else ""
-        redirects = token.type.startswith("<") and within != "binary_expression"
+        parent_kind = token.parent.type if token.parent else ""
+        is_redirection = token.type.startswith("<") and parent_kind != "binary_expression"
         match match.lastgroup:
-            case "string" if redirects:
-                yield start, end, f"<{STRING_INPUT}".encode()
-            case "document" if redirects:
-                operator, body = _lift_document(source, match)
-                yield from (operator, body)
-                end = len(source) if root.has_error else body[1]
-            case "both_ways" if redirects:
-                yield start, end, b">>"
+            case "string" if is_redirection:
+                yield _Edit(start, end, f"<{STRING_INPUT}".encode())
+            case "document" if is_redirection:
+                new_operator, body_removal = _lift_document(source, match)
+                yield from (new_operator, body_removal)
+                end = len(source) if root.has_error else body_removal.end
+            case "both_ways" if is_redirection:
+                yield _Edit(start, end, b">>")
             case "continuation":
-                yield start, end, b""
-            case "escape" | "lone" if not {token.type, within} & _OWN_RULES:
+                yield _Edit(start, end, b"")
+            case "escape" | "lone" if not {token.type, parent_kind} & _READS_ESCAPES:
                 literal = source[end - 1 : end]
-                yield start, end, b"'%s'" % literal if literal != b"'" else b'"\'"'
-            case "comparison" if within in ("command", "ERROR") and not token.is_named:
-                yield start, end, b"'%s'" % match[0]
+                yield _Edit(start, end, b"'%s'" % literal if literal != b"'" else b'"\'"')
+            case "comparison" if parent_kind in ("command", "ERROR") and not token.is_named:
+                yield _Edit(start, end, b"'%s'" % match[0])
                 return
-            case "bracket" if token.type == "[" and within in ("test_command", "ERROR"):
-                yield start, end, b"test"
+            case "bracket" if token.type == "[" and parent_kind in ("test_command", "ERROR"):
+                yield _Edit(start, end, b"test")
             case "newline" if token.type == "command":
-                before = (c for c in token.children if c.end_byte <= start and not c.is_extra)
+                before = (child for child in token.children if child.end_byte <= start and not child.is_extra)
                 last = max(child.end_byte for child in before)
-                yield last, last, b";"
+                yield _Edit(last, last, b";")
                 return
             case "backtick" if quoted := _BACKTICKS.match(source, start):
                 inner = re.sub(rb"\\([`$\\])", rb"\1", quoted[1])
-                yield start, quoted.end(), b"$( %s\n)" % inner if inner.strip() else b"$(:)"
+                yield _Edit(start, quoted.end(), b"$( %s\n)" % inner if inner.strip() else b"$(:)")
                 end = len(source) if root.has_error else quoted.end()
             case "variable" if token.type == "$" and token.end_byte == start + 1:
-                if within != "special_variable_name":
-                    yield start, end, b"${%s}" % match[0][1:]
-            case "prefix" if within == "command_name" and token.start_byte == start:
-                yield start, end, b""
-            case "prefix" if within == "negated_command":
-                yield start, end, b"! :; "
+                if parent_kind != "special_variable_name":
+                    yield _Edit(start, end, b"${%s}" % match[0][1:])
+            case "prefix" if parent_kind == "command_name" and token.start_byte == start:
+                yield _Edit(start, end, b"")
+            case "prefix" if parent_kind == "negated_command":
+                yield _Edit(start, end, b"! :; ")
 
 
 def _lift_document(source: bytes, operator: re.Match[bytes]) -> tuple[_Edit, _Edit]:
     """Move a here-document's body, in hexadecimal, to where its operator stood."""
     delimiter = re.sub(rb"""['"\\]""", b"", operator["end"])
     line = _REST_OF_LINE.match(source, operator.end())
-    start = line.end() if line else len(source)
-    closing = (rb"^\t*" if operator["tabs"] else rb"^") + re.escape(delimiter)
-    last = re.compile(closing + rb"(?:$\n?|(?=\)))", re.M).search(source, start)
-    body_end, end = last.span() if last else (len(source), len(source))
-    kind = EXPANDED_INPUT if delimiter == operator["end"] else LITERAL_INPUT
-    return (*operator.span(), f"<{kind}{source[start:body_end].hex()} ".encode()), (start, end, b"")
+    body_start = line.end() if line else len(source)
+    indent = rb"^\t*" if operator["tabs"] else rb"^"
+    closing = re.compile(indent + re.escape(delimiter) + rb"(?:$\n?|(?=\)))", re.M).search(source, body_start)
+    body_end, closing_end = closing.span() if closing else (len(source), len(source))
+    is_quoted = delimiter != operator["end"]
+    word = (LITERAL_INPUT if is_quoted else EXPANDED_INPUT) + source[body_start:body_end].hex()
+    return _Edit(operator.start(), operator.end(), f"<{word} ".encode()), _Edit(body_start, closing_end, b"")
 
 
 def _edited(source: bytes, edits: list[_Edit]) -> bytes:
@@ -132,6 +140,6 @@ def _edited(source: bytes, edits: list[_Edit]) -> bytes:
 
 
 def _first_error(node: Node) -> str:
-    while faulty := next((c for c in node.children if c.has_error and not c.is_missing), None):
+    while faulty := next((child for child in node.children if child.has_error and not child.is_missing), None):
         node = faulty
     return text(node).strip()[:40]
