@@ -24,14 +24,14 @@ def _policy(app: App) -> Policy:
 
 
 def _watch(app: App) -> Watch:
-    from luxe_guard.watch import Watch
+    from luxe_guard.watch import watch_of
 
-    return Watch(app)
+    return watch_of(app)
 
 
 def _workspace_is_agreed(app: App) -> bool:
-    holds = any(own.is_relative_to(app.workspace) for own in (app.config_dir, app.state_root))
-    return not holds or app.trust.allows(_OWN_FOLDERS, str(app.workspace))
+    holds_own_folders = any(own.is_relative_to(app.workspace) for own in (app.config_dir, app.state_root))
+    return not holds_own_folders or app.trust.allows(_OWN_FOLDERS, str(app.workspace))
 
 
 @hookimpl
@@ -69,6 +69,7 @@ def luxe_judge(app: App, action: Action) -> Verdict:
 def luxe_environment(app: App, env: Mapping[str, str]) -> Mapping[str, str]:
     from luxe_guard.pushes import PushCheck
 
+    _watch(app).program_starts()
     return app.shared(PushCheck).variables(env)
 
 
@@ -76,17 +77,16 @@ def luxe_environment(app: App, env: Mapping[str, str]) -> Mapping[str, str]:
 async def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
     if call.session.confined and not only_reads(effects):
         call.app.shared(_policy).secrets.mask_dotenv_lines()
-        await call.app.shared(_watch).begin()
+        await _watch(call.app).before_call(call.session)
 
 
 @hookimpl
-def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> str | None:
+async def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> str | None:
     if call.session.confined and not only_reads(effects):
-        return call.app.shared(_watch).report(call.session)
+        return await _watch(call.app).after_call(call.session)
     return None
 
 
 @hookimpl
-def luxe_after_turn(session: Session) -> None:
-    if not session.parent:
-        session.app.shared(_watch).end(session)
+async def luxe_after_turn(session: Session) -> None:
+    await _watch(session.app).after_turn(session)

@@ -10,12 +10,7 @@ from pathlib import Path
 from zlib import crc32
 
 from luxe_core import App, write_file
-
-_HOOKS = (
-    "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit prepare-commit-msg commit-msg "
-    "post-commit pre-rebase post-checkout post-merge pre-push pre-auto-gc post-rewrite sendemail-validate "
-    "reference-transaction post-index-change"
-)
+from luxe_guard.git_hooks import HOOK_NAMES
 
 
 class PushCheck:
@@ -24,7 +19,7 @@ class PushCheck:
     def __init__(self, app: App) -> None:
         script = Path(__file__).with_name("git.sh").read_bytes()
         self._folder = app.state_root / f"git-{crc32(script):08x}"
-        for path in [*(self._folder / "hooks" / name for name in _HOOKS.split()), self._folder / "bin/git"]:
+        for path in [*(self._folder / "hooks" / name for name in HOOK_NAMES), self._folder / "bin/git"]:
             if not os.access(path, os.X_OK):
                 write_file(path, script)
                 path.chmod(0o755)

@@ -1,72 +1,189 @@
-"""Notices changes to the files that run code or grant rights later, which no sandbox can shield."""
+"""Watches the files that run code or grant rights later. They lie in the workspace, so no sandbox can shield them.
+
+A git hook or a dangerous git setting that the agent's programs leave behind is set aside, since git would run it
+outside the sandbox at the user's next command. Any other change to these files gets a warning.
+"""
 
 import os
 import re
+import time
 from contextlib import suppress
 from pathlib import Path
 
-from luxe_core import App, ConfigError, GitError, Notice, Session, git, read_text
+from luxe_core import App, GitError, Notice, Session, explain, git
+from luxe_guard import git_hooks, git_settings
+from luxe_guard.git_hooks import HOOK_NAMES, Hook
 
 # Everyday commands such as `git push -u` write these, and they name no program.
-_ROUTINE = re.compile(r'^(\[branch "[^"\n]*"\]|\t(remote|merge) = [\w./-]+)\n', re.M)
+_ROUTINE_SETTINGS = re.compile(rb'^(\[branch "[^"\n]*"\]|\t(remote|merge) = [\w./-]+)\n', re.M)
+_GIT_SETTINGS_FILES = ("config", "config.worktree")
+
+_Stamps = dict[str, tuple[int, ...]]
 
 
 class Watch:
-    """Compares from a turn's first change to its end, so that background jobs are covered too."""
+    """One workspace's watch. It looks before and after each call that changes anything, and when a turn ends."""
 
     def __init__(self, app: App) -> None:
         self._app = app
-        self._git = app.workspace / ".git"
-        self._stamps: dict[str, tuple[int, ...]] | None = None
-        self._git_config = ""
+        self._callers: set[Session] = set()  # whose call is running
+        self._program_has_started = False  # since the last look, perhaps outside a call, as a gate's does
+        self._turn_is_under_way = False
+        self._set_aside_before: set[str] = set()
 
-    async def begin(self) -> None:
+        # What the last look found
+        self._looked_at = 0.0
+        self._stamps: _Stamps | None = None
+        self._git_folder = app.workspace / ".git"
+        self._hook_folders: list[str] = []
+        self._hooks: dict[str, Hook | None] = {}
+        self._git_settings: dict[str, bytes] = {}
+        app.exits.push_async_callback(self._look, None)
+
+    def program_starts(self) -> None:
+        self._program_has_started = True
+
+    async def before_call(self, session: Session) -> None:
         if self._stamps is None:
-            if self._git.is_file():
-                with suppress(GitError):
-                    common = await git(self._app.workspace, "rev-parse", "--git-common-dir")
-                    self._git = self._app.workspace / os.fsdecode(common).rstrip("\n")
-            self._stamps, self._git_config = self._stamp(), self._read_git_config()
+            await self._take_stock()
+        elif message := await self._look(session):
+            session.note(message)
+        self._callers.add(session)
+        self._turn_is_under_way = True
 
-    def report(self, session: Session) -> str | None:
-        """Warn the user of what changed since the last look, and return the same for the agent."""
-        before, now = self._stamps, self._stamp()
-        if before is None or before == now:
+    async def after_call(self, session: Session) -> str | None:
+        """What to tell the agent, if anything."""
+        message = await self._look(session)
+        self._callers.discard(session)
+        return message and f"Warning: {message} The user has been told."
+
+    async def after_turn(self, session: Session) -> None:
+        await self._look(session)
+        self._callers.discard(session)
+        if not session.parent:
+            self._turn_is_under_way = False
+
+    async def _look(self, session: Session | None) -> str | None:
+        """Deal with what has changed since the last look. Returns what the user was told."""
+        before = self._stamps
+        if before is None:
             return None
-        changed = {path for path in {*before, *now} if before.get(path) != now.get(path)}
-        known, self._git_config, self._stamps = self._git_config, self._read_git_config(), now
-        if not known or known == self._git_config:  # a new repository, or only routine lines
-            changed.discard(f"{self._git}/config")
-        if not changed:
-            return None
-        names = ", ".join(sorted(path.removeprefix(f"{self._app.workspace}/") for path in changed))
-        warning = f"Changed while the agent's commands ran: {names}. Git or Luxe will act on this outside the sandbox"
-        session.emit(Notice(f"{warning}, so check it.", "warning"))
-        return f"Warning: {warning}. The user has been told."
+        now = self._stamp()
+        message = None
+        if now != before:
+            changed = sorted(path for path in {*before, *now} if before.get(path) != now.get(path))
+            message = await self._deal_with(changed)
+            await self._take_stock()
+        self._looked_at, self._program_has_started = time.time(), False
+        if message and session:
+            session.emit(Notice(message, "warning"))
+        elif message:
+            self._app.warn(message)
+        return message
 
-    def end(self, session: Session) -> None:
-        if self._stamps is not None and session.confined:
-            self.report(session)
-        self._stamps = None
+    async def _deal_with(self, changed: list[str]) -> str | None:
+        app = self._app
+        watches = [watch_of(app.within(workspace)) for workspace in app.workspaces]  # worktrees share their hooks
+        if not any(watch._callers or watch._program_has_started for watch in (self, *watches)):
+            job_is_running = self._turn_is_under_way and app.runner.busy
+            # With nothing running, it is the user's doing. So is the return of what was set aside.
+            changed = [path for path in changed if job_is_running and path not in self._set_aside_before]
+        sentences, only_changed = [], []
+        for path in changed:
+            name = path.removeprefix(f"{app.workspace}/")
+            try:
+                commands = await self._set_aside(path)
+            except (OSError, GitError) as error:
+                sentences.append(f"{name} was changed, and could not be set aside ({explain(error)}), so check it.")
+                continue
+            if commands:
+                self._set_aside_before.add(path)
+                sentences.append(
+                    f"A change to {name} was set aside, since git would act on it outside the sandbox. "
+                    f"If you want it, run this in your own terminal: {' && '.join(commands)}"
+                )
+            elif not self._is_routine(path):
+                only_changed.append(name)
+        if only_changed:
+            sentences.append(
+                f"Changed while the agent's commands ran: {', '.join(only_changed)}. "
+                "Git or Luxe will act on this outside the sandbox, so check it."
+            )
+        return "\n".join(sentences) or None
 
-    def _stamp(self) -> dict[str, tuple[int, ...]]:
-        top, hooks = self._app.workspace, f"{self._git}/hooks"
-        paths = [f"{self._git}/{name}" for name in ("config", "config.worktree", "commondir")]
-        paths += [f"{top}/{name}" for name in (".luxe/config.json", ".luxe/mcp.json", ".mcp.json")]
-        paths.append(f"{self._app.config_dir}/config.json")
-        if os.path.isfile(f"{top}/.git"):  # it names the repository, and so the hooks
-            paths.append(f"{top}/.git")
-        with suppress(OSError):
-            paths += [f"{hooks}/{name}" for name in os.listdir(hooks) if not name.endswith(".sample")]
-        stamps: dict[str, tuple[int, ...]] = {}
+    async def _set_aside(self, path: str) -> list[str]:
+        """The commands that put a change back, if it had to be set aside."""
+        file = Path(path)
+        if path in self._git_settings:
+            return await git_settings.take_back(file, self._git_settings[path]) if file.is_file() else []
+        earlier = self._hooks.get(path)
+        if file.name not in HOOK_NAMES or git_hooks.read_hook(file) in (None, earlier):
+            return []
+        if await git_hooks.was_committed_before(self._app.workspace, file, self._looked_at):
+            return []
+        folder = self._app.current_workspace.repository_state_dir / "set-aside" / str(time.time_ns())
+        return [git_hooks.set_aside(file, earlier, folder)]
+
+    def _is_routine(self, path: str) -> bool:
+        if path not in self._git_settings:
+            return False
+        earlier, now = self._git_settings[path], _content(path)
+        is_new_repository = not earlier
+        return is_new_repository or _ROUTINE_SETTINGS.sub(b"", earlier) == _ROUTINE_SETTINGS.sub(b"", now)
+
+    async def _take_stock(self) -> None:
+        """Accept the files as they are now."""
+        workspace = self._app.workspace
+        own_git_folder = workspace / ".git"
+        if own_git_folder.is_file():
+            with suppress(GitError):
+                answer = await git(workspace, "rev-parse", "--git-common-dir", "--git-dir")
+                self._git_folder, own_git_folder = (workspace / line for line in os.fsdecode(answer).splitlines())
+        submodules = [hooks.parent for hooks in self._git_folder.glob("modules/*/hooks")]
+        repositories = [self._git_folder, *submodules]
+        configured = await git_hooks.configured_folders(workspace)
+        if self._is_a_loops_worktree():  # its files are work for a branch, and nobody runs git among them
+            configured = [folder for folder in configured if folder.is_absolute()]
+        folders = [*(repository / "hooks" for repository in repositories), *(workspace / one for one in configured)]
+        self._hook_folders = [os.path.normpath(folder) for folder in folders]
+        files = [str(folder / name) for folder in (*repositories, own_git_folder) for name in _GIT_SETTINGS_FILES]
+        self._git_settings = {path: _content(path) for path in files}
+        self._stamps, self._looked_at = self._stamp(), time.time()
+        hooks = [path for path in self._stamps if os.path.basename(path) in HOOK_NAMES]
+        self._hooks = {path: git_hooks.read_hook(Path(path)) for path in hooks}
+
+    def _is_a_loops_worktree(self) -> bool:
+        main_checkout = self._app.current_workspace.main_checkout
+        return main_checkout != self._app.workspace and any(one.root == main_checkout for one in self._app.workspaces)
+
+    def _stamp(self) -> _Stamps:
+        app = self._app
+        paths = [*self._git_settings, f"{self._git_folder}/commondir", f"{app.config_dir}/config.json"]
+        paths += [f"{app.workspace}/{own.path}" for own in app.own_files if own.kind == "settings"]
+        if os.path.isfile(pointer := f"{app.workspace}/.git"):  # it names the repository, and so the hooks
+            paths.append(pointer)
+        for folder in self._hook_folders:
+            with suppress(OSError):
+                paths += [f"{folder}/{name}" for name in os.listdir(folder) if _may_run(folder, name)]
+        stamps: _Stamps = {}
         for path in paths:
             with suppress(OSError):
-                status = os.stat(path)
+                status = os.stat(path) if os.path.exists(path) else os.lstat(path)
                 stamps[path] = (status.st_ino, status.st_ctime_ns, status.st_size, status.st_mode)
         return stamps
 
-    def _read_git_config(self) -> str:
-        try:
-            return _ROUTINE.sub("", read_text(Path(self._git, "config")))
-        except ConfigError:
-            return ""
+
+def watch_of(app: App) -> Watch:
+    return app.shared(Watch)
+
+
+def _may_run(folder: str, name: str) -> bool:
+    """A hook, or in a folder that is only for hooks, a file that one may use."""
+    return name in HOOK_NAMES or (folder.endswith("hooks") and not name.endswith(".sample"))
+
+
+def _content(path: str) -> bytes:
+    with suppress(OSError):
+        if os.path.isfile(path):
+            return Path(path).read_bytes()
+    return b""

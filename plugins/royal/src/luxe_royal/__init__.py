@@ -22,7 +22,7 @@ def _audit(session: Session) -> Audit:
 
 def _is_royal(session: Session | None) -> bool:
     """A royal session's children are logged with it, whatever their own mode."""
-    return session is not None and (session.mode.name == "royal" or _is_royal(session.parent))
+    return session is not None and (session.mode.name == consent.MODE or _is_royal(session.parent))
 
 
 @hookimpl
@@ -33,7 +33,7 @@ def luxe_modes(app: App) -> Iterator[Mode]:
         return None
 
     yield Mode(
-        "royal",
+        consent.MODE,
         "Anything, anywhere: no floor and no sandbox. Logged and checkpointed.",
         "You may change any file and run any command on this machine, unasked. Every call is logged. "
         "Take care: outside the workspace, what commands do cannot be undone.",

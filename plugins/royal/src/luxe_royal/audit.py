@@ -13,9 +13,15 @@ _VERSION = 1
 _MAX_ARGUMENT_CHARS = 20_000
 # Secrets that Luxe was never told of, known by what stands before them or by their shape.
 _SECRET = re.compile(
-    r"""((?:key|token|secret|password|passwd)["']?(?:=|: ?)["']?|\b(?:bearer|basic) |://[^\s/:@]+:(?=[^\s/@]+@))[^\s"'@&]{6,}"""
-    r"|\b(?:sk-|gh[pousr]_|github_pat_|xox[abp]-|AKIA)[\w-]{16,}",
-    re.I,
+    r"""
+    (?P<before>
+        (?:key|token|secret|password|passwd) ["']? (?:=|:[ ]?) ["']?   # a setting
+        | \b(?:bearer|basic)[ ]                                        # an Authorization header
+        | ://[^\s/:@]+: (?=[^\s/@]+@)                                  # the user in a URL
+    ) [^\s"'@&]{6,}
+    | \b(?:sk-|gh[pousr]_|github_pat_|xox[abp]-|AKIA) [\w-]{16,}
+    """,
+    re.IGNORECASE | re.VERBOSE,
 )
 
 
@@ -24,9 +30,11 @@ def log_file(app: App) -> Path:
 
 
 class Audit:
+    """Writes one session's lines."""
+
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._unlogged: dict[str, Json] = {}
+        self._unlogged: dict[str, Json] = {}  # each call's arguments as the model sent them, until they are logged
 
     def running(self, call_id: str, tool: str, arguments: Json) -> None:
         """Raises if the line cannot be written, which stops the call."""
@@ -36,8 +44,7 @@ class Audit:
         if isinstance(event, ToolStarted):
             self._unlogged[event.call.id] = event.call.arguments
         elif isinstance(event, ToolResult):
-            status = "refused" if event.refused else "failed" if event.is_error else "done"
-            self._write(event.call_id, event.name, status, self._unlogged.pop(event.call_id, {}))
+            self._write(event.call_id, event.name, _status(event), self._unlogged.pop(event.call_id, {}))
 
     def _write(self, call_id: str, tool: str, status: str, arguments: Json) -> None:
         entry = {
@@ -54,4 +61,10 @@ class Audit:
 
     def _masked(self, value: Any) -> str:
         text = value if isinstance(value, str) else json.dumps(unstructure(value), ensure_ascii=False)
-        return _SECRET.sub(r"\1[masked]", clip(self._session.app.mask(text), _MAX_ARGUMENT_CHARS))
+        return _SECRET.sub(r"\g<before>[masked]", clip(self._session.app.mask(text), _MAX_ARGUMENT_CHARS))
+
+
+def _status(result: ToolResult) -> str:
+    if result.refused:
+        return "refused"
+    return "failed" if result.is_error else "done"

@@ -4,11 +4,13 @@ from pathlib import Path
 
 from luxe_core import App, ConfigError, Option, Question, Session, read_json, write_json
 
+MODE = "royal"
 _VERSION = 1
 _AGREE, _DECLINE = "Allow royal mode here", "Keep the current mode"
 
 
 def terms(app: App) -> str:
+    """What the user is asked to agree to."""
     return (
         f"Allow royal mode in {app.workspace}? The agent can then run any command and change any file that you "
         "can, without asking: no floor and no sandbox, only your own deny rules. Every call is logged and the "
@@ -40,6 +42,7 @@ def require(app: App) -> None:
 
 
 def admit(session: Session) -> None:
+    """Raises `ConfigError` unless a session may enter royal mode."""
     from luxe_core.checks import Snapshots
 
     if not session.app.service(Snapshots):
@@ -54,8 +57,9 @@ async def switch(session: Session, argument: str) -> str:
             Option(_DECLINE, "The floor and the sandbox stay on."),
             Option(_AGREE, "Remembered for this workspace."),
         )
-        if await session.ask(Question(terms(session.app), options, _DECLINE, free_text=False)) != (_AGREE,):
+        question = Question(terms(session.app), options, _DECLINE, free_text=False, consent=True)
+        if await session.ask(question) != (_AGREE,):
             return f"Still in {session.mode.name} mode."
         give(session.app)
-    session.set_mode("royal")
+    session.set_mode(MODE)
     return "Royal mode: no floor and no sandbox. `luxe royal log` shows every call."

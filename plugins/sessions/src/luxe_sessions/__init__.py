@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 import click
 
-from luxe_core import App, ConfigError, Event, Record, Session, SessionStore, SlashCommand, hookimpl
+from luxe_core import App, ConfigError, Event, OwnFile, Record, Session, SessionStore, SlashCommand, TurnEnded, hookimpl
 
+from .log import FOLDER
 from .store import Store
 
 
@@ -19,6 +20,13 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
 def luxe_event(session: Session, event: Event) -> None:
     if isinstance(event, Record):
         session.app.shared(Store).record(session, event)
+    elif isinstance(event, TurnEnded):
+        session.app.shared(Store).sync(session)
+
+
+@hookimpl
+def luxe_own_files() -> Iterator[OwnFile]:
+    yield OwnFile(f".luxe/{FOLDER}", "records")
 
 
 @hookimpl
@@ -29,12 +37,14 @@ def luxe_options() -> Iterator[click.Option]:
 
 @hookimpl
 def luxe_start(app: App) -> None:
-    if app.flags.pop("continue", False):
-        if app.flags.get("resume"):
-            raise ConfigError("Pass --continue or --resume, not both.")
-        if not (latest := next(app.shared(Store).recent(), None)):
-            raise ConfigError("There is no session to continue in this workspace.")
-        app.flags["resume"] = latest.id
+    if not app.flags.pop("continue", False):  # taken out, since a workspace that is opened later starts too
+        return
+    if app.options.resume:
+        raise ConfigError("Pass --continue or --resume, not both.")
+    latest = next(app.shared(Store).recent(), None)
+    if not latest:
+        raise ConfigError("There is no session to continue in this workspace.")
+    app.options.resume = latest.id
 
 
 @hookimpl

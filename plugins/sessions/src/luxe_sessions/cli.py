@@ -18,7 +18,7 @@ def sessions(app: App, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(unstructure(found)))
         return
-    for one in found:
-        click.echo(f"{one.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(one.updated))}  {one.title}")
+    for info in found:
+        click.echo(f"{info.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(info.updated))}  {info.title}")
     if not found:
         click.echo("There are no sessions in this workspace yet.")

@@ -16,48 +16,55 @@ from luxe_core import (
     Question,
     Record,
     Session,
+    SessionInfo,
     ToolResult,
     UserMessage,
     write_file,
 )
 
-from .log import read_records
+from .log import log_path, read_records
 from .store import Store
 
 _MOST_OFFERED = 20
 
 
 async def resume(session: Session, wanted: str) -> str | None:
+    """`/sessions`: have the frontend go on with the session that is named, or that the user picks."""
     if not wanted:
-        others = (one for one in session.app.shared(Store).recent() if one.id != session.id)
-        ids = {
-            Option(f"{time.strftime('%b %d %H:%M:%S', time.localtime(one.updated))}  {one.title[:50]}"): one.id
-            for one in islice(others, _MOST_OFFERED)
-        }
-        if not ids:
+        others = (info for info in session.app.shared(Store).recent() if info.id != session.id)
+        id_by_label = {_label(info): info.id for info in islice(others, _MOST_OFFERED)}
+        if not id_by_label:
             return "There is no other session in this workspace."
-        answer = await session.ask(Question("Go on with which session?", tuple(ids), free_text=False))
-        wanted = next((one for option, one in ids.items() if (option.label,) == answer), "")
+        options = tuple(map(Option, id_by_label))
+        answer = await session.ask(Question("Go on with which session?", options, free_text=False))
+        wanted = id_by_label.get(answer[0], "") if answer else ""
     if wanted:
         session.emit(Handoff(resume=wanted))
     return None
 
 
+def _label(info: SessionInfo) -> str:
+    return f"{time.strftime('%b %d %H:%M:%S', time.localtime(info.updated))}  {info.title[:50]}"
+
+
 async def export(session: Session, name: str) -> str:
+    """`/export`: write the conversation as Markdown, beside its log unless a file is named."""
     app = session.app
     if not session.history.messages:
         raise ConfigError("There is nothing to export yet.")
-    path = app.resolve(name) if name else app.current_workspace.private_path("sessions", f"{session.id}.md")
+    log = log_path(app, session.id)
+    path = app.resolve(name) if name else log.with_suffix(".md")
     if name and path.exists():
         raise ConfigError(f"{path} is already there. Name another file.")
-    records = read_records(app.current_workspace.private_path("sessions", f"{session.id}.jsonl"), app.warn)
+    records = read_records(log, app.warn)
     text = "\n\n".join([f"# Luxe session {session.id}", *filter(None, _markdown(records))])
     write_file(path, app.mask(f"{text}\n").encode(errors="replace"))
     return f"Exported to {path}"
 
 
 def _fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
