@@ -97,14 +97,14 @@ def test_trust_is_remembered_until_the_setting_changes(workspace, luxe):
     workspace.project_config(network={"retries": 9})
     assert luxe("trust", input="n\n").returncode == 1
     assert luxe("trust", "--yes", env={"LUXE_COMMAND": "an agent's"}).returncode == 2
-    assert load().settings(NetworkSettings).retries == 4
+    assert load().settings(NetworkSettings).retries == 8
     assert "network.retries: 9" in luxe("trust", input="y\n").stderr
     assert load().settings(NetworkSettings).retries == 9
     workspace.project_config(network={"retries": 10})
-    assert load().settings(NetworkSettings).retries == 4
+    assert load().settings(NetworkSettings).retries == 8
     workspace.project_config(network={"retries": 9})
     luxe("trust", "--revoke")
-    assert load().settings(NetworkSettings).retries == 4
+    assert load().settings(NetworkSettings).retries == 8
 
 
 def test_the_essential_tools_cannot_be_disabled(workspace, model, run_turn):

@@ -82,7 +82,7 @@ async def test_another_workspace_has_its_own_settings_unless_it_inherits(trusted
     other.project_config(network={"retries": 7})
     async with App() as app:
         async with app.open_workspace(other.path) as opened:
-            assert app.within(opened).settings(NetworkSettings).retries == 4
+            assert app.within(opened).settings(NetworkSettings).retries == 8
             assert app.within(opened).trust.pending == {"network.retries": 7}
         async with app.open_workspace(other.path, inherit_settings=True) as opened:
             assert app.within(opened).settings(NetworkSettings).retries == 9
@@ -90,7 +90,7 @@ async def test_another_workspace_has_its_own_settings_unless_it_inherits(trusted
 
 def test_state_follows_a_rename_and_a_copy_gets_its_own(trusted):
     copy = shutil.copytree(trusted.path, trusted.path.with_name("copy"))
-    assert retries(copy) == 4
+    assert retries(copy) == 8
     assert retries(trusted.path.rename(trusted.path.with_name("renamed"))) == 9
 
 
@@ -107,7 +107,7 @@ def test_trust_holds_in_a_worktree_but_not_in_a_folder_that_only_claims_to_be_on
     tree = trusted.path.with_name("tree")
     trusted.git("worktree", "add", "--quiet", str(tree))
     assert retries(tree) == 9
-    assert retries(shutil.copytree(tree, tree.with_name("pretender"))) == 4
+    assert retries(shutil.copytree(tree, tree.with_name("pretender"))) == 8
 
 
 def test_trust_holds_for_a_new_clone_in_the_same_place_but_not_for_another_repository(trusted, monkeypatch):

@@ -81,8 +81,8 @@ async def start_app(workspace, model):
     workspace.models(providers=services)
     apps = []
 
-    async def start():
-        plugins = [luxe_openai, luxe_anthropic, luxe_gemini, luxe_modes, luxe_quirks, Tools()]
+    async def start(*more_plugins):
+        plugins = [luxe_openai, luxe_anthropic, luxe_gemini, luxe_modes, luxe_quirks, Tools(), *more_plugins]
         apps.append(app := await App(workspace.path, plugins=plugins, discover=False).__aenter__())
         return app
 
@@ -93,8 +93,8 @@ async def start_app(workspace, model):
 
 @pytest.fixture
 def open_talk(start_app):
-    async def open_talk(model, **options):
-        app = await start_app()
+    async def open_talk(model, plugins=(), **options):
+        app = await start_app(*plugins)
         talk = Talk(await app.open_session(model=model if "/" in model else f"{model}/m", **options))
         app.warnings.clear()
         talk.session.subscribe(talk.events.append)

@@ -98,7 +98,7 @@ async def test_retries_back_off_and_end(open_talk, model):
     model.reply = lambda request: Failure(503, "Down")
     talk = await open_talk("chat")
     assert (await talk()).exit_code == 1
-    assert [event.seconds for event in talk.of(Retrying)] == [0.5, 1, 2, 4]
+    assert [event.seconds for event in talk.of(Retrying)] == [0.5, 1, 2, 4, 8, 16, 30, 30]
 
 
 async def test_a_spent_quota_is_not_retried(open_talk, model):

@@ -118,7 +118,7 @@ async def test_an_emoji_split_between_deltas_is_whole(open_talk, model, sse):
     assert (await (await open_talk("chat"))()).text == "🙂"
 
 
-@pytest.mark.parametrize("ending", [["[DONE]"], [delta("stop")], [delta("tool_calls"), "[DONE]"]])
+@pytest.mark.parametrize("ending", [["[DONE]"], [delta("stop")], [delta("stop"), "[DONE]"]])
 async def test_either_sign_of_the_end_will_do(ending, open_talk, model, sse):
     model.script(sse(delta(content="Hi."), *ending))
     end = await (await open_talk("chat"))()

@@ -17,10 +17,15 @@ SERVICES = {
     "deepseek": ("DEEPSEEK_API_KEY", "api.deepseek.com", "/chat/completions"),
     "groq": ("GROQ_API_KEY", "api.groq.com", "/chat/completions"),
     "mistral": ("MISTRAL_API_KEY", "api.mistral.ai", "/chat/completions"),
-    "xai": ("XAI_API_KEY", "api.x.ai", "/chat/completions"),
+    "xai": ("XAI_API_KEY", "api.x.ai", "/responses"),
     "together": ("TOGETHER_API_KEY", "api.together.ai", "/chat/completions"),
     "fireworks": ("FIREWORKS_API_KEY", "api.fireworks.ai", "/chat/completions"),
     "cerebras": ("CEREBRAS_API_KEY", "api.cerebras.ai", "/chat/completions"),
+    "zai": ("ZAI_API_KEY", "api.z.ai", "/chat/completions"),
+    "zai-coding": ("ZAI_API_KEY", "api.z.ai", "/chat/completions"),
+    "kimi": ("MOONSHOT_API_KEY", "api.moonshot.ai", "/chat/completions"),
+    "qwen": ("DASHSCOPE_API_KEY", "dashscope-intl.aliyuncs.com", "/chat/completions"),
+    "minimax": ("MINIMAX_API_KEY", "api.minimax.io", "/messages"),
 }
 
 

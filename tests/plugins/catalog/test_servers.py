@@ -87,16 +87,38 @@ def test_the_real_window_is_learnt_under_any_name(model, run_turn, become, name,
     assert (turn.end.reason, turn.session.model.window, turn.of(Spent)[0].cost) == ("done", window, None)
 
 
-@pytest.mark.parametrize("entry", [{}, {"context_window": 9000}, {"context_window": 9000, "cost": FREE}])
 @pytest.mark.parametrize(
     ("become", "name", "is_local"),
     [(be_ollama, "coder", True), (be_llamacpp, "any", True), (be_lmstudio, "warm", True), (be_vllm, "big", False)],
 )
-def test_a_model_is_local_if_its_server_says_so(workspace, model, run_turn, become, name, is_local, entry):
+def test_a_model_is_local_if_its_server_says_so(model, run_turn, become, name, is_local):
     become(model)
-    workspace.models(models={f"scripted/{name}": entry})
     model.script("Hi.")
     assert run_turn(model=f"scripted/{name}").session.model.is_local is is_local
+
+
+@pytest.mark.parametrize(
+    ("become", "provider", "entry", "is_local", "probes"),
+    [
+        (be_llamacpp, "scripted", {}, True, 1),
+        (be_llamacpp, "scripted", {"cost": FREE}, True, 1),
+        (be_vllm, "scripted", {}, False, 1),
+        (be_vllm, "scripted", {"is_local": True}, True, 0),
+        (be_ollama, "ollama", {}, True, 0),
+        (be_lmstudio, "lmstudio", {}, True, 0),
+    ],
+)
+async def test_a_start_with_a_known_window_asks_once_at_most(
+    workspace, model, become, provider, entry, is_local, probes
+):
+    become(model)
+    workspace.models(
+        providers={provider: {"base_url": f"{model.url}/v1"}},
+        models={f"{provider}/a": {"context_window": 9000, **entry}},
+    )
+    async with App() as app:
+        session = await app.open_session(model=f"{provider}/a")
+        assert ((await session.selection.prepare()).is_local, len(model.lookups)) == (is_local, probes)
 
 
 async def test_the_usual_ports_need_no_configuration(workspace, monkeypatch):
@@ -201,7 +223,7 @@ def test_a_server_that_only_counts_badly_is_left_alone(model, run_turn):
     model.script(*(Reply("Hi.", input_tokens=count) for count in (300, 256, 300)))
     assert run_turn("word " * 3000, "More.", "More.").end.reason == "done"
     assert len(model.requests) == 3
-    assert len({request.path for request in model.lookups}) == len(model.lookups)
+    assert len(model.lookups) <= 5  # one at the start, and one for each kind of server
 
 
 def test_luxe_models_lists_every_service_and_names_those_that_fail(workspace, model, luxe):

@@ -1,9 +1,11 @@
 """Running a call that was admitted, between its hooks, and making a result of whatever happens."""
 
+from __future__ import annotations
+
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import evolve
 
@@ -11,11 +13,14 @@ from ..basics.errors import LuxeError, explain
 from ..basics.text import clip
 from ..spec import hooks
 from ..spec.effects import Effect, Read, Write
-from ..spec.messages import ToolResult
+from ..spec.messages import Image, ToolResult
 from ..spec.tools import Output
 from ..system.threads import in_thread
 from .admission import MAX_DIFF_CHARS, Admitted, RefusedError, call_with_arguments
 from .call import Call
+
+if TYPE_CHECKING:
+    from .session import Session
 
 MAX_RESULT_CHARS = 99_000  # with its notes, a result stays under 100,000
 _WRITE_GRACE_SECS = 10
@@ -37,6 +42,8 @@ async def execute(admitted: Admitted) -> Finished:
     try:
         returned = await _invoke(admitted)
         output = returned if isinstance(returned, Output) else Output(str(returned))
+        if output.images:
+            output = evolve(output, images=await fit_images(call.session, output.images))
     except (Exception, SystemExit) as error:
         output = _error_output(call, error)
 
@@ -122,3 +129,14 @@ def _cut(result: ToolResult, limit: int) -> ToolResult:
     if len(result.text) <= limit and len(result.diff) <= MAX_DIFF_CHARS:
         return result
     return evolve(result, text=clip(result.text, limit), diff=clip(result.diff, MAX_DIFF_CHARS))
+
+
+async def fit_images(session: Session, images: tuple[Image, ...]) -> tuple[Image, ...]:
+    """The images as plugins rewrite them. Raises `LuxeError` if one is still too large."""
+    fitted = [await session.app.plugins.rewrite_async(hooks.luxe_rewrite_image, image=image) for image in images]
+    for image in fitted:
+        if image.is_too_heavy:
+            raise LuxeError(
+                f"The image is {len(image.data) * 3 // 4:,} bytes; an image may be 3,750,000. Scale it down."
+            )
+    return tuple(fitted)

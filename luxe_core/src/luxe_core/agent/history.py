@@ -131,8 +131,8 @@ class History:
 
 
 def _shared_prefix(old: Sequence[Message], new: Sequence[Message]) -> int:
-    """How many messages at the start of both are the very same objects."""
+    """How many messages at the start of both are the same. Nearly all are the very same objects."""
     for index, (before, now) in enumerate(zip(old, new, strict=False)):
-        if before is not now:
+        if before is not now and before != now:
             return index
     return min(len(old), len(new))

@@ -37,7 +37,7 @@ class ModelSelection:
         app = session.app
         if parent := session.parent:
             self._named = asked_for
-            self._usual = Pick(parent.selection.name, None if asked_for.model else parent.thinking)
+            self._usual = Pick(parent.selection.name, None if asked_for.model else parent.selection._wanted_thinking)
             self._prepared = parent.selection._prepared
             return
         self._named = Pick(asked_for.model or app.models.named(), asked_for.thinking or app.options.thinking)
@@ -72,8 +72,16 @@ class ModelSelection:
         return self._named.model or self._session.mode.model or self._usual.model
 
     @property
-    def thinking(self) -> str | None:
+    def _wanted_thinking(self) -> str | None:
         return self._named.thinking or self._session.mode.thinking or self._usual.thinking
+
+    @property
+    def thinking(self) -> str | None:
+        """The level that requests ask for: the chosen one or the model's default, as far as the model takes it."""
+        try:
+            return self.model.thinking_for(self._wanted_thinking)
+        except ConfigError:  # there is no model yet
+            return self._wanted_thinking
 
     @property
     def model(self) -> Model:
@@ -95,6 +103,14 @@ class ModelSelection:
                 model = await catalog.describe(model)
             self._prepared[name] = model
         return self._prepared[name]
+
+    async def renew_key(self) -> bool:
+        """Work the model's key out again, after its service refused it. False if that would change nothing."""
+        model = self.model
+        renewed = await self._session.app.models.renew(model.provider, model.endpoint)
+        if renewed:
+            self._prepared[self.name or ""] = evolve(model, endpoint=renewed)
+        return renewed is not None
 
     def limit_window(self, stated: int | None) -> None:
         """Believe an overflow error over the configuration: the window is what it states, or below what was sent."""

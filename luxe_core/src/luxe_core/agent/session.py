@@ -89,6 +89,7 @@ class Session:
 
     @property
     def thinking(self) -> str | None:
+        """The thinking level of the next request, or None if it names none."""
         return self.selection.thinking
 
     @property
@@ -118,6 +119,17 @@ class Session:
             return await self._run_command(command, argument, beside_a_turn=True)
         return await self._exclusively(lambda: self._run_command(command, argument, beside_a_turn=False))
 
+    async def try_again(self) -> TurnEnded:
+        """Go on with a turn that failed or was stopped, from where it got to. Raises `LuxeError` if there is none."""
+        if unsent := self._inbox.unsent:
+            return await self.send(*unsent)
+        match self.history.messages:
+            case [*_, AssistantMessage(stop="refusal" | "cancelled" | "length")]:
+                return await self.send("Go on.")
+            case [] | [*_, AssistantMessage()]:
+                raise LuxeError("There is nothing to try again.")
+        return await self._exclusively(lambda: self._turns(None, ()))
+
     async def stream(self, prompt: str, images: Iterable[Image] = ()) -> AsyncIterator[Event]:
         """Send a prompt and yield the events that follow. Leaving the loop early cancels the turn."""
         queue: asyncio.Queue[Event | None] = asyncio.Queue()
@@ -146,7 +158,7 @@ class Session:
             return await self._turns(follow_ups.pop(0), ())
         return ended("done", answer)
 
-    async def _turns(self, prompt: str, images: tuple[Image, ...]) -> TurnEnded:
+    async def _turns(self, prompt: str | None, images: tuple[Image, ...]) -> TurnEnded:
         while True:
             self._stopping = None
             end = await Turn(self, self._state, self._inbox, self._approvals).run(prompt, images)

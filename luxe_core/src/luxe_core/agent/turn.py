@@ -5,13 +5,17 @@ from __future__ import annotations
 import asyncio
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from ..basics.errors import ProviderError
+from ..basics.text import one_line
 from ..spec import hooks
 from ..spec.core_settings import AgentSettings
 from ..spec.events import EndReason, Note, Notice, TurnEnded
 from ..spec.messages import AssistantMessage, Image, ToolResult, UserMessage
 from .approvals import Approvals
 from .briefing import fit_brief, gather_context
+from .execution import fit_images
 from .history import UNFINISHED
 from .inbox import Inbox
 from .repeats import Repeats
@@ -26,6 +30,7 @@ _WRAP_UP = "This turn's tool rounds are used up. Call no tool: say what you did 
 _REPEATING = "You keep making the same calls and getting the same results. Do something else, or this turn ends."
 _EXIT_CODES: dict[EndReason, int] = {"done": 0, "tool": 0, "error": 1, "cancelled": 130}
 _A_PERSON_IS_NEEDED = 3
+_TOO_LARGE = 413  # an HTTP status, for too many bytes or too many tokens in a minute, whatever the window
 
 
 def ended(reason: EndReason, text: str = "", detail: str = "") -> TurnEnded:
@@ -34,7 +39,8 @@ def ended(reason: EndReason, text: str = "", detail: str = "") -> TurnEnded:
 
 
 def ended_by(error: Exception, session: Session, text: str = "") -> TurnEnded:
-    return TurnEnded("error", text, session.app.report(error), getattr(error, "exit_code", 1))
+    failure = error.kind if isinstance(error, ProviderError) else None
+    return TurnEnded("error", text, session.app.report(error), getattr(error, "exit_code", 1), failure)
 
 
 class Turn:
@@ -45,11 +51,12 @@ class Turn:
         self._plugins = session.app.plugins
         self._last_text = ""
 
-    async def run(self, prompt: str, images: tuple[Image, ...]) -> TurnEnded:
-        """Always returns, and always leaves each call with a result."""
+    async def run(self, prompt: str | None, images: tuple[Image, ...]) -> TurnEnded:
+        """Always returns, and always leaves each call with a result. With no prompt, it goes on from the history."""
         session = self._session
         try:
-            await self._begin(prompt, images)
+            if prompt is not None:
+                await self._begin(prompt, images)
             end = await self._rounds()
         except asyncio.CancelledError:
             end = self._end("cancelled", "Stopped.")
@@ -67,8 +74,11 @@ class Turn:
 
     async def _begin(self, prompt: str, images: tuple[Image, ...]) -> None:
         session = self._session
+        self._inbox.unsent = (prompt, images)
         await session.selection.prepare()
+        self._inbox.unsent = None
         prompt = await self._plugins.rewrite_async(hooks.luxe_rewrite_prompt, session=session, prompt=prompt)
+        images = await fit_images(session, images)
         await fit_brief(session, self._state)
         session.emit(UserMessage(session.app.mask(prompt), images))
         self._inbox.turn_begins()
@@ -124,8 +134,12 @@ class Turn:
             except ProviderError as error:
                 if error.kind != "overflow":
                     raise
-                session.selection.limit_window(error.window)
+                is_about_the_window = error.window or error.status != _TOO_LARGE
+                if is_about_the_window:
+                    session.selection.limit_window(error.window)
                 if is_last_try or not await session.make_room():
+                    if not is_about_the_window:
+                        return self._end("context", f"Stopped: the request is too large. {error}")
                     break
             else:
                 self._last_text = reply.text
@@ -143,7 +157,8 @@ class Turn:
             case "length":
                 return self._end("limit", "The reply was cut off by the model's output limit.")
             case "refusal":
-                return self._end("error", "The provider declined to finish this reply.")
+                detail = f"The provider declined to finish this reply. {one_line(reply.refusal, 400)}".strip()
+                return evolve(self._end("error", detail), failure="declined")
         return self._end("done")
 
     def _end(self, reason: EndReason, detail: str = "") -> TurnEnded:

@@ -6,7 +6,8 @@ FailureKind = Literal[
     "passing",  # waiting may mend it, as with a rate limit
     "unreachable",  # no connection could be made
     "garbled",  # the reply was cut, empty or unreadable
-    "overflow",  # the conversation does not fit the model's window
+    "declined",  # the model or one of its service's filters refused to answer
+    "overflow",  # the request is too large, most often for the model's window
     "quota",  # the account has nothing left
     "fatal",  # the same request would fail again
 ]
@@ -32,16 +33,26 @@ class ProviderError(LuxeError):
     """A model request failed. `kind` decides whether it is tried again.
 
     `retry_after` is the wait in seconds that the service asked for. `window` is the real context window,
-    where an overflow error states it.
+    where an overflow error states it. `status` is the HTTP status, if there was one. `advice` is for a fault of
+    the model's own: it is told that before the next try.
     """
 
     def __init__(
-        self, message: str, kind: FailureKind = "fatal", *, retry_after: float | None = None, window: int | None = None
+        self,
+        message: str,
+        kind: FailureKind = "fatal",
+        *,
+        retry_after: float | None = None,
+        window: int | None = None,
+        status: int | None = None,
+        advice: str = "",
     ) -> None:
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
         self.window = window
+        self.status = status
+        self.advice = advice
 
 
 def explain(error: BaseException) -> str:

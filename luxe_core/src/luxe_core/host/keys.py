@@ -47,6 +47,13 @@ class Keys:
         key = await self._resolve(provider, endpoint.api_key)
         return attrs.evolve(endpoint, api_key=key, headers=headers, base_url=endpoint.base_url.rstrip("/"))
 
+    def forget_outputs(self, endpoint: Endpoint) -> bool:
+        """Have a service's commands run again when it is next unlocked. False if it has none."""
+        commands = [value[1:] for value in (endpoint.api_key, *endpoint.headers.values()) if value.startswith("!")]
+        for command in commands:
+            self._command_outputs.pop(command, None)
+        return bool(commands)
+
     async def _resolve(self, provider: str, value: str) -> str:
         if (variable := _variable_in(value)) is not None:
             value = os.environ.get(variable, "")

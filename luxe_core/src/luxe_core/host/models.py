@@ -14,7 +14,8 @@ from ..basics.errors import ConfigError, explain
 from ..basics.text import suggest
 from ..spec import hooks
 from ..spec.core_settings import AgentSettings
-from ..spec.models import THINKING_LEVELS, Endpoint, Model, Price
+from ..spec.models import THINKING_LEVELS, Caching, EditFormat, Endpoint, Model, Price, Thinking
+from ..spec.services import Credentials
 from ..system.files import read_json, write_json
 from .keys import Keys, has_key
 
@@ -22,7 +23,17 @@ if TYPE_CHECKING:
     from .app import App
 
 MODELS_FILE_KEYS = ("default_model", "providers", "models")
-_MODEL_KEYS = {"context_window": int | None, "max_tokens": int | None, "cost": Price | None, "options": Json}
+_MODEL_KEYS = {
+    "context_window": int | None,
+    "max_tokens": int | None,
+    "cost": Price | None,
+    "is_local": bool,
+    "thinking_levels": tuple[Thinking, ...] | None,
+    "default_thinking": Thinking | None,
+    "edit_format": EditFormat | None,
+    "cache": Caching | None,
+    "options": Json,
+}
 _STATE_VERSION = 1
 
 
@@ -47,6 +58,7 @@ class Models:
         data = self._without_unknown_keys(read_json(self.path), MODELS_FILE_KEYS, "")
         self.default = self._structure(data.get("default_model"), str | None, "default_model")
         self.endpoints = {}
+        self._found: dict[str, Model] = {}
         for provider in self._app.providers.values():
             for name, endpoint in provider.endpoints.items():
                 self._add_endpoint(name, endpoint)
@@ -69,6 +81,10 @@ class Models:
         known = self.endpoints.get(name)
         if known and "base_url" in entry and not has_key(known):
             known = attrs.evolve(known, api_key="")  # the usual key is optional at another address, such as a proxy
+        if known and entry.get("auth"):
+            known = attrs.evolve(known, api_key="")
+        if known and entry.get("api_key"):
+            known = attrs.evolve(known, auth="")
         endpoint: Endpoint = self._structure((unstructure(known) or {}) | entry, Endpoint, f"providers.{name}")
         if not known and not endpoint.base_url.startswith(("http://", "https://")):
             raise ConfigError(f'{self.path}: providers.{name}.base_url must be like "http://127.0.0.1:8080/v1".')
@@ -101,7 +117,12 @@ class Models:
     # Looking a model up
 
     def find(self, name: str) -> Model:
-        """The model called `PROVIDER/ID`, with what models.json says of it."""
+        """The model called `PROVIDER/ID`, with what models.json says of it, and then what the plugins know."""
+        if name not in self._found:
+            self._found[name] = self._app.plugins.rewrite(hooks.luxe_rewrite_model, model=self._configured(name))
+        return self._found[name]
+
+    def _configured(self, name: str) -> Model:
         provider, _, model_id = name.partition("/")
         if not model_id:
             raise ConfigError(f'"{name}" is not a model name. Write PROVIDER/ID; `luxe models` lists them.')
@@ -127,6 +148,26 @@ class Models:
     async def unlock(self, provider: str) -> Endpoint:
         """A service's endpoint with its key and headers worked out."""
         return await self._keys.unlock(provider, self.endpoints[provider])
+
+    async def renew(self, provider: str, refused: Endpoint) -> Endpoint | None:
+        """A service's endpoint with a new key, in place of one that it refused. None if there is no other."""
+        if refused.auth:
+            self.credentials(refused).expire()
+            return refused
+        if not self._keys.forget_outputs(self.endpoints[provider]):
+            return None
+        fresh = await self.unlock(provider)
+        renewed = attrs.evolve(refused, api_key=fresh.api_key, headers=fresh.headers)
+        return None if renewed == refused else renewed
+
+    def credentials(self, endpoint: Endpoint) -> Credentials:
+        """What proves who is asking, for an endpoint that has an `auth`."""
+        known = {credentials.name: credentials for credentials in self._app.services(Credentials)}
+        if endpoint.auth not in known:
+            raise ConfigError(
+                f'{self.path}: no plugin knows the auth "{endpoint.auth}".{suggest(endpoint.auth, known)}'
+            )
+        return known[endpoint.auth]
 
     # The user's choice
 

@@ -94,12 +94,18 @@ class NetworkSettings:
 
     connect_timeout_secs: float = setting(15.0, "How long to wait for a connection.", validator=validators.gt(0))
     idle_timeout_secs: float = setting(600.0, "How long a reply may send no byte.", validator=validators.gt(0))
+    stall_timeout_secs: float = setting(
+        1800.0, "How long a reply may send only keep-alives.", validator=validators.gt(0)
+    )
     retries: int | None = setting(
-        4,
+        8,
         "How often a failed request is tried again; null is until max_wait_secs.",
         validator=validators.optional(validators.ge(0)),
     )
     max_wait_secs: float = setting(300.0, "The longest wait, in all, between the tries of one request.")
+    expected_pause_secs: float = setting(
+        0.0, "How long the pauses between requests may be, as for a slow test suite. It sets the cache's lifetime."
+    )
 
 
 CORE_SETTINGS = (AgentSettings, ToolSettings, PluginSettings, ShellSettings, NetworkSettings)

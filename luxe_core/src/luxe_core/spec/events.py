@@ -5,6 +5,7 @@ from typing import Literal
 from attrs import field, frozen
 
 from ..basics.data import Json, Tagged, snake_case
+from ..basics.errors import FailureKind
 from .messages import AssistantMessage, ToolCall, ToolResult, Usage, UserMessage
 from .screen import Card
 from .tools import ToolSpec
@@ -126,6 +127,14 @@ class ThinkingDelta(Tagged):
 
 
 @frozen
+class CallDelta(Tagged):
+    """The next piece of a call's arguments, as they stream."""
+
+    name: str
+    text: str
+
+
+@frozen
 class Retrying(Tagged):
     """The request failed and goes again in `seconds`. What it had streamed is void."""
 
@@ -196,6 +205,7 @@ class TurnEnded(Tagged):
     text: str = ""
     detail: str = ""
     exit_code: int = 0
+    failure: FailureKind | None = None  # the kind of error, if it was the model's service that failed
 
 
 # The events that a session's log stores, and that a resume replays.
@@ -217,6 +227,7 @@ Event = (
     Record
     | TextDelta
     | ThinkingDelta
+    | CallDelta
     | Retrying
     | ToolStarted
     | ToolOutput

@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from .contributions import Frontend, OwnFile, SlashCommand, Style
     from .effects import Action, Effect, Mode, Verdict
     from .events import Event, TurnEnded
-    from .messages import AssistantMessage, ToolResult, Usage
-    from .models import Brief, Endpoint, HttpFailure, Provider, Request
+    from .messages import AssistantMessage, Image, ToolResult, Usage
+    from .models import Brief, Endpoint, HttpFailure, Model, Provider, Request
     from .screen import DockPanel, KeyBinding, StatusItem
     from .settings import Settings
     from .tools import Tool
@@ -58,6 +58,11 @@ def luxe_providers(app: App) -> Iterable[Provider]:
 @hookspec
 def luxe_endpoints(app: App) -> Iterable[tuple[str, Endpoint]]:
     """Services known by name that speak another plugin's protocol. Called once, at start."""
+
+
+@hookspec
+def luxe_rewrite_model(model: Model) -> Model | None:
+    """Fill in what you know of a model, with `model.with_defaults`. Called once for each name. Contact nothing."""
 
 
 @hookspec
@@ -191,6 +196,11 @@ def luxe_rewrite_prompt(session: Session, prompt: str) -> str | None:
 
 
 @hookspec
+def luxe_rewrite_image(image: Image) -> Image | None:
+    """Change an image in a prompt or a tool's result before it is stored or sent, as by scaling it. Awaited."""
+
+
+@hookspec
 def luxe_context(session: Session, moment: Moment) -> str | None:
     """A note for the model. Awaited at the first turn, each later one, the first after a resume, and compaction."""
 
@@ -225,7 +235,7 @@ def luxe_read_error(failure: HttpFailure, error: ProviderError) -> ProviderError
 
 @hookspec
 def luxe_request_refused(request: Request, error: ProviderError) -> Request | None:
-    """Awaited when a request fails for good before any reply. Return a lesser one to try in its place.
+    """Awaited when a request is refused, and waiting would not help. Return a lesser one to try in its place.
 
     The first answer is used. If it succeeds, its messages become the session's history.
     """
@@ -238,7 +248,10 @@ def luxe_after_reply(request: Request, usage: Usage, sent: int) -> None:
 
 @hookspec
 def luxe_rewrite_reply(request: Request, reply: AssistantMessage) -> AssistantMessage | None:
-    """Repair a reply before it is stored, so that the model too sees the repaired one. Awaited."""
+    """Repair a reply before it is stored, so that the model too sees the repaired one. Awaited.
+
+    A `ProviderError` voids the reply, and its `advice` tells the model why.
+    """
 
 
 # A tool call

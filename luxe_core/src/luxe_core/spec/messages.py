@@ -2,7 +2,6 @@
 
 import re
 from binascii import a2b_base64, b2a_base64
-from contextlib import suppress
 from pathlib import Path
 from typing import Literal, Self
 
@@ -15,8 +14,8 @@ NOTE_TAG = "luxe-note"
 _CHARS_PER_TOKEN = 4
 _TOKENS_OF_FRAMING = 8  # what a protocol puts around each message or part
 _IMAGE_TOKENS = 1600
-_MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, the least that the hosted services take
-_IMAGE_TYPES = {
+_MOST_BYTES_READ = 50_000_000
+_MEDIA_TYPES = {
     rb"\x89PNG\r\n": "image/png",
     rb"\xff\xd8\xff": "image/jpeg",
     rb"GIF8[79]a": "image/gif",
@@ -31,31 +30,40 @@ class Image:
     media_type: str
     data: str = field(repr=False)
 
+    @property
+    def is_too_heavy(self) -> bool:
+        """Whether it is over 5 MB in base64, which is the least that the hosted services take."""
+        return len(self.data) > 5_000_000
+
     @classmethod
     def load(cls, path: Path) -> Self | None:
-        """The picture in a regular file, or None if it holds none. Raises `LuxeError` if it is too large to send."""
+        """The picture in a regular file, or None if it holds none. Raises `LuxeError` if it is huge."""
         with path.open("rb") as file:
             start = file.read(12)
-            media_type = _image_type(path.name, start, path.stat().st_size)
-            if not media_type:
+            if not _media_type(start):
                 return None
-            return cls(media_type, b2a_base64(start + file.read(), newline=False).decode())
+            return cls._from_bytes(path.name, start + file.read(_MOST_BYTES_READ))
 
     @classmethod
     def from_base64(cls, text: str) -> Self:
         """The picture in base64 text. Raises `LuxeError` for one that would spoil every later request."""
-        with suppress(ValueError):
+        try:
             data = a2b_base64(text)
-            if media_type := _image_type("The image", data, len(data)):
-                return cls(media_type, b2a_base64(data, newline=False).decode())
-        raise LuxeError("The image is not a PNG, JPEG, GIF or WebP.")
+        except ValueError:
+            data = b""
+        if not _media_type(data):
+            raise LuxeError("The image is not a PNG, JPEG, GIF or WebP.")
+        return cls._from_bytes("The image", data)
+
+    @classmethod
+    def _from_bytes(cls, name: str, data: bytes) -> Self:
+        if len(data) > _MOST_BYTES_READ:
+            raise LuxeError(f"{name} is larger than {_MOST_BYTES_READ:,} bytes. Scale it down.")
+        return cls(_media_type(data), b2a_base64(data, newline=False).decode())
 
 
-def _image_type(name: str, start: bytes, size: int) -> str | None:
-    media_type = next((kind for magic, kind in _IMAGE_TYPES.items() if re.match(magic, start)), None)
-    if media_type and size > _MAX_IMAGE_BYTES:
-        raise LuxeError(f"{name} is {size:,} bytes; an image may be {_MAX_IMAGE_BYTES:,}. Scale it down.")
-    return media_type
+def _media_type(data: bytes) -> str:
+    return next((media_type for magic, media_type in _MEDIA_TYPES.items() if re.match(magic, data)), "")
 
 
 @frozen
@@ -155,7 +163,9 @@ class UserMessage(Tagged):
     @property
     def content(self) -> str:
         """What the model is sent: the text, then Luxe's notes. No service takes an empty message."""
-        return _with_notes(self.text if self.text.strip() else "(no text)", self.notes)
+        if self.text.strip():
+            return _with_notes(self.text, self.notes)
+        return _with_notes("", self.notes).lstrip() or "(no text)"
 
 
 @frozen
@@ -166,6 +176,7 @@ class AssistantMessage(Tagged):
     origin: str = ""
     usage: Usage = Usage()
     stop: Literal["end", "length", "refusal", "cancelled"] = "end"
+    refusal: str = ""  # why the service declined, if it did and said why
 
     @property
     def text(self) -> str:

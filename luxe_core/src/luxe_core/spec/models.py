@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
-from attrs import Factory, field, frozen, validators
+from attrs import Factory, evolve, field, frozen, validators
 
 from ..basics.data import Json, to_wire
 from ..basics.errors import ConfigError
-from .messages import AssistantMessage, Message, Usage
+from .messages import AssistantMessage, Message, Text, ToolResult, Usage, UserMessage
 from .reply import ReplyBuilder
 from .tools import ToolSpec
 
@@ -19,27 +19,47 @@ if TYPE_CHECKING:
     from ..host.app import App
 
 # How hard a model thinks.
-Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh"]
+Thinking = Literal["off", "minimal", "low", "medium", "high", "xhigh", "max"]
 # Every thinking level, from the least to the most.
 THINKING_LEVELS: tuple[str, ...] = get_args(Thinking)
+# How a model was trained to change files: by replacing one string with another, or with a patch.
+EditFormat = Literal["replace", "patch"]
+# How a model's prompt cache is filled: by itself, up to marks in the request, or up to marks that name a lifetime.
+Caching = Literal["automatic", "marked", "timed"]
+# Turns the bytes of a response into its events' data, as `read_events` does for server-sent events.
+EventReader = Callable[[AsyncIterator[bytes]], AsyncIterator[tuple[Literal["data", "error"], bytes]]]
+
 DEFAULT_WINDOW = 128_000
+_SHORT_CACHE_SECS = 240  # five minutes, counted from the request, less the time that its reply may take
+_REPLY_BEFORE_NOTES = AssistantMessage((Text("(Reading the results.)"),))
 
 
 @frozen
 class Price:
-    """Dollars per million tokens. Cache reads and writes cost what input does, unless they are given."""
+    """Dollars per million tokens. Cache reads and writes cost what input does, unless they are given.
+
+    Each of `tiers` is the price of a whole request whose prompt has more tokens than that tier's `above`.
+    """
 
     input: float
     output: float
     cache_read: float | None = None
     cache_write: float | None = None
+    long_cache_write: float | None = None  # for the longer lifetime; twice the input unless it is given
+    tiers: tuple[Price, ...] = ()
+    above: int = 0
 
-    def of(self, usage: Usage) -> float:
-        """What that usage costs, in dollars."""
+    def of(self, usage: Usage, long_cache_writes: int = 0) -> float:
+        """What one request costs, in dollars. `long_cache_writes` is a part of `usage.cache_write`."""
+        prompt = usage.total - usage.output
+        if reached := [tier for tier in self.tiers if prompt > tier.above]:
+            return max(reached, key=lambda tier: tier.above).of(usage, long_cache_writes)
         read = self.input if self.cache_read is None else self.cache_read
         write = self.input if self.cache_write is None else self.cache_write
+        long_write = 2 * self.input if self.long_cache_write is None else self.long_cache_write
         plain = usage.input * self.input + usage.output * self.output
-        return (plain + usage.cache_read * read + usage.cache_write * write) / 1e6
+        written = (usage.cache_write - long_cache_writes) * write + long_cache_writes * long_write
+        return (plain + usage.cache_read * read + written) / 1e6
 
 
 @frozen
@@ -54,6 +74,7 @@ class Endpoint:
     api_key: str = field(default="", repr=False)
     headers: dict[str, str] = field(factory=dict, repr=False)
     options: Json = Factory(dict)
+    auth: str = ""  # the name of the `Credentials` that stand in for a key
 
     def all_headers(self, usual: Mapping[str, str]) -> dict[str, str]:
         """A protocol's usual headers, in lower case, under the configured ones. An empty one is not sent."""
@@ -74,6 +95,25 @@ class Model:
     options: Json = Factory(dict)
     note: str = ""  # for lists of models, such as the size of a download
     is_local: bool = False  # its server is one that people run on their own machines
+    needs_download: bool = False  # its files must be fetched before it can answer
+    thinking_levels: tuple[Thinking, ...] | None = None  # those that it takes; empty if it takes none
+    default_thinking: Thinking | None = None  # asked for when the user names no level
+    edit_format: EditFormat | None = None
+    cache: Caching | None = None
+
+    def with_defaults(self, **facts: Any) -> Model:
+        """This model, with each of these fields set unless it is known already."""
+        return evolve(self, **{name: value for name, value in facts.items() if getattr(self, name) is None})
+
+    def thinking_for(self, wanted: str | None) -> str | None:
+        """The level to ask for: the one wanted or the default, moved to the nearest that the model takes."""
+        level, taken = wanted or self.default_thinking, self.thinking_levels
+        if level is None or taken is None:
+            return level
+        if level != "off":  # someone who asks for a little thinking does not want none
+            taken = tuple(one for one in taken if one != "off")
+        rank = THINKING_LEVELS.index
+        return min(taken, key=lambda one: (abs(rank(one) - rank(level)), rank(one)), default=None)
 
     @property
     def name(self) -> str:
@@ -122,6 +162,33 @@ class Request:
     messages: Sequence[Message]
     allow_tools: bool = True
     max_tokens: int | None = None
+    is_aside: bool = False  # its reply will not join the history, and no call in it will run
+    expected_pause: float = 0  # the seconds that may well pass before the session's next request
+    thinking_tags: Mapping[str, str] = Factory(dict)  # opening and closing tags; text inside them is thinking
+
+    @property
+    def wants_long_cache(self) -> bool:
+        """Whether a longer cache lifetime is on offer, and worth its higher price."""
+        return self.model.cache == "timed" and self.expected_pause > _SHORT_CACHE_SECS
+
+    def with_notes_apart(self, *, needs_reply_between: bool = False) -> Request:
+        """This request, with the notes on each round's results in a user message after them.
+
+        Models are taught to distrust orders inside a tool's result, and that is where notes would otherwise go.
+        """
+        messages: list[Message] = []
+        notes: tuple[str, ...] = ()
+        for message, following in zip(self.messages, [*self.messages[1:], None], strict=True):
+            if isinstance(message, ToolResult) and message.notes:
+                notes += message.notes
+                message = evolve(message, notes=())
+            messages.append(message)
+            if notes and not isinstance(following, ToolResult):
+                if needs_reply_between:
+                    messages.append(_REPLY_BEFORE_NOTES)
+                messages.append(UserMessage("", notes=notes))
+                notes = ()
+        return self if len(messages) == len(self.messages) else evolve(self, messages=messages)
 
     @property
     def options(self) -> Json:
@@ -146,11 +213,19 @@ class Request:
         return [(is_reply, b",".join([wire for _, wire in run])) for is_reply, run in runs]
 
     def post(
-        self, path: str, headers: Mapping[str, str], body: Json, key: str, items: list[bytes], *closing: str
+        self,
+        path: str,
+        headers: Mapping[str, str],
+        body: Json,
+        key: str,
+        items: list[bytes],
+        *closing: str,
+        reader: EventReader | None = None,
     ) -> AsyncIterator[Json]:
         """Send a request to the model's service, and yield its events up to one whose type is in `closing`.
 
         The user's `body` option is laid over `body`, and the encoded `items` go in as an array under `key`.
+        `reader` is for a stream that is not made of server-sent events.
         """
         if not isinstance(extra := self.options.get("body", {}), dict):
             raise ConfigError(f"In models.json, for {self.model.name}: options.body must be an object.")
@@ -162,7 +237,17 @@ class Request:
         pieces[0] = b'%b,"%b":[%b' % (to_wire(body).removesuffix(b"}"), key.encode(), pieces[0])
         pieces[-1] += b"]}"
         content = b",".join(pieces)
-        return self.session.app.http.events(self.model.endpoint.base_url + path, headers, content, closing)
+        app, endpoint = self.session.app, self.model.endpoint
+        url = endpoint.base_url + path
+        if not endpoint.auth:
+            return app.http.events(url, headers, content, closing, reader)
+
+        async def signed_events() -> AsyncIterator[Json]:
+            proof = await app.models.credentials(endpoint).headers(endpoint, url, content)
+            async for event in app.http.events(url, {**headers, **proof}, content, closing, reader):
+                yield event
+
+        return signed_events()
 
 
 @frozen

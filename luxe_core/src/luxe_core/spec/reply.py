@@ -1,16 +1,22 @@
 """Putting a reply together from a stream, the same way for every provider."""
 
-from collections.abc import Callable, Hashable, Iterator
+import time
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Literal
 
 from attrs import Factory, define
 
 from ..basics.data import Json, parse_json
 from ..basics.errors import ProviderError
-from .events import TextDelta, ThinkingDelta
+from .events import CallDelta, TextDelta, ThinkingDelta
 from .messages import AssistantMessage, Part, Reasoning, Text, ToolCall, Usage
+from .streamed_text import RepeatWatch, ThinkingSplitter
 
 _DECLINED = Text("(The model declined to answer.)")
+_STUCK = "Your last reply repeated one phrase without end, so it was discarded. Take the next step another way."
+_TAGGED_THINKING = "tagged"  # the key of the thinking that arrives inside the text
+# How many characters of one repeated phrase show that a model is stuck. A file of data may hold far more than prose.
+_MOST_REPEATED_PROSE, _MOST_REPEATED_ARGUMENTS = 32_000, 1_000_000
 
 
 @define
@@ -55,13 +61,29 @@ class ReplyBuilder:
     """What a provider streams a reply into.
 
     `key` tells blocks apart, such as by their index. Set `usage` as it is reported, and `stop` once the
-    service says that the reply is whole: without it the stream counts as cut, and is tried again.
+    service says that the reply is whole: without it the stream counts as cut, and is tried again. The other
+    attributes are for the services that report them.
     """
 
-    def __init__(self, emit: Callable[[TextDelta | ThinkingDelta], None]) -> None:
+    def __init__(
+        self,
+        emit: Callable[[TextDelta | ThinkingDelta | CallDelta], None],
+        bill: Callable[["ReplyBuilder"], None] = lambda reply: None,
+        thinking_tags: Mapping[str, str] | None = None,
+    ) -> None:
         self.usage = Usage()
         self.stop: Literal["end", "length", "refusal"] | None = None
-        self._emit = emit
+        self.refusal = ""  # why the service declined
+        self.promised_a_call = False  # the service gave a tool call as its reason for stopping
+        self.cost: float | None = None  # in dollars; it outranks the model's price
+        self.long_cache_writes = 0  # the part of `usage.cache_write` that has the longer lifetime
+        self.last_grew = time.monotonic()  # when something was last added
+        self._emit, self._bill = emit, bill
+        self._thinking_tags = thinking_tags or {}
+        self._splitter = ThinkingSplitter(self._thinking_tags)
+        self._text_key: Hashable = None
+        self._calls_are_previewed = False
+        self._prose, self._arguments = RepeatWatch(_MOST_REPEATED_PROSE), RepeatWatch(_MOST_REPEATED_ARGUMENTS)
         self._drafts: list[_Draft] = []
         self._open: dict[tuple[type, Hashable], _Draft] = {}
 
@@ -73,15 +95,26 @@ class ReplyBuilder:
 
     def text(self, delta: str, key: Hashable = None) -> None:
         """Add to the reply's text."""
-        if delta:
-            self._draft(Text, key).pieces.append(delta)
-            self._emit(TextDelta(delta))
+        self._text_key = key
+        for is_thinking, text in self._splitter.feed(delta):
+            self._add_split_text(is_thinking, text)
+
+    def _add_split_text(self, is_thinking: bool, text: str) -> None:
+        if text and is_thinking:
+            opening = self._splitter.opening
+            self.thinking(text, _TAGGED_THINKING)
+            self.sign({"tags": [opening, self._thinking_tags[opening]]}, _TAGGED_THINKING)
+        elif text:
+            self._draft(Text, self._text_key).pieces.append(text)
+            self._emit(TextDelta(text))
+            self._grew(self._prose, text)
 
     def thinking(self, delta: str, key: Hashable = None) -> None:
         """Add to the model's thinking."""
         if delta:
             self._draft(Reasoning, key).pieces.append(delta)
             self._emit(ThinkingDelta(delta))
+            self._grew(self._prose, delta)
 
     def sign(self, signed: Json, key: Hashable = None) -> None:
         """Keep what must be sent back with a block of thinking."""
@@ -99,6 +132,28 @@ class ReplyBuilder:
         draft.signature = draft.signature or signature
         if arguments:
             draft.pieces.append(arguments)
+            if not self._calls_are_previewed:
+                self._show_arguments(draft.name, arguments)
+
+    def preview_call(self, name: str, delta: str) -> None:
+        """Show a piece of a call's arguments, if the whole of them will be given to `call` later."""
+        self._calls_are_previewed = True
+        self._show_arguments(name, delta)
+
+    def _show_arguments(self, name: str, delta: str) -> None:
+        if delta:
+            self._emit(CallDelta(name, delta))
+            self._grew(self._arguments, delta)
+
+    def _grew(self, watch: RepeatWatch, delta: str) -> None:
+        self.last_grew = time.monotonic()
+        if watch.is_stuck_after(delta):
+            raise ProviderError("the model repeated one phrase without end", "garbled", advice=_STUCK)
+
+    def resume(self) -> None:
+        """The service paused the reply, and the rest will come from another request. The last one is billed now."""
+        self._bill(self)
+        self.usage, self.stop, self.cost, self.long_cache_writes = Usage(), None, None, 0
 
     @property
     def started(self) -> bool:
@@ -109,18 +164,20 @@ class ReplyBuilder:
     def text_so_far(self) -> str:
         return "".join(draft.text for draft in self._drafts if draft.kind is Text)
 
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        """The reply so far."""
+        return tuple(self._parts())
+
     def finish(self, origin: str) -> AssistantMessage:
-        """The whole reply. Raises a `ProviderError` that is retried if it is cut or empty."""
+        """The whole reply. Raises a `ProviderError` that is retried if its stream was cut."""
         if self.stop is None:
             raise ProviderError("the reply broke off before its end", "garbled")
-        parts = tuple(self._parts())
-        if all(isinstance(part, Reasoning) for part in parts):
-            if self.stop == "length":
-                raise ProviderError("the reply reached the output limit before it said anything", "garbled")
-            if self.stop == "end":
-                raise ProviderError("the reply was empty", "garbled")
+        self._add_split_text(*self._splitter.flush())
+        parts = self.parts
+        if self.stop == "refusal" and all(isinstance(part, Reasoning) for part in parts):
             parts = (_DECLINED,)
-        return AssistantMessage(parts, origin, self.usage, self.stop)
+        return AssistantMessage(parts, origin, self.usage, self.stop, self.refusal)
 
     def _parts(self) -> Iterator[Part]:
         drafts = [draft for draft in self._drafts if not draft.is_filler]

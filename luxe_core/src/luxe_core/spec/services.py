@@ -12,7 +12,7 @@ from attrs import frozen
 
 from ..basics.data import Json
 from .events import Record
-from .models import Model
+from .models import Endpoint, Model
 
 if TYPE_CHECKING:
     from ..agent.session import Session
@@ -45,6 +45,18 @@ class Catalog(Protocol):
 
     async def available(self) -> list[Model]:
         """Every model that can be used now."""
+
+
+class Credentials(Protocol):
+    """Service: one way of proving who sends a request, for a service that takes no fixed key."""
+
+    name: str  # what an endpoint gives as its `auth`
+
+    async def headers(self, endpoint: Endpoint, url: str, body: bytes) -> dict[str, str]:
+        """The headers to add to this request. Raises `ConfigError` if the user is not signed in."""
+
+    def expire(self) -> None:
+        """The service refused them, so get new ones for the next request."""
 
 
 class Confinement(Protocol):

@@ -6,6 +6,7 @@ import asyncio
 import json
 import os
 import re
+import socket
 import ssl
 import sys
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
@@ -19,7 +20,7 @@ from ..basics.data import Json, to_wire
 from ..basics.errors import ConfigError, ProviderError, explain
 from ..basics.text import one_line
 from ..spec.core_settings import NetworkSettings
-from ..spec.models import HttpFailure
+from ..spec.models import EventReader, HttpFailure
 from .http_errors import standard_error
 from .sse import read_events
 
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     import httpx
 
 _DRAIN_SECS = 0.25
+# Seconds of silence before the first probe (which macOS calls TCP_KEEPALIVE), seconds between probes, and their number.
+_KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 20, "TCP_KEEPCNT": 5}
 
 
 def _import_httpx() -> ModuleType:
@@ -45,14 +48,34 @@ def _import_httpx() -> ModuleType:
 
 
 def certificates(secure: bool) -> ssl.SSLContext | bool:
-    """httpx's `verify`, honouring the usual variables for a company's own authority."""
+    """httpx's `verify`: the authorities that the usual variables name, or else the system's and httpx's own."""
     if not secure:
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and so costs nothing to build
-    bundle = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
-    # httpx reads SSL_CERT_FILE and SSL_CERT_DIR itself.
-    if bundle and not os.environ.get("SSL_CERT_FILE"):
-        return ssl.create_default_context(cafile=bundle)
-    return True
+    variables = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+    bundle, folder = next(filter(None, map(os.environ.get, variables)), None), os.environ.get("SSL_CERT_DIR")
+    if bundle or folder:
+        return ssl.create_default_context(cafile=bundle, capath=folder or None)
+
+    import certifi
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.load_verify_locations(certifi.where())  # a bare container has no store of its own
+    return context
+
+
+async def _keep_alive(event: str, details: Json) -> None:
+    """Have each new connection probed, so that no router drops it while a model thinks, and a dead one is noticed.
+
+    This follows httpx's trace, since a transport with socket options of its own would ignore the proxy variables.
+    """
+    if event.endswith("connect_tcp.complete"):
+        connection = details["return_value"].get_extra_info("socket")
+        with suppress(OSError):
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+            for name, value in _KEEP_ALIVE.items():
+                if hasattr(socket, name):
+                    connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 class Http:
@@ -99,6 +122,7 @@ class Http:
         if body is not None:
             headers = {"content-type": "application/json", "content-length": str(len(body)), **headers}
             options["content"] = _once(body)
+        options["extensions"] = {"trace": _keep_alive}
         place = urlsplit(url).netloc.rpartition("@")[2]
         try:
             async with client.stream(method, url, headers=headers, **options) as response:
@@ -110,7 +134,7 @@ class Http:
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             problem = f"cannot connect to {place} ({str(error) or 'timed out'})."
-            if "CERTIFICATE_VERIFY_FAILED" in problem:
+            if re.search(r"(?i)certificate", problem):  # each system's store has its own wording
                 raise ProviderError(f"{problem} If its authority is yours, name it in SSL_CERT_FILE.") from error
             advice = "Check base_url, any proxy, and that it is running."
             raise ProviderError(f"{problem} {advice}", "unreachable") from error
@@ -118,7 +142,7 @@ class Http:
             raise ProviderError(f"{place} sent nothing within network.idle_timeout_secs", "passing") from error
         except (httpx.InvalidURL, httpx.UnsupportedProtocol, httpx.LocalProtocolError) as error:
             raise ProviderError(f"cannot make a request to {url}: {error}") from error
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, ssl.SSLError) as error:  # httpx lets a damaged TLS record through as it is
             raise ProviderError(f"the connection to {place} broke ({explain(error)})", "passing") from error
 
     async def json(self, url: str, headers: Mapping[str, str], body: Json | None = None, timeout: float = 10) -> Any:
@@ -127,7 +151,12 @@ class Http:
             return _parse(await response.aread())
 
     async def events(
-        self, url: str, headers: Mapping[str, str], body: bytes, closing: Collection[str] = ()
+        self,
+        url: str,
+        headers: Mapping[str, str],
+        body: bytes,
+        closing: Collection[str] = (),
+        reader: EventReader | None = None,
     ) -> AsyncIterator[Json]:
         """POST `body` and yield each event's data, up to one whose type is in `closing`.
 
@@ -142,7 +171,7 @@ class Http:
                 if not whole.startswith(b"data:"):  # some servers label a stream as JSON
                     yield self._event(whole)
                     return
-            stream = read_events(response.aiter_bytes())
+            stream = (reader or read_events)(response.aiter_bytes())
             async for field, data in stream:
                 if field == "error":
                     raise self.error(200, data.decode(errors="replace"))

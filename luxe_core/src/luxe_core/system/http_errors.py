@@ -17,7 +17,7 @@ def standard_error(failure: HttpFailure) -> ProviderError:
     """The error that a failure's status and headers stand for, with the service's message."""
     status, message = _status_and_message(failure)
     text = f"{_LEADS.get(status, 'error')} (HTTP {status}): {one_line(message, 400) or 'no reason given'}"
-    return ProviderError(text, _kind(status), retry_after=_retry_after(failure.headers))
+    return ProviderError(text, _kind(status), retry_after=_retry_after(failure.headers), status=status)
 
 
 def _status_and_message(failure: HttpFailure) -> tuple[int, str]:
@@ -31,6 +31,8 @@ def _status_and_message(failure: HttpFailure) -> tuple[int, str]:
         message = error if isinstance(error, str) else str(error["message"])
         if status == 200 and error.get("code") in range(400, 600):
             status = error["code"]
+        if (field := error.get("param")) and str(field) not in message:
+            message = f"{one_line(message, 320)} (about {field})"
     return status, message
 
 

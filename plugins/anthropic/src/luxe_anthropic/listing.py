@@ -10,6 +10,8 @@ _LARGEST_PAGE = 1000
 
 
 async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
+    if not endpoint.options.get("lists_models", True):
+        return []
     models: list[Model] = []
     query: Json = {"limit": _LARGEST_PAGE}
     while True:

@@ -15,7 +15,15 @@ _THINKING_TYPE_FOR_OFF = {
     r"claude-\w+-4|claude-(opus|sonnet)-5(?![-.]\d\b)|claude-haiku-5": "disabled",
 }
 _SMALLEST_BUDGET = 1024
-_BUDGETS = {"off": 0, "minimal": _SMALLEST_BUDGET, "low": 4096, "medium": 10_000, "high": 16_000, "xhigh": 32_000}
+_BUDGETS = {
+    "off": 0,
+    "minimal": _SMALLEST_BUDGET,
+    "low": 4096,
+    "medium": 10_000,
+    "high": 16_000,
+    "xhigh": 32_000,
+    "max": 48_000,
+}
 
 
 def default_max_tokens(model: Model) -> int:

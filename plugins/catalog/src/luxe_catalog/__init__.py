@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 import click
+from attrs import evolve
 
-from luxe_core import App, Catalog, Endpoint, Model, Request, Session, SlashCommand, Usage, hookimpl
+from luxe_core import App, Brief, Catalog, Endpoint, Model, Request, Session, SlashCommand, Usage, hookimpl
 
 from .addresses import may_be_own_server, usual_endpoints
+from .traits import with_traits
 
 _FITS_ANY_WINDOW = 3500  # Ollama's smallest default window is 4,096 tokens
 _SMALLEST_REAL_COUNT = 200  # the system prompt alone is longer, and no server drops that
@@ -40,6 +42,20 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
 @hookimpl
 def luxe_endpoints() -> Iterator[tuple[str, Endpoint]]:
     yield from usual_endpoints()
+
+
+@hookimpl(trylast=True)
+def luxe_rewrite_model(model: Model) -> Model:
+    return with_traits(model)
+
+
+@hookimpl(tryfirst=True)
+def luxe_rewrite_brief(session: Session, brief: Brief) -> Brief | None:
+    """Offer a model that was trained on patches the tool that takes them, in place of the one that replaces text."""
+    patch_tool = session.tools.get("apply_patch")
+    if session.model.edit_format != "patch" or not patch_tool or patch_tool.listed:
+        return None
+    return evolve(brief, tools=tuple(patch_tool.spec() if spec.name == "edit" else spec for spec in brief.tools))
 
 
 @hookimpl

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from typing import Any
 
-from luxe_core import Endpoint, Model
+from luxe_core import App, Endpoint, Json, Model
 
+QUICK_ANSWER_SECS = 3
 USUAL_ORIGINS = {
     "ollama": "http://127.0.0.1:11434",
     "lmstudio": "http://127.0.0.1:1234",
@@ -31,6 +33,18 @@ def is_usual_address(provider: str, endpoint: Endpoint) -> bool:
 def may_be_own_server(model: Model) -> bool:
     """Whether it is worth asking what kind of server a model is on. No hosted service is reached over plain HTTP."""
     return model.provider in USUAL_ORIGINS or model.endpoint.base_url.startswith("http://")
+
+
+def has_own_servers_address(model: Model) -> bool:
+    """Whether a model's provider has the name of one of the three servers, or Ollama's or LM Studio's port."""
+    origin = model.endpoint.base_url.removesuffix("/v1")
+    return model.provider in USUAL_ORIGINS or origin.endswith((":11434", ":1234"))
+
+
+async def ask(app: App, endpoint: Endpoint, path: str, body: Json | None, timeout: float) -> Any:
+    """Ask a server's own API, whose paths lie beside /v1."""
+    headers = endpoint.all_headers({"authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {})
+    return await app.http.json(endpoint.base_url.removesuffix("/v1") + path, headers, body, timeout)
 
 
 def _optional_key(name: str) -> str:

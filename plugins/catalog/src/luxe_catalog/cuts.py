@@ -5,7 +5,6 @@ Throughout, `sent` is Luxe's estimate of the prompt's tokens, and `counted` is w
 
 from luxe_core import AssistantMessage, ConfigError, Model, ProviderError, Request, Retrying, Session, ToolResult
 
-from .addresses import may_be_own_server
 from .servers import identify_server
 from .servers.llamacpp import LlamaCpp
 from .servers.ollama import Ollama
@@ -49,8 +48,6 @@ class CutWatch:
 
     async def _find_ollama(self, model: Model) -> Ollama | None:
         """The model's server, if that is Ollama. If it is llama.cpp, this warns of a template that drops tools."""
-        if may_be_own_server(model) and not model.is_local:  # it was asked at the start, and is neither
-            return None
         app = self._session.app
         try:
             server = await identify_server(app, model.provider, model.endpoint)

@@ -11,7 +11,7 @@ from luxe_core import App, ConfigError, Json, Model, read_json, write_json
 
 from .prices import from_record, to_record
 
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _DAMAGED = (ConfigError, LookupError, TypeError, ValueError)
 
 

@@ -6,7 +6,7 @@ from attrs import evolve
 
 from luxe_core import App, Model, ProviderError, in_thread
 
-from .addresses import may_be_own_server
+from .addresses import QUICK_ANSWER_SECS, ask, has_own_servers_address, may_be_own_server
 from .services import service_of
 
 
@@ -34,13 +34,14 @@ async def describe(app: App, model: Model) -> Model:
 
 
 async def _is_on_own_server(app: App, model: Model) -> bool:
+    """This delays every start, so it asks once at most. Only llama.cpp is often found at an address of any kind."""
+    if has_own_servers_address(model):
+        return True
     if not may_be_own_server(model):
         return False
-    from .servers import identify_server
-
     try:
-        return await identify_server(app, model.provider, model.endpoint) is not None
-    except ProviderError:  # the first request will fail too, and say why
+        return "default_generation_settings" in await ask(app, model.endpoint, "/props", None, QUICK_ANSWER_SECS)
+    except (ProviderError, TypeError):  # if it is down, the first request will fail too, and say why
         return False
 
 

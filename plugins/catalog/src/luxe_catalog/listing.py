@@ -1,6 +1,7 @@
 """Every model that can be used now, gathered from each service's own list."""
 
 import asyncio
+import re
 
 from attrs import evolve
 
@@ -36,8 +37,21 @@ async def _models_of(app: App, provider: str) -> list[Model]:
             app.warn(f"Cannot list the models of {provider}: {explain(error).removeprefix(f'{provider}: ')}")
     for model in reported:
         configured = app.models.find(model.name)
-        models[model.name] = evolve(fill_gaps(configured, model), note=model.note, is_local=model.is_local)
-    return await in_thread(lambda: [_with_published_facts(models[name]) for name in sorted(models)])
+        filled = fill_gaps(configured, model)
+        models[model.name] = evolve(
+            filled, note=model.note, is_local=model.is_local, needs_download=model.needs_download
+        )
+    described = await in_thread(lambda: [_with_published_facts(models[name]) for name in sorted(models)])
+    return sorted(described, key=_newest_and_strongest_first)
+
+
+def _newest_and_strongest_first(model: Model) -> tuple[bool, float, float]:
+    """Models that the table knows come first. Among them, the version in the name decides, and then the price."""
+    if model.default_thinking is None:
+        return True, 0, 0
+    version = re.search(r"(?<![\d.])(\d)(?:[-.](\d))?(?!\d)", model.id)
+    number = float(f"{version[1]}.{version[2] or 0}") if version else 0
+    return False, -number, -(model.cost.input if model.cost else 0)
 
 
 def _names_in_use(app: App, provider: str) -> list[str]:

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from luxe_core import Json, Model, Price, Usage, unstructure
+from luxe_core import Json, Model, Price, unstructure
 
 # The fields of `Price`, and the library's name for each.
 _RATE_NAMES = {
@@ -13,24 +13,8 @@ _RATE_NAMES = {
     "output": "output_mtok",
     "cache_read": "cache_read_mtok",
     "cache_write": "cache_write_mtok",
+    "long_cache_write": "cache_write_1h_mtok",
 }
-
-
-@frozen
-class TieredPrice(Price):
-    """A price that rises for long prompts.
-
-    Each tier is a number of tokens and a price. A request with a longer prompt is billed at that price throughout.
-    """
-
-    tiers: tuple[tuple[int, Price], ...] = ()
-
-    def of(self, usage: Usage) -> float:
-        prompt_tokens = usage.total - usage.output
-        for start, price in reversed(self.tiers):
-            if prompt_tokens > start:
-                return price.of(usage)
-        return super().of(usage)
 
 
 def look_up(model: Model, service: str) -> Model:
@@ -55,15 +39,15 @@ def _dearest_price_today(entry: Any) -> Price | None:
 
 def _to_price(library_price: Any) -> Price:
     """In the library each rate has tiers of its own. In Luxe each tier has all the rates."""
-    rates = {field: getattr(library_price, name) for field, name in _RATE_NAMES.items()}
+    rates = {field: getattr(library_price, name, None) for field, name in _RATE_NAMES.items()}
     rates = {field: rate for field, rate in rates.items() if rate is not None}
 
     def rates_from(start: int) -> Json:
         return {field: _rate_from(rate, start) for field, rate in rates.items()}
 
     starts = sorted({tier.start for rate in rates.values() for tier in getattr(rate, "tiers", ())})
-    tiers = tuple((start, Price(**rates_from(start))) for start in starts)
-    return TieredPrice(**rates_from(-1), tiers=tiers)
+    tiers = tuple(Price(**rates_from(start), above=start) for start in starts)
+    return Price(**rates_from(-1), tiers=tiers)
 
 
 def _rate_from(rate: Any, start: int) -> float:
@@ -80,8 +64,9 @@ def to_record(model: Model) -> Json:
 
 def from_record(model: Model, record: Json) -> Model:
     """The reverse of `to_record`. It is written out, since `structure` would take more time than the cache saves."""
-    cost = None
-    if rates := record["cost"]:
-        tiers = tuple((start, Price(**tier_rates)) for start, tier_rates in rates.get("tiers", ()))
-        cost = TieredPrice(**{**rates, "tiers": tiers})
+    cost = _price_from(record["cost"]) if record["cost"] else None
     return evolve(model, context_window=record["context_window"], max_tokens=record["max_tokens"], cost=cost)
+
+
+def _price_from(rates: Json) -> Price:
+    return Price(**{**rates, "tiers": tuple(map(_price_from, rates["tiers"]))})

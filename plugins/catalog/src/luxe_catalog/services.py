@@ -6,6 +6,7 @@ from luxe_core import Model
 
 # A service's domain, and the library's name for it.
 DOMAINS = {
+    "amazonaws.com": "aws",
     "api.anthropic.com": "anthropic",
     "api.cerebras.ai": "cerebras",
     "api.cohere.ai": "cohere",
@@ -31,16 +32,23 @@ DOMAINS = {
 _PROVIDERS = {
     "anthropic": "anthropic",
     "azure": "azure",
+    "bedrock": "aws",
     "cerebras": "cerebras",
     "deepseek": "deepseek",
     "fireworks": "fireworks",
     "google": "google",
     "groq": "groq",
+    "kimi": "moonshotai",
+    "minimax": "minimax",
     "mistral": "mistral",
     "openai": "openai",
     "openrouter": "openrouter",
     "together": "together",
+    "vertex": "google",
+    "vertex-anthropic": "google",
     "xai": "x-ai",
+    "zai": "zai",
+    "zai-coding": "zai",
 }
 
 

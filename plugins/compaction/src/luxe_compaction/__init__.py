@@ -7,6 +7,9 @@ from attrs import frozen
 
 from luxe_core import Session, SlashCommand, hookimpl, setting
 
+_SHARE_OF_A_TIER = 0.85  # leaves room for one large round, and for the request that asks for the summary
+_SMALLEST_TIER_TO_KEEP_UNDER = 100_000  # under a smaller one, the agent would forget too much to save anything
+
 
 def _check_fraction(_instance: object, _field: object, value: float) -> None:
     if not 0 < value <= 1:
@@ -22,6 +25,9 @@ class CompactionSettings:
     at: float = setting(
         0.75, "How full the usable window gets before older work is summarised.", free=True, validator=_check_fraction
     )
+    before_price_rises: bool = setting(
+        True, "Summarise before the context grows into a dearer tier of the model's price.", free=True
+    )
 
 
 @hookimpl
@@ -31,7 +37,12 @@ def luxe_settings() -> Iterator[type[CompactionSettings]]:
 
 def _threshold(session: Session) -> int:
     """The size of the context, in tokens, past which it is compacted."""
-    return int(session.settings(CompactionSettings).at * session.model.usable_window)
+    settings, model = session.settings(CompactionSettings), session.model
+    thresholds = [settings.at * model.usable_window]
+    if settings.before_price_rises and model.cost:
+        dearer = [tier.above for tier in model.cost.tiers if tier.input > model.cost.input]
+        thresholds += [start * _SHARE_OF_A_TIER for start in dearer if start >= _SMALLEST_TIER_TO_KEEP_UNDER]
+    return int(min(thresholds))
 
 
 @hookimpl

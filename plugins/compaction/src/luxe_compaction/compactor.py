@@ -79,7 +79,8 @@ class Compactor:
     async def _carry_out(self, plan: Plan, threshold: int, focus: str) -> None:
         session = self._session
         try:
-            summary = await summarise(session, plan, focus)
+            with session.busy_with("Summarising the conversation"):
+                summary = await summarise(session, plan, focus)
         except LuxeError as error:
             raise LuxeError(f"The context was not compacted: {error}") from error
         # The summary may be longer than was asked for, so the space is divided again.

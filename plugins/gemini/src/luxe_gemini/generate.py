@@ -18,11 +18,12 @@ from luxe_core import (
     to_wire,
 )
 
-from .stream import read_event
+from .stream import GeminiStream
 
-_BUDGETS = {"off": 0, "minimal": 512, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576}
+_BUDGETS = {"off": 0, "minimal": 512, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_576, "max": 24_576}
 # What Google says to send with a call that has no signature of its own, such as another model's.
 _NO_SIGNATURE = "skip_thought_signature_validator"
+_MOST_CONTINUATIONS = 10
 
 
 def headers_for(endpoint: Endpoint) -> dict[str, str]:
@@ -32,9 +33,18 @@ def headers_for(endpoint: Endpoint) -> dict[str, str]:
 async def complete(request: Request, reply: ReplyBuilder) -> None:
     model = request.model
     path = f"/models/{quote(model.id.removeprefix('models/'))}:streamGenerateContent?alt=sse"
-    contents = _encoded_contents(request)
-    async for event in request.post(path, headers_for(model.endpoint), _body(request), "contents", contents):
-        read_event(event, reply)
+    # Google warns that text beside a function's response makes a model leak its thoughts.
+    contents = _encoded_contents(request.with_notes_apart(needs_reply_between=True))
+    headers, body = headers_for(model.endpoint), _body(request)
+    for _ in range(_MOST_CONTINUATIONS + 1):
+        stream = GeminiStream(reply)
+        async for event in request.post(path, headers, body, "contents", contents):
+            stream.read(event)
+        if not stream.continuation:
+            return
+        reply.resume()
+        body["continuationToken"] = stream.continuation
+    reply.stop = "length"
 
 
 def _is_before_gemini_3(model_id: str) -> bool:
@@ -68,7 +78,7 @@ def _thinking_config(model_id: str, level: str) -> Json:
         return {"thinkingBudget": _BUDGETS[level], "includeThoughts": level != "off"}
     if level == "off":  # from Gemini 3 on, thinking cannot be turned off
         return {"thinkingLevel": "MINIMAL", "includeThoughts": False}
-    return {"thinkingLevel": level.upper(), "includeThoughts": True}
+    return {"thinkingLevel": "XHIGH" if level == "max" else level.upper(), "includeThoughts": True}
 
 
 def _encoded_contents(request: Request) -> list[bytes]:

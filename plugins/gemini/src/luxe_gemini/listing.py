@@ -11,6 +11,8 @@ _LARGEST_PAGE = 1000
 
 async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
     """The models that can chat, with their limits."""
+    if not endpoint.options.get("lists_models", True):
+        return []
     models: list[Model] = []
     query: Json = {"pageSize": _LARGEST_PAGE}
     while True:

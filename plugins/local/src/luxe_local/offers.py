@@ -81,14 +81,17 @@ def models_on_offer(app: App, provider: str, endpoint: Endpoint) -> list[Model]:
     """The models that are downloaded already, and those that would fit this machine."""
     models = []
     for name, offer in OFFERS.items():
-        if offer.is_downloaded(app):
+        is_downloaded = offer.is_downloaded(app)
+        if is_downloaded:
             state = "downloaded"
         elif offer.fits_in_memory:
             state = f"{offer.size_gb} GB to download"
         else:
             continue
         note = f"{state}; {offer.good_for}"
-        models.append(Model(provider, name, endpoint, offer.window, note=note, is_local=True))
+        models.append(
+            Model(provider, name, endpoint, offer.window, note=note, is_local=True, needs_download=not is_downloaded)
+        )
     return models
 
 

@@ -6,6 +6,11 @@ from .services import CHAT, RESPONSES, chat_services, responses_services
 
 
 @hookimpl
+def luxe_start(app: App) -> None:
+    app.secrets.hide_variable("AZURE_OPENAI_API_KEY")  # also when a token is used in its place
+
+
+@hookimpl
 def luxe_providers() -> list[Provider]:
     return [
         Provider(CHAT, _complete_chat, chat_services(), _list_models, default=True),

@@ -28,8 +28,8 @@ _REPLY_BEFORE_IMAGES = AssistantMessage((Text("(Waiting for the images.)"),))
 
 
 async def complete(request: Request, reply: ReplyBuilder, dialect: Dialect) -> None:
-    headers = dialect.headers(request.model.endpoint)
-    messages = list(_encoded_messages(request, dialect))
+    headers = dialect.headers(request.model.endpoint, request.session.id)
+    messages = list(_encoded_messages(request.with_notes_apart(needs_reply_between=True), dialect))
     stream = ChatStream(reply)
     async for event in request.post("/chat/completions", headers, _body(request, dialect), "messages", messages):
         stream.read(event)
@@ -48,7 +48,9 @@ def _body(request: Request, dialect: Dialect) -> Json:
         body |= thinking_fields(dialect.thinking_style, request.thinking)
     if request.tools:
         body["tools"] = [{"type": "function", "function": function_definition(tool)} for tool in request.tools]
-        if not request.allow_tools:
+        # Claude's cache does not survive a change of tool_choice, and no call in an aside is run anyway.
+        keeps_cache = request.is_aside and len(request.messages) > 1 and _is_marked(request, dialect)
+        if not request.allow_tools and not keeps_cache:
             body["tool_choice"] = "none"
     return body
 
@@ -61,9 +63,9 @@ def _encoded_messages(request: Request, dialect: Dialect) -> Iterator[bytes]:
 
     system = to_wire({"role": "system", "content": request.system})
     conversation = request.encoded(encode, dialect)
-    if dialect.cache_breakpoints and "claude" in request.model.id:
-        system = _with_breakpoint(system)
-        conversation[-1] = _with_breakpoint(conversation[-1])
+    if _is_marked(request, dialect):
+        system = _with_breakpoint(system, request)
+        conversation[-1] = _with_breakpoint(conversation[-1], request)
     if request.system:
         yield system
 
@@ -79,12 +81,20 @@ def _encoded_messages(request: Request, dialect: Dialect) -> Iterator[bytes]:
             images = ()
 
 
-def _with_breakpoint(encoded: bytes) -> bytes:
+def _is_marked(request: Request, dialect: Dialect) -> bool:
+    """Whether the service takes cache breakpoints, and the model caches nothing without them."""
+    model = request.model
+    needs_marks = model.cache != "automatic" if model.cache else "claude" in model.id
+    return dialect.cache_breakpoints and needs_marks
+
+
+def _with_breakpoint(encoded: bytes, request: Request) -> bytes:
     """An encoded message, marked as the end of a prefix that the service should cache."""
     message = json.loads(encoded)
     if isinstance(message["content"], str):
         message["content"] = [{"type": "text", "text": message["content"]}]
-    message["content"][-1]["cache_control"] = {"type": "ephemeral"}
+    lifetime = {"ttl": "1h"} if request.wants_long_cache else {}
+    message["content"][-1]["cache_control"] = {"type": "ephemeral", **lifetime}
     return to_wire(message)
 
 
@@ -120,6 +130,9 @@ def _assistant_message(message: AssistantMessage, dialect: Dialect) -> Json:
 def _reasoning_fields(reasoning: Reasoning, reply_text: str, dialect: Dialect) -> Json:
     """Reasoning goes back in the field that it came in, which `ChatStream` noted."""
     signed = reasoning.signed or {}
+    if "tags" in signed:  # it came inside the text
+        opening, closing = signed["tags"]
+        return {"content": f"{opening}{reasoning.text}{closing}\n\n{reply_text}"}
     match signed.get("field", dialect.reasoning_field):
         case "reasoning_details":  # OpenRouter
             return {"reasoning_details": signed["details"]}

@@ -5,7 +5,7 @@ from typing import Literal
 
 from luxe_core import Json, ProviderError, ReplyBuilder
 
-from .wire import read_usage
+from .wire import read_cost, read_usage
 
 # Finish reasons that are not an ordinary end.
 _EARLY_STOPS: dict[str, Literal["length", "refusal"]] = {
@@ -37,6 +37,7 @@ class ChatStream:
         groq_extras = event.get("x_groq") or {}
         if counts := event.get("usage") or groq_extras.get("usage"):
             self._reply.usage = read_usage(counts, "prompt_tokens", "completion_tokens")
+            self._reply.cost = read_cost(counts)
 
     def _read_choice(self, choice: Json) -> None:
         # A server that does not stream sends one whole message in place of deltas.
@@ -44,15 +45,21 @@ class ChatStream:
         delta = choice.get("delta") or choice.get("message") or {}
         self._read_reasoning(delta)
         self._read_content(delta.get("content") or "")
-        self._reply.text(delta.get("refusal") or "")
+        if refusal := delta.get("refusal"):
+            self._reply.refusal += refusal
+            self._reply.stop = "refusal"
         for position, call in enumerate(delta.get("tool_calls") or ()):
             self._read_call(call, position if is_whole else call.get("index"))
         if reason := choice.get("finish_reason"):
             self._finish(reason)
+        if choice.get("finish_reason") == "content_filter" and not self._reply.refusal:
+            self._reply.refusal = f"Its reason: {choice.get('native_finish_reason') or 'content_filter'}."
 
     def _finish(self, reason: str) -> None:
         if reason in _SERVICE_FAILURES:
             raise ProviderError(f"the service broke off its reply ({reason})", "passing")
+        if reason in ("tool_calls", "function_call"):
+            self._reply.promised_a_call = True
         if reason in _EARLY_STOPS:
             self._reply.stop = _EARLY_STOPS[reason]
         elif not self._reply.stop:

@@ -29,11 +29,24 @@ def _deepseek(level: str) -> Json:
     return {"thinking": {"type": "enabled"}, "reasoning_effort": _DEEPSEEK_EFFORTS.get(level, level)}
 
 
+def _zai(level: str) -> Json:
+    if level == "off":
+        return {"thinking": {"type": "disabled"}}
+    # Without the second field, the service drops the reasoning that is sent back.
+    return {"thinking": {"type": "enabled", "clear_thinking": False}, "reasoning_effort": level}
+
+
+def _qwen(level: str) -> Json:
+    return {"enable_thinking": level != "off"}
+
+
 _STYLES: dict[str, Callable[[str], Json]] = {
     "openai": _openai,
     "openrouter": _openrouter,
     "together": _together,
     "deepseek": _deepseek,
+    "zai": _zai,
+    "qwen": _qwen,
 }
 
 

@@ -20,16 +20,19 @@ class Dialect:
     key_header: str = ""
     lists_models: bool = True
     cache_key: bool = False
+    session_header: str = ""
     # Chat Completions
     max_tokens_field: str = "max_tokens"
     stream_usage: bool = True
-    thinking_style: Literal["openai", "openrouter", "deepseek", "together"] = "openai"
+    thinking_style: Literal["openai", "openrouter", "deepseek", "together", "zai", "qwen"] = "openai"
     reasoning_field: str = "reasoning_content"
     reasoning_required: bool = False
     cache_breakpoints: bool = False
     # Responses
     reasoning_summary: bool = True
     encrypted_reasoning: bool = True
+    freeform_tools: bool = True
+    output_limit: bool = True
 
     @classmethod
     def from_options(cls, options: Json, owner: str) -> Self:
@@ -42,13 +45,14 @@ class Dialect:
             raise ConfigError(f"In models.json, for {owner}: {error}.") from None
         return dialect
 
-    def headers(self, endpoint: Endpoint) -> dict[str, str]:
+    def headers(self, endpoint: Endpoint, session_id: str = "") -> dict[str, str]:
         """The headers of a request, with the key in the place where this service looks for it."""
-        if not endpoint.api_key:
-            return endpoint.all_headers({})
-        if self.key_header:
-            return endpoint.all_headers({self.key_header: endpoint.api_key})
-        return endpoint.all_headers({"authorization": f"Bearer {endpoint.api_key}"})
+        usual = {self.session_header: session_id} if self.session_header else {}
+        if endpoint.api_key and self.key_header:
+            usual[self.key_header] = endpoint.api_key
+        elif endpoint.api_key:
+            usual["authorization"] = f"Bearer {endpoint.api_key}"
+        return endpoint.all_headers(usual)
 
 
 Complete = Callable[[Request, ReplyBuilder, Dialect], Awaitable[None]]
@@ -60,6 +64,8 @@ _CORRECTIONS: dict[str, Json] = {
     r"prompt_cache_key": {"cache_key": False},
     r"reasoning_content.*(passed back|missing)|missing .?reasoning_content": {"reasoning_required": True},
     r"reasoning summaries|reasoning\.summary": {"reasoning_summary": False},
+    r"\bcustom\b.*\btool|\btool.*\bcustom\b": {"freeform_tools": False},
+    r"unsupported parameter: .?max_output_tokens": {"output_limit": False},
     r"encrypted content is not supported": {"encrypted_reasoning": False},
 }
 

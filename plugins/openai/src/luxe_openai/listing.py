@@ -25,7 +25,7 @@ async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model
     # Together sends a bare list.
     entries = listing if isinstance(listing, list) else listing.get("data") or []
     return [
-        Model(provider, entry["id"], endpoint, _window(entry), cost=_price(entry))
+        Model(provider, entry["id"], endpoint, _window(entry), _output_limit(entry), _price(entry))
         for entry in entries
         if _can_chat(entry)
     ]
@@ -37,6 +37,13 @@ def _can_chat(entry: Json) -> bool:
 
 def _window(entry: Json) -> int | None:
     return next((entry[field] for field in _WINDOW_FIELDS if entry.get(field)), None)
+
+
+def _output_limit(entry: Json) -> int | None:
+    """As Groq and OpenRouter list it. One that leaves no room for a prompt is only the window again."""
+    limit = entry.get("max_completion_tokens") or (entry.get("top_provider") or {}).get("max_completion_tokens")
+    window = _window(entry)
+    return int(limit) if limit and window and limit <= window // 2 else None
 
 
 def _price(entry: Json) -> Price | None:

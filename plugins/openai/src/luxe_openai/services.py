@@ -24,6 +24,7 @@ def chat_services() -> dict[str, Endpoint]:
             thinking_style="openrouter",
             reasoning_field="reasoning",
             cache_breakpoints=True,
+            session_header="x-session-id",
         ),
         "deepseek": _chat(
             "https://api.deepseek.com/v1",
@@ -45,7 +46,6 @@ def chat_services() -> dict[str, Endpoint]:
             stream_usage=False,
             cache_key=True,
         ),
-        "xai": _chat("https://api.x.ai/v1", "XAI_API_KEY", max_tokens_field="max_completion_tokens"),
         "together": _chat(
             "https://api.together.ai/v1",
             "TOGETHER_API_KEY",
@@ -53,12 +53,23 @@ def chat_services() -> dict[str, Endpoint]:
             reasoning_field="reasoning",
             stream_usage=False,
         ),
-        "fireworks": _chat("https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY"),
+        "fireworks": _chat(
+            "https://api.fireworks.ai/inference/v1", "FIREWORKS_API_KEY", session_header="x-session-affinity"
+        ),
         "cerebras": _chat(
             "https://api.cerebras.ai/v1",
             "CEREBRAS_API_KEY",
             max_tokens_field="max_completion_tokens",
             reasoning_field="reasoning",
+        ),
+        "zai": _chat("https://api.z.ai/api/paas/v4", "ZAI_API_KEY", thinking_style="zai"),
+        "zai-coding": _chat("https://api.z.ai/api/coding/paas/v4", "ZAI_API_KEY", thinking_style="zai"),
+        "kimi": _chat("https://api.moonshot.ai/v1", "MOONSHOT_API_KEY", reasoning_required=True, cache_key=True),
+        "qwen": _chat(
+            "https://dashscope-intl.aliyuncs.com/compatible-mode/v1",
+            "DASHSCOPE_API_KEY",
+            thinking_style="qwen",
+            cache_breakpoints=True,
         ),
     }
 
@@ -67,15 +78,18 @@ def responses_services() -> dict[str, Endpoint]:
     openai_url = os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
     return {
         "openai": _responses(openai_url, "OPENAI_API_KEY", cache_key=True),
-        "azure": _responses(
-            _azure_url(),
-            "AZURE_OPENAI_API_KEY",
-            cache_key=True,
-            key_header="api-key",
-            # Requests name a deployment, and Azure's list holds only the models that could be deployed.
-            lists_models=False,
-        ),
+        "xai": _responses("https://api.x.ai/v1", "XAI_API_KEY", cache_key=True),
+        "azure": _azure(),
     }
+
+
+def _azure() -> Endpoint:
+    """As in OpenAI's own library, an Entra token comes before a key."""
+    # Requests name a deployment, and Azure's list holds only the models that could be deployed.
+    options = {"cache_key": True, "lists_models": False}
+    if os.environ.get("AZURE_OPENAI_AD_TOKEN"):
+        return _responses(_azure_url(), "AZURE_OPENAI_AD_TOKEN", **options)
+    return _responses(_azure_url(), "AZURE_OPENAI_API_KEY", key_header="api-key", **options)
 
 
 def _azure_url() -> str:

@@ -2,6 +2,8 @@
 
 from luxe_core import Image, Json, ToolSpec, Usage
 
+_XAI_TICKS_PER_DOLLAR = 1e10
+
 
 def data_url(image: Image) -> str:
     return f"data:{image.media_type};base64,{image.data}"
@@ -26,3 +28,15 @@ def read_usage(counts: Json, prompt_field: str, output_field: str) -> Usage:
     rest_of_total = (counts.get("total_tokens") or 0) - prompt
     output = max(counts.get(output_field) or 0, rest_of_total)
     return Usage(max(0, prompt - cache_read - cache_write), output, cache_read, cache_write)
+
+
+def read_cost(counts: Json) -> float | None:
+    """The dollars that a service says a request cost, among its token counts."""
+    match counts:
+        case {"cost": int(fee) | float(fee), "is_byok": True, "cost_details": dict(details)}:
+            return float(fee + (details.get("upstream_inference_cost") or 0))  # OpenRouter, on the user's own key
+        case {"cost": int(cost) | float(cost)}:  # OpenRouter
+            return float(cost)
+        case {"cost_in_usd_ticks": int(ticks)}:
+            return ticks / _XAI_TICKS_PER_DOLLAR
+    return None

@@ -1,35 +1,59 @@
 """When a model refuses something that a request can do without, asking again without it."""
 
 import re
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from attrs import evolve
 
-from luxe_core import App, AssistantMessage, Message, Request, Session
+from luxe_core import App, AssistantMessage, Message, ProviderError, Request, Session
 
-_NEXT_LEVEL = {"off": "minimal", "minimal": "low", "low": "medium", "medium": "high", "xhigh": "high", "high": None}
+_NEXT_LEVEL = {"off": "minimal", "minimal": "low", "low": "medium", "medium": "high", "xhigh": "high", "max": "xhigh"}
 _MENTIONS_THINKING = r"think|reasoning|effort|budget"
+_MENTIONS_OLD_REASONING = r"signature|encrypted.content|thinking.? block|type .reasoning.|reasoning_(content|details)"
+_MENTIONS_IMAGES = r"image|\bvision|multi-?modal"
+_MENTIONS_TOO_MANY = r"too m(any|uch)|at most|up to|exceed|maximum"
+_KEY_REFUSED, _TOO_LARGE = (401, 403), 413
 
 
-def _without_reasoning(message: Message) -> Message:
-    return message.unsigned() if isinstance(message, AssistantMessage) else message
+def _without_reasoning(messages: Sequence[Message]) -> list[Message]:
+    return [message.unsigned() if isinstance(message, AssistantMessage) else message for message in messages]
 
 
-def _without_images(message: Message) -> Message:
-    if isinstance(message, AssistantMessage) or not message.images:
-        return message
-    return evolve(message, images=(), notes=(*message.notes, "An image is left out here: the model refused it."))
+def _without_images(messages: Sequence[Message], end: int, why: str) -> list[Message]:
+    """The messages with no image before `end`. Reasoning that is signed over a changed message goes too."""
+    kept: list[Message] = []
+    has_changed = False
+    for index, message in enumerate(messages):
+        if isinstance(message, AssistantMessage):
+            message = message.unsigned() if has_changed else message
+        elif message.images and index < end:
+            message = evolve(message, images=(), text=f"{message.text}\n\n(An image is left out here: {why}.)")
+            has_changed = True
+        kept.append(message)
+    return kept
 
 
-# What can be taken out of the messages, how a refusal mentions it, and how to take it out.
-_REMOVALS = (
-    (
-        "reasoning",
-        r"signature|encrypted.content|thinking.? block|type .reasoning.|reasoning_(content|details)",
-        _without_reasoning,
-    ),
-    ("images", r"image|\bvision|multi-?modal", _without_images),
-)
+def _start_of_last_round(messages: Sequence[Message]) -> int:
+    return max((index for index, message in enumerate(messages) if isinstance(message, AssistantMessage)), default=0)
+
+
+def _lesser_conversations(messages: Sequence[Message], error: ProviderError) -> dict[str, list[Message]]:
+    """The forms of the conversation that might answer a refusal, best first, each under what it goes without."""
+
+    def mentions(pattern: str) -> bool:
+        return bool(re.search(pattern, str(error), re.IGNORECASE))
+
+    is_too_large = error.status == _TOO_LARGE and not error.window
+    refuses_images = error.kind == "fatal" and mentions(_MENTIONS_IMAGES)
+    lesser = {}
+    if error.kind == "fatal" and mentions(_MENTIONS_OLD_REASONING):
+        lesser["reasoning"] = _without_reasoning(messages)
+    if is_too_large or (refuses_images and mentions(_MENTIONS_TOO_MANY)):
+        lesser["older images"] = _without_images(messages, _start_of_last_round(messages), "there was no room for it")
+    if is_too_large or refuses_images:
+        lesser["images"] = _without_images(messages, len(messages), "the service refused it")
+    return lesser
 
 
 class Concessions:
@@ -42,22 +66,21 @@ class Concessions:
         # For each session's running request, what is being given up, and what Luxe does instead.
         self._on_trial: WeakKeyDictionary[Session, dict[str, str]] = WeakKeyDictionary()
 
-    def apply(self, request: Request) -> Request:
-        """A new request, at the thinking level that its model is known to take."""
+    def thinking_for(self, request: Request) -> str | None:
+        """The thinking level that a new request's model is known to take."""
         self._on_trial.pop(request.session, None)
-        level = self._levels.get((request.model.name, request.thinking), request.thinking)
-        return request if level == request.thinking else evolve(request, thinking=level)
+        return self._levels.get((request.model.name, request.thinking), request.thinking)
 
-    def concede(self, request: Request, refusal: str) -> Request | None:
+    def concede(self, request: Request, error: ProviderError) -> Request | None:
         """The request without what the refusal mentions, or None if there is nothing like that to give up."""
+        if error.status in _KEY_REFUSED:
+            return None
         given_up = self._on_trial.setdefault(request.session, {})
-        for what, mention, remove in _REMOVALS:
-            if re.search(mention, refusal, re.IGNORECASE):
-                messages = [remove(message) for message in request.messages]
-                if messages != list(request.messages):
-                    given_up[f"conversation's {what}"] = "goes on without"
-                    return evolve(request, messages=messages)
-        if request.thinking and re.search(_MENTIONS_THINKING, refusal, re.IGNORECASE):
+        for what, messages in _lesser_conversations(request.messages, error).items():
+            if messages != list(request.messages):
+                given_up[f"conversation's {what}"] = "goes on without"
+                return evolve(request, messages=messages)
+        if request.thinking and error.kind == "fatal" and re.search(_MENTIONS_THINKING, str(error), re.IGNORECASE):
             level = _NEXT_LEVEL.get(request.thinking)
             given_up["thinking level"] = f"uses {level or 'its default'}"
             return evolve(request, thinking=level)

@@ -9,11 +9,13 @@ from attrs import evolve
 
 from luxe_core import AssistantMessage, Json, Reasoning, Request, Text, ToolCall, parse_json
 
+QUOTED_CODE = r"```.*?```|`[^`\n]*`"
+TAGGED_CALLS = r"<tool_call>.*?</tool_call>|<function=.*?</function>|\[TOOL_CALLS\]"
 # The first that matches at a place wins. Quoted code comes before the tags, so a call that is only quoted is left.
 _FORMS = (
     r"\A\s*```\w*\n(?P<fenced>\s*[<\[{].*)```\s*\Z",  # the whole reply is one block of code
     r"\A\s*(?:<\|python_tag\|>)?(?P<bare>(?:\[\s*)?\{.*[\]}])\s*\Z",  # the whole reply is JSON
-    r"```.*?```|`[^`\n]*`",  # quoted code
+    QUOTED_CODE,
     r"(?:<tool_call>\s*)?<function=(?P<function>[\w-]+)>(?P<body>.*?)(?:</function>(?:\s*</tool_call>)?|(?P<cut>\Z))",
     r"<tool_call>(?P<tagged>.*?)(?:</tool_call>|\Z)",
     r"\[TOOL_CALLS\](?:(?P<mistral>[\w-]+)\[ARGS\])?(?P<listed>.*?)(?=\[TOOL_CALLS\]|\Z)",

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from ._messages import MESSAGES
 from ._request import Request
 from ._steps import Json
 from ._wire import without_breakpoints
@@ -50,7 +51,7 @@ class PromptCache:
 
     def use(self, request: Request) -> CacheUse:
         """Look a request up, and store what it asks to have stored."""
-        is_messages = request.path.endswith("/messages")
+        is_messages = request.protocol is MESSAGES
         prefixes = list(_prefixes(request, is_messages))
         breakpoints = [index for index, prefix in enumerate(prefixes) if prefix.lifetime]
         lookback = _CLAUDE_LOOKBACK_BLOCKS if is_messages else len(prefixes)

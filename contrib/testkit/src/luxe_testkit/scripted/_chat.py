@@ -85,7 +85,7 @@ def _check_message(message: Json) -> None:
 def _finish_reason(reply: Reply) -> str:
     if reply.cut:
         return "length"
-    return "tool_calls" if reply.tool_calls else "stop"
+    return "tool_calls" if reply.tool_calls or reply.lost_call else "stop"
 
 
 def _respond(exchange: Exchange) -> Json:
@@ -93,6 +93,8 @@ def _respond(exchange: Exchange) -> Json:
     message: Json = {"role": "assistant", "content": reply.text or None}
     if reply.reasoning:
         message["reasoning_content"] = reply.reasoning
+    if reply.refusal is not None:
+        message["refusal"] = reply.refusal
     if reply.tool_calls:
         message["tool_calls"] = [
             {
@@ -116,6 +118,7 @@ def _respond(exchange: Exchange) -> Json:
             },
             "completion_tokens": reply.output_tokens,
             "total_tokens": exchange.input_tokens + reply.output_tokens,
+            **({} if reply.cost is None else {"cost": reply.cost}),
         },
     }
 
@@ -129,7 +132,7 @@ def _stream(exchange: Exchange) -> Iterator[Json | str]:
         return {**envelope, "choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
 
     yield chunk({"role": "assistant", "content": ""})
-    for field in ("reasoning_content", "content"):
+    for field in ("reasoning_content", "content", "refusal"):
         for piece in pieces(choice["message"].get(field) or ""):
             yield chunk({field: piece})
     for index, call in enumerate(choice["message"].get("tool_calls", ())):
@@ -144,7 +147,7 @@ def _stream(exchange: Exchange) -> Iterator[Json | str]:
 
 def error(failure: Failure) -> Json:
     kind = "server_error" if failure.status >= 500 else "invalid_request_error"
-    return {"error": {"message": failure.message, "type": kind, "param": None, "code": failure.code}}
+    return {"error": {"message": failure.message, "type": kind, "param": failure.param, "code": failure.code}}
 
 
 def _overflow(tokens: int, window: int) -> Failure:

@@ -53,6 +53,8 @@ def _read(body: Json) -> Conversation:
 
 def _check(body: Json, model: str) -> None:
     require_known(body, _PARAMETERS)
+    if "continuationToken" in body:
+        require(body["continuationToken"] == sign(body["contents"]), "Invalid continuation token.")
     thinking = body.get("generationConfig", {}).get("thinkingConfig", {})
     require(not {"thinkingLevel", "thinkingBudget"} <= thinking.keys(), "Set only one of thinking budget and level.")
     for earlier, later in pairwise(body["contents"]):
@@ -91,6 +93,10 @@ def _response(exchange: Exchange, parts: list[Json], *, last: bool) -> Json:
     usage = {"promptTokenCount": exchange.input_tokens, "totalTokenCount": exchange.input_tokens}
     if last:
         candidate["finishReason"] = "MAX_TOKENS" if reply.cut else "STOP"
+        if reply.refusal is not None:
+            candidate |= {"finishReason": "SAFETY", "finishMessage": reply.refusal}
+        if reply.paused:
+            candidate |= {"finishReason": "CONTINUATION", "continuationToken": sign(exchange.body["contents"])}
         usage["cachedContentTokenCount"] = reply.cache_read_tokens
         usage["candidatesTokenCount"] = reply.output_tokens
         usage["totalTokenCount"] += reply.output_tokens

@@ -135,7 +135,11 @@ def _check(body: Json, model: str) -> None:
 def _stop_reason(reply: Reply) -> str:
     if reply.cut:
         return "max_tokens"
-    return "tool_use" if reply.tool_calls else "end_turn"
+    if reply.refusal is not None:
+        return "refusal"
+    if reply.paused:
+        return "pause_turn"
+    return "tool_use" if reply.tool_calls or reply.lost_call else "end_turn"
 
 
 def _respond(exchange: Exchange) -> Json:
@@ -158,6 +162,7 @@ def _respond(exchange: Exchange) -> Json:
         "content": content,
         "stop_reason": _stop_reason(reply),
         "stop_sequence": None,
+        "stop_details": None if reply.refusal is None else {"type": "refusal", "explanation": reply.refusal},
         "usage": {
             "input_tokens": exchange.input_tokens - reply.cache_read_tokens - reply.cache_write_tokens,
             "cache_read_input_tokens": reply.cache_read_tokens,
@@ -192,7 +197,7 @@ def _stream(exchange: Exchange) -> Iterator[Json]:
         for delta in deltas:
             yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    stop = {"stop_reason": message["stop_reason"], "stop_sequence": None}
+    stop = {"stop_reason": message["stop_reason"], "stop_sequence": None, "stop_details": message["stop_details"]}
     yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": exchange.reply.output_tokens}}
     yield {"type": "message_stop"}
 
@@ -208,7 +213,7 @@ def _overflow(tokens: int, window: int) -> Failure:
 
 MESSAGES = Protocol(
     "anthropic-messages",
-    re.compile(r"/messages$|:streamRawPredict$"),
+    re.compile(r"/messages$|:streamRawPredict$|/invoke-with-response-stream$"),
     _read,
     _check,
     _respond,

@@ -14,7 +14,7 @@ from ._chat import CHAT
 from ._request import Request
 from ._server import Server
 from ._steps import Failure, Json, Raw, Reply
-from ._wire import Exchange, Protocol, RefusedError, check_order, check_tool_names, event_stream
+from ._wire import Exchange, Protocol, RefusedError, amazon_stream, check_order, check_tool_names, event_stream
 
 MODEL_ID = "m"
 BYTES_PER_TOKEN = 4
@@ -105,6 +105,7 @@ class ScriptedModel:
         """What answers a lookup, by path."""
         self.steps: deque[Step] = deque()
         """What is left of the script."""
+        self._has_paused = False
         self._tls = tls
         self._serials = itertools.count(1)
         self._lock = threading.Lock()
@@ -156,7 +157,7 @@ class ScriptedModel:
         try:
             if self.strict:
                 protocol.check(request.body, request.model)
-                check_order(request.conversation)
+                check_order(request.conversation, resumes_a_reply=self._has_paused)
                 check_tool_names(request.conversation)
         except (RefusedError, LookupError, TypeError, AttributeError) as error:
             why = str(error) if isinstance(error, RefusedError) else f"Malformed request: {error!r}"
@@ -180,6 +181,7 @@ class ScriptedModel:
             return Failure(400, f"A step of the script raised {error!r}")
 
     def _in_protocol(self, reply: Reply, request: Request, protocol: Protocol) -> Route:
+        self._has_paused = reply.paused
         if self.cache:
             use = self.cache.use(request)
             reply = replace(
@@ -191,6 +193,8 @@ class ScriptedModel:
             )
         tokens = _tokens(request) if reply.input_tokens is None else reply.input_tokens
         exchange = Exchange(reply, request.body, request.model, next(self._serials), tokens)
+        if request.path.endswith("/invoke-with-response-stream"):
+            return Raw(amazon_stream(protocol.stream(exchange)), content_type="application/vnd.amazon.eventstream")
         if request.streams:
             return Raw(event_stream(protocol.stream(exchange)))
         return protocol.respond(exchange)

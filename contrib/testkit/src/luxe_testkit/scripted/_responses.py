@@ -58,7 +58,7 @@ def _turns(items: list[Json]) -> list[Turn]:
     turns: list[Turn] = []
     for item in items:
         role = item.get("role", "assistant")
-        if item.get("type") == "function_call_output":
+        if item.get("type") in ("function_call_output", "custom_tool_call_output"):
             turns.append(Turn("tool", text_of(item["output"]), [item["call_id"]]))
         elif role != "assistant":
             turns.append(Turn("user" if role == "user" else "system", text_of(item["content"])))
@@ -92,6 +92,10 @@ def _check(body: Json, model: str) -> None:
                 require(0 < len(item["call_id"]) <= _LONGEST_ID, f"Invalid call_id {item['call_id']!r}: bad length.")
                 require(item.get("id", "fc").startswith("fc"), "Expected an ID that begins with 'fc'.")
                 require_json_object(item["arguments"])
+            case "custom_tool_call":
+                require(isinstance(item["input"], str), "Invalid type for 'input': expected a string.")
+                outputs = [one["type"] for one in items if one.get("call_id") == item["call_id"]]
+                require("function_call_output" not in outputs, "No tool output found for custom tool call.")
             case "reasoning":
                 require("summary" in item, "Missing required parameter: 'summary'.")
                 require(item.get("encrypted_content") == sign(model, item["id"]), "Invalid encrypted content.")
@@ -110,15 +114,18 @@ def _output(exchange: Exchange) -> Iterator[Json]:
     if reply.text:
         part = {"type": "output_text", "text": reply.text, "annotations": []}
         yield {"type": "message", "id": f"msg_{serial}", "role": "assistant", "content": [part], "status": "completed"}
+    if reply.refusal is not None:
+        part = {"type": "refusal", "refusal": reply.refusal}
+        yield {"type": "message", "id": f"ref_{serial}", "role": "assistant", "content": [part], "status": "completed"}
+    freeform = [tool["name"] for tool in exchange.body.get("tools", ()) if tool["type"] == "custom"]
     for index, call in enumerate(reply.tool_calls):
-        yield {
-            "type": "function_call",
-            "id": f"fc_{serial}_{index}",
-            "call_id": f"call_{serial}_{index}",
-            "name": call.name,
-            "arguments": call.text,
-            "status": "completed",
-        }
+        status = "incomplete" if reply.cut and call is reply.tool_calls[-1] else "completed"
+        item = {"id": f"fc_{serial}_{index}", "call_id": f"call_{serial}_{index}", "name": call.name, "status": status}
+        if call.name in freeform:
+            text = call.arguments if isinstance(call.arguments, str) else call.arguments["input"]
+            yield {"type": "custom_tool_call", **item, "input": text}
+        else:
+            yield {"type": "function_call", **item, "arguments": call.text}
 
 
 def _respond(exchange: Exchange) -> Json:
@@ -162,6 +169,13 @@ def _item_events(item: Json, index: int) -> Iterator[tuple[str, Json]]:
                 yield "reasoning_summary_text.delta", {**place, "delta": piece}
             yield "reasoning_summary_text.done", {**place, "text": part["text"]}
             yield "reasoning_summary_part.done", {**place, "part": part}
+        case {"content": [{"refusal": refusal}]}:
+            yield added(content=[])
+            yield "refusal.delta", {**place, "content_index": 0, "delta": refusal}
+        case {"input": text}:
+            yield added(input="")
+            for piece in pieces(text):
+                yield "custom_tool_call_input.delta", {**place, "delta": piece}
         case {"content": [part]}:
             place["content_index"] = 0
             yield added(content=[])

@@ -38,6 +38,14 @@ class Reply:
     """Those of `cache_write_tokens` that are kept for an hour. Only Messages reports them."""
     cut: bool = False
     """The reply ended at the output limit."""
+    refusal: str | None = None
+    """The service declined, for this reason."""
+    paused: bool = False
+    """The service paused the reply, and the next step is the rest of it. Only Messages and Gemini do."""
+    lost_call: bool = False
+    """The reason for stopping is a tool call, though there is none. Only Chat Completions and Messages give one."""
+    cost: float | None = None
+    """The dollars that the service reports, as OpenRouter does over Chat Completions."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +57,8 @@ class Failure:
     headers: Mapping[str, str] = field(default_factory=dict)
     code: str | None = None
     """The vendor's name for the error, such as `insufficient_quota`."""
+    param: str | None = None
+    """The field at fault, on OpenAI's protocols."""
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,8 @@ import base64
 import hashlib
 import json
 import re
+import struct
+import zlib
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -74,7 +76,7 @@ def require_known(fields: Json, known: Collection[str]) -> None:
         require(name in known, f"Unsupported parameter: '{name}'.")
 
 
-def check_order(conversation: Conversation) -> None:
+def check_order(conversation: Conversation, resumes_a_reply: bool = False) -> None:
     """Hold the messages to the strictest order that any service or chat template asks for."""
     unanswered: list[str] = []
     previous_role = "system"
@@ -92,7 +94,8 @@ def check_order(conversation: Conversation) -> None:
             unanswered = list(turn.ids)
         previous_role = turn.role
     require(not unanswered, f"Tool calls without a result straight after them: {unanswered}.")
-    require(previous_role in ("user", "tool"), "The last message must be the user's or a tool result.")
+    ends_well = previous_role in ("user", "tool") or resumes_a_reply
+    require(ends_well, "The last message must be the user's or a tool result.")
 
 
 def check_tool_names(conversation: Conversation) -> None:
@@ -148,3 +151,23 @@ def event_stream(events: Iterable[Json | str]) -> bytes:
         return f"{name}data: {json.dumps(event)}\n\n"
 
     return "".join(map(encode, events)).encode()
+
+
+def amazon_stream(events: Iterable[Json | str]) -> bytes:
+    """Encode events as Bedrock does: each in base64, in a binary frame with two checksums."""
+    fields = {b":event-type": b"chunk", b":content-type": b"application/json", b":message-type": b"event"}
+    is_string = 7
+    headers = b"".join(
+        struct.pack(f">B{len(name)}sBH", len(name), name, is_string, len(value)) + value
+        for name, value in fields.items()
+    )
+
+    def with_checksum(data: bytes) -> bytes:
+        return data + struct.pack(">I", zlib.crc32(data))
+
+    def frame(event: Json | str) -> bytes:
+        payload = json.dumps({"bytes": base64.b64encode(json.dumps(event).encode()).decode()}).encode()
+        lengths = struct.pack(">II", len(headers) + len(payload) + 16, len(headers))
+        return with_checksum(with_checksum(lengths) + headers + payload)
+
+    return b"".join(map(frame, events))

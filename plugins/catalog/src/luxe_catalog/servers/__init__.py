@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from luxe_core import App, Endpoint, Json, ProviderError
+from luxe_core import App, Endpoint, ProviderError
 
-from ..addresses import USUAL_ORIGINS
+from ..addresses import QUICK_ANSWER_SECS, USUAL_ORIGINS, ask
 from ..services import service_at
 
 if TYPE_CHECKING:
@@ -15,7 +15,6 @@ if TYPE_CHECKING:
 
 # What reading an answer may raise. Whatever listens at an address may answer with anything.
 UNUSABLE_ANSWER = (ProviderError, LookupError, TypeError, ValueError, AttributeError)
-QUICK_ANSWER_SECS = 3
 # One path for each kind. llama.cpp has at times imitated Ollama's list of models, so its own comes first.
 _PROBE_PATHS = ("/props", "/api/tags", "/api/v1/models", "/api/v0/models")
 
@@ -41,12 +40,6 @@ async def identify_server(app: App, provider: str, endpoint: Endpoint) -> Server
             if server.is_this_kind():
                 return server
     return None
-
-
-async def ask(app: App, endpoint: Endpoint, path: str, body: Json | None, timeout: float) -> Any:
-    """Ask a server's own API, whose paths lie beside /v1."""
-    headers = endpoint.all_headers({"authorization": f"Bearer {endpoint.api_key}"} if endpoint.api_key else {})
-    return await app.http.json(endpoint.base_url.removesuffix("/v1") + path, headers, body, timeout)
 
 
 def _kind_probed_at(path: str) -> type[Server]:

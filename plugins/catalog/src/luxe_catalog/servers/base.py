@@ -5,7 +5,7 @@ from typing import Any
 
 from luxe_core import App, ConfigError, Endpoint, Json, NetworkSettings
 
-from . import QUICK_ANSWER_SECS, ask
+from ..addresses import QUICK_ANSWER_SECS, ask
 
 
 class Server(ABC):
