@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from luxe_core import App, ConfigError
+from luxe_core import App, ConfigError, repository_programs
 from luxe_core.checks import Snapshots, WorkingCopies
 from luxe_loop.copies import Copies
 
@@ -326,3 +326,29 @@ def test_a_secret_that_only_an_uncommitted_rule_ignores_is_not_exposed(workspace
     workspace.write(".env", "TOKEN=1")
     with pytest.raises(ConfigError, match=r"Commit your \.gitignore first"):
         in_worktree()
+
+
+@pytest.mark.parametrize(
+    ("filter_name", "setup"),
+    [
+        pytest.param("git-crypt", "git-crypt init", marks=needs("git-crypt")),
+        pytest.param("lfs", "git lfs install --local", marks=needs("git-lfs")),
+    ],
+)
+def test_a_worktree_holds_what_the_repositorys_filters_give(workspace, filter_name, setup):
+    sh(setup)
+    workspace.commit({".gitattributes": f"*.dat filter={filter_name}\n", "a.dat": "one"})
+    first = workspace.git("rev-parse", "HEAD").strip()
+    workspace.commit({"a.dat": "two"})
+    assert b"two" not in subprocess.check_output(["git", "cat-file", "blob", "HEAD:a.dat"])
+
+    async def work(app, copies):
+        copies.programs = await repository_programs(app.workspace)
+        async with copies.worktree("job", start=first) as copy:
+            assert await output(copy, "cat a.dat") == "one"
+            await copies.check_out("job", "main")
+            assert await output(copy, "cat a.dat; git status --short") == "two"
+        assert await copies.remove("job") is None
+
+    in_app(work)
+    assert sh("rm a.dat && git checkout -q a.dat && cat a.dat") == "two"

@@ -11,8 +11,8 @@ from luxe_core import App
 def test_init_keeps_the_rest_of_the_file_and_trusts_its_gate(workspace, luxe):
     workspace.config(agent={"remember_model": False}, tools={"disabled": ["mcp"]})
     workspace.commit({"tests/test_a.py": "def test_a():\n    assert 1\n", "pytest.ini": "[pytest]\n"})
-    done = luxe("init", input="n\n" + "\n" * 30)
-    first_asked = done.stderr.split()[1].rstrip("?")
+    done = luxe("init", input="y\n\nn\n" + "\n" * 30)
+    first_asked = done.stderr.partition("Enable ")[2].partition("?")[0]
     config = json.loads((workspace.config_dir / "config.json").read_text())
     assert config == {"agent": {"remember_model": False}, "tools": {"disabled": ["mcp", first_asked]}}
     assert "Enable bash" not in done.stderr
@@ -20,6 +20,27 @@ def test_init_keeps_the_rest_of_the_file_and_trusts_its_gate(workspace, luxe):
     app = App()
     app.reload()
     assert (list(app.trust.asked), app.trust.pending) == (["gate.commands"], {})
+
+
+def test_init_runs_each_command_once_and_recommends_those_that_can_pass(workspace, luxe):
+    scripts = {"lint": "eslint --fix .", "typecheck": "echo a.ts:1 bad type; exit 2"}
+    workspace.commit(
+        {
+            "package.json": json.dumps({"scripts": scripts}),
+            "Makefile": "test:\n\techo ran >> runs; false\n",
+            "pyproject.toml": "[tool.ruff.lint]\n[tool.mypy]\nstrict = true\nfiles = ['a']\n",
+        }
+    )
+    workspace.write(".venv/bin/ruff", "#!/bin/sh\n").chmod(0o755)
+    workspace.write(".venv/bin/mypy", "")
+    done = luxe("init", input="\n" * 4 + "y\n" + "\n" * 30)
+    gate = {"commands": [["make", "test"], [".venv/bin/ruff", "check", "--no-fix"]], "review": True}
+    assert json.loads(workspace.read(".luxe/config.json")) == {"gate": gate}
+    assert workspace.read("runs") == "ran\n"
+    assert "Types: running `.venv/bin/mypy` once\n  It cannot start" in done.stdout
+    assert "Types: running `npm run typecheck`" in done.stdout
+    assert "npm run lint" not in done.stdout
+    assert done.stderr.rindex("Check each") < done.stderr.index("every phase?") < done.stderr.index("Enable")
 
 
 def test_init_says_when_it_has_no_answers_or_finds_no_tests(luxe):
@@ -63,6 +84,33 @@ def test_plugin_list(workspace, luxe):
     assert "edit" in plugins["files"]["contributes"]["tools"]
     assert plugins["shell"]["status"] == "disabled"
     assert "comes with Luxe" in luxe("plugin", "remove", "files").stderr
+
+
+def test_plugin_list_names_a_replaced_tool_and_a_hook_that_nothing_calls(luxe, install_plugin):
+    source = """from luxe_core import hookimpl, tool
+LUXE_API = 1
+@tool()
+def grep(pattern: str) -> str:
+    "Search."
+@hookimpl
+def luxe_tools():
+    yield grep
+@hookimpl(optionalhook=True)
+def luxe_after_trun():
+    pass
+"""
+    install_plugin("acme", source)
+    listing = luxe("plugin", "list").stdout
+    assert "its grep is replaced by that of acme" in listing
+    assert 'nothing calls luxe_after_trun: no loaded plugin declares it. Did you mean "luxe_after_turn"?' in listing
+    assert listing.count("nothing calls") == 1
+
+
+def test_doctor_keeps_a_webhook_secret(workspace, luxe):
+    workspace.config(loop={"notify": ["http://127.0.0.1:9/hooks/T0K3N-0f-the-hook"]})
+    shown = luxe("doctor").stdout
+    assert "loop.notify = " in shown
+    assert "T0K3N" not in shown
 
 
 @pytest.mark.parametrize("name", ["../up", "9lives", "json", "read", "files", "taken"])

@@ -46,6 +46,11 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
 
 
 @hookimpl
+def luxe_start(app: App) -> None:
+    app.secrets.add(*app.settings(NotifySettings).urls)  # a webhook's address is its password
+
+
+@hookimpl
 def luxe_environment(app: App, env: Mapping[str, str]) -> Mapping[str, str]:
     return app.shared(Redirection).variables(env)
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
@@ -17,12 +18,14 @@ from .notify_settings import NotifySettings, Target
 
 _TIME_LIMIT_SECS = 5.0
 _PAUSES_SECS = (0.3, 1.0)  # before each further try of a POST
+_TASK_RUNNERS = ("make", "just", "task", "rake", "npm", "npx", "pnpm", "yarn", "bun", "uv", "poetry", "cargo", "go")
+_SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
 _NEEDS_APPRISE = "it needs Apprise, which is not installed. Install Luxe with its apprise extra, or use an https URL"
 
 
 async def notify(app: App, text: str, **fields: object) -> list[str]:
     """Send `text` and the fields to every entry of `loop.notify`, side by side. Returns a sentence for each failure."""
-    targets = _targets(app)
+    targets = app.settings(NotifySettings).notify
     message = _masked(app, {"text": text, **fields})
     outcomes = await asyncio.gather(*(_deliver(app, target, message) for target in targets))
     return [failure for failure in outcomes if failure]
@@ -30,14 +33,8 @@ async def notify(app: App, text: str, **fields: object) -> list[str]:
 
 def notify_problems(app: App) -> list[str]:
     """The entries that are sure to fail, as far as can be told without sending anything."""
-    reasons = ((target, _why_it_cannot_work(app, target)) for target in _targets(app))
+    reasons = ((target, _why_it_cannot_work(app, target)) for target in app.settings(NotifySettings).notify)
     return [f"loop.notify cannot reach {_name(target)}: {reason}." for target, reason in reasons if reason]
-
-
-def _targets(app: App) -> tuple[Target, ...]:
-    targets = app.settings(NotifySettings).notify
-    app.secrets.add(*(target for target in targets if isinstance(target, str)))  # a webhook's address is its password
-    return targets
 
 
 def _why_it_cannot_work(app: App, target: Target) -> str | None:
@@ -88,7 +85,12 @@ async def _post(app: App, url: str, message: dict[str, Any]) -> None:
 
 async def _run(app: App, argv: Sequence[str], message: dict[str, Any]) -> None:
     argv = [_program(app, argv), *argv[1:]]
-    process = app.runner.start(argv, talk=True, limit=2000, confined=_names_a_project_file(app, argv))
+    if _runs_the_projects_code(app, argv):
+        process = app.runner.start(argv, talk=True, limit=2000)
+    else:
+        # It runs with the user's own rights, so nothing of the project's may be found by its name alone.
+        env = _without_the_project(app)
+        process = app.runner.start(argv, talk=True, limit=2000, confined=False, cwd=Path.home(), env=env)
     try:
         output, feed = await process.streams()
         feed.write(json.dumps(message).encode() + b"\n")
@@ -104,7 +106,8 @@ async def _run(app: App, argv: Sequence[str], message: dict[str, Any]) -> None:
         else:
             process.release()
     if process.code:
-        raise LuxeError(f"it exited with code {process.code}. {process.take_output()}")
+        last_words = process.take_output().strip().rpartition("\n")[2]
+        raise LuxeError(f"it exited with code {process.code}. {last_words}")
 
 
 async def _discard(output: asyncio.StreamReader) -> None:
@@ -116,13 +119,25 @@ def _program(app: App, argv: Sequence[str]) -> str:
     return str(app.workspace / os.path.expanduser(argv[0])) if "/" in argv[0] else argv[0]
 
 
-def _names_a_project_file(app: App, argv: Sequence[str]) -> bool:
-    """The agent could have rewritten such a script, so it gets no more rights than the agent's commands."""
-    paths = [
-        Path(shutil.which(argv[0]) or ""),
-        *(app.workspace / word for text in argv for word in (text, *text.split())),
-    ]
-    return any(os.path.isfile(path) and Path(os.path.normpath(path)).is_relative_to(app.workspace) for path in paths)
+def _runs_the_projects_code(app: App, argv: Sequence[str]) -> bool:
+    """The agent could have rewritten that, so it gets no more rights than the agent's commands."""
+    if os.path.basename(argv[0]) in _TASK_RUNNERS or (re.search(r"python[\d.]*$", argv[0]) and "-m" in argv):
+        return True
+    words = [shutil.which(argv[0]) or "", *argv, *" ".join(argv).split()]
+    return any(os.path.isfile(app.workspace / word) and _is_in_the_project(app, word) for word in words)
+
+
+def _without_the_project(app: App) -> dict[str, str]:
+    """The search paths, without their folders in the project."""
+    folders = {name: os.environ[name].split(os.pathsep) for name in _SEARCH_PATHS if name in os.environ}
+    return {
+        name: os.pathsep.join(folder for folder in listed if not _is_in_the_project(app, folder))
+        for name, listed in folders.items()
+    }
+
+
+def _is_in_the_project(app: App, path: str) -> bool:
+    return Path(os.path.normpath(app.workspace / path)).is_relative_to(app.workspace)
 
 
 def _apprise_for(url: str) -> Any:

@@ -35,3 +35,7 @@ class NotifySettings:
         merge=lambda user, project: tuple(dict.fromkeys(user + project)),
         validator=_check_targets,
     )
+
+    @property
+    def urls(self) -> list[str]:
+        return [target for target in self.notify if isinstance(target, str)]

@@ -12,14 +12,16 @@ KINDS = ("tool", "gate", "reviewer", "provider", "mode", "style")
 
 @command()
 @click.option("--defaults", is_flag=True, help="Take the default answer to each question.")
-def init(app: App, defaults: bool) -> None:
-    """Choose the optional tools, and set this project's gate."""
-    from .checklist import choose_tools, offer_gate
+async def init(app: App, defaults: bool) -> None:
+    """Find this project's test, lint and type commands, and choose the reviewer and tools."""
+    from .initializing import Questions, choose_commands, choose_tools, offer_reviewer
 
     app.require_person("run luxe init")
+    questions = Questions(defaults=defaults)
     try:
-        choose_tools(app, defaults)
-        offer_gate(app, defaults)
+        await choose_commands(app, questions)
+        offer_reviewer(app, questions)
+        choose_tools(app, questions)
     except click.Abort:
         if at_terminal():
             raise
@@ -60,12 +62,15 @@ def plugin() -> None:
 @plugin.add_command
 @command("list")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list.")
-def _list(app: App, as_json: bool) -> None:
+def list_plugins(app: App, as_json: bool) -> None:
     """Show each plugin, what it contributes, and why one did not load."""
     from .inventory import describe_plugins, print_plugins
 
     plugins = describe_plugins(app)
-    click.echo(json.dumps(plugins, indent=2)) if as_json else print_plugins(plugins)
+    if as_json:
+        click.echo(json.dumps(plugins, indent=2))
+    else:
+        print_plugins(app, plugins)
 
 
 @plugin.command()

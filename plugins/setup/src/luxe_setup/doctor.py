@@ -12,10 +12,11 @@ from luxe_core import App, Confinement, LuxeError, UserMessage, explain, git, pr
 
 from .schema import all_settings
 
-_QUICK = {"network.retries": 0}
+_NO_RETRIES = {"network.retries": 0}
 
 
 def _say(app: App, text: str, ok: bool | None = None) -> bool:
+    """Print a line, marked as good, as bad or not at all. Returns False if it is bad."""
     mark = {True: "ok  ", False: "FAIL", None: "    "}[ok]
     click.echo(f"  {mark} {printable(app.mask(text))}")
     return ok is not False
@@ -43,21 +44,29 @@ async def _configuration(app: App) -> bool:
 
 
 async def _keys(app: App) -> bool:
-    found = {name: one.api_key for name, one in app.models.endpoints.items() if one.api_key and app.models.has_key(one)}
-    for name, key in found.items():
-        source = key if key.startswith("$") else "a command" if key.startswith("!") else app.models.path
-        _say(app, f"{name}: from {source}", True)
-    return bool(found) or _say(app, "none found; a local server needs none")
+    endpoints = app.models.endpoints.items()
+    keys = {name: endpoint.api_key for name, endpoint in endpoints if endpoint.api_key and app.models.has_key(endpoint)}
+    for name, key in keys.items():
+        _say(app, f"{name}: from {_source_of(app, key)}", True)
+    if not keys:
+        _say(app, "none found; a local server needs none")
+    return True
+
+
+def _source_of(app: App, key: str) -> str:
+    """Where a key comes from, without the key."""
+    if key.startswith("$"):
+        return key
+    return "a command" if key.startswith("!") else str(app.models.path)
 
 
 async def _model(app: App) -> bool:
     started = time.monotonic()
-    async with await app.open_session(tools=(), settings=_QUICK) as session:
+    async with await app.open_session(tools=(), settings=_NO_RETRIES) as session:
         await session.complete([UserMessage("Reply with the word OK.")])
         window = f"{session.model.window:,} tokens" + ("" if session.model.context_window else ", assumed")
-        return _say(
-            app, f"{session.model.name} answered in {time.monotonic() - started:.1f} s (window: {window})", True
-        )
+        seconds = time.monotonic() - started
+        return _say(app, f"{session.model.name} answered in {seconds:.1f} s (window: {window})", True)
 
 
 async def _sandbox(app: App) -> bool:
@@ -97,6 +106,7 @@ _SECTIONS = {
 
 
 async def examine(app: App) -> bool:
+    """Print every section. Returns whether all is well."""
     well = True
     for title, section in _SECTIONS.items():
         click.echo(title)

@@ -24,6 +24,7 @@ _UV_RECEIPT = _ENVIRONMENT / "uv-receipt.toml"
 
 
 def _canonical(name: str) -> str:
+    """A package's name as installers compare it (PEP 503)."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -35,12 +36,14 @@ def _packages() -> dict[str, Distribution]:
 
 
 def _run_installer(action: str, *arguments: str) -> None:
+    """`action` is "install" or "uninstall"."""
     env = dict(os.environ)
     if (_ENVIRONMENT / "pipx_metadata.json").exists() and shutil.which("pipx"):
         env["PIPX_HOME"] = str(_ENVIRONMENT.parent.parent)
         argv = ["pipx", {"install": "inject", "uninstall": "uninject"}[action], _ENVIRONMENT.name, *arguments]
     elif find_spec("pip"):
-        argv = [sys.executable, "-m", "pip", action, *["--yes"] * (action == "uninstall"), *arguments]
+        unasked = ["--yes"] if action == "uninstall" else []
+        argv = [sys.executable, "-m", "pip", action, *unasked, *arguments]
     elif shutil.which("uv"):
         argv = ["uv", "pip", action, "--python", sys.executable, *arguments]
     else:
@@ -58,8 +61,10 @@ def _requirement(name: str, package: Distribution) -> Json:
         given = urlencode({key: value for key, value in query.items() if value})
         return {"name": name, "git": f"{url}?{given}" if given else url}
     if url.startswith("file:"):
-        key = "path" if "archive_info" in origin else "editable" if origin["dir_info"].get("editable") else "directory"
-        return {"name": name, key: url2pathname(urlsplit(url).path)}
+        path = url2pathname(urlsplit(url).path)
+        if "archive_info" in origin:
+            return {"name": name, "path": path}
+        return {"name": name, "editable" if origin["dir_info"].get("editable") else "directory": path}
     return {"name": name, "url": url} if url else {"name": name}
 
 
@@ -78,7 +83,7 @@ def install_plugin(source: str, editable: bool) -> None:
     elif source.startswith("-") or _canonical(re.split(r"[^\w.-]", source)[0]) == "luxe":
         raise ConfigError(f'"{source}" is not a plugin. Give a folder, a wheel, a git URL or a package name.')
     before = _packages()
-    _run_installer("install", *["--editable"] * editable, source)
+    _run_installer("install", *(["--editable", source] if editable else [source]))
     _tell_uv()
     added = _packages().keys() - before.keys()
     click.echo(f"Installed {', '.join(added)}." if added else "Done. No new plugin appeared; see `luxe plugin list`.")
@@ -86,9 +91,8 @@ def install_plugin(source: str, editable: bool) -> None:
 
 def remove_plugin(app: App, name: str) -> None:
     plugin, packages = app.plugins.found.get(name), _packages()
-    package = _canonical(
-        plugin.entry_point.dist.name if plugin and plugin.entry_point and plugin.entry_point.dist else name
-    )
+    distribution = plugin.entry_point.dist if plugin and plugin.entry_point else None
+    package = _canonical(distribution.name if distribution else name)
     if package not in packages:
         if plugin:
             raise ConfigError(

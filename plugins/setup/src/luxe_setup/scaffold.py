@@ -34,11 +34,8 @@ def write_plugin(app: App, parent: Path, name: str, kind: str) -> None:
     package, folder = name.lower().replace("-", "_"), parent / name
     if not re.fullmatch(r"[A-Za-z]([\w-]{0,58}[A-Za-z\d])?", name, re.ASCII):
         raise ConfigError(f'"{name}" cannot name a plugin. Use letters, digits and dashes, as in acme-tool.')
-    if (
-        keyword.iskeyword(package)
-        or package in (*sys.stdlib_module_names, "luxe", *app.tools)
-        or name in app.plugins.found
-    ):
+    taken = {*keyword.kwlist, *sys.stdlib_module_names, "luxe", *app.tools}
+    if package in taken or name in app.plugins.found:
         raise ConfigError(f'The name "{name}" is taken by Python or an installed plugin. Try acme-{name}.')
     if folder.exists():
         raise ConfigError(f"{folder} already exists. Choose another name, or move it.")

@@ -43,15 +43,19 @@ class Moves:
 
     def in_link(self, link: str) -> str:
         """Where the copy of a symbolic link must point."""
-        written = os.readlink(link)
-        folder = os.path.dirname(link)
+        written, folder = os.readlink(link), os.path.dirname(link)
         target = os.path.normpath(os.path.join(folder, written))
-        if (moved := self._place_of(target)) is None:
+        copied_target = self._place_of(target)
+        if copied_target is None:
+            # It leads out of the project. It may come back through another link, as one made by `npm link` does.
             return self._place_of(os.path.realpath(link)) or target
-        from_the_copy = os.path.normpath(os.path.join(self._place_of(folder) or folder, written))
-        return written if from_the_copy == moved else moved
+        # A relative link stays as it is written, if it finds the copied target from the copied folder.
+        copied_folder = self._place_of(folder) or folder
+        still_leads_there = os.path.normpath(os.path.join(copied_folder, written)) == copied_target
+        return written if still_leads_there else copied_target
 
     def _place_of(self, path: str) -> str | None:
+        """The place of a path's copy, or None if it is in no folder that was copied."""
         holders = [old for old in self.folders if Path(path).is_relative_to(old)]
         if not holders:
             return None

@@ -1,6 +1,7 @@
 """The git repositories inside a copy. They read the original's objects, and can write nothing there."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from luxe_core import ConfigError, GitError, git
@@ -20,6 +21,14 @@ async def borrow_history(original: Path, folder: Path) -> None:
     await git(folder, "remote", "remove", "origin")  # so that no push can reach the original
 
 
+async def share_git_crypt_keys(root: Path) -> None:
+    """git-crypt looks for its keys among a worktree's own git files, where there are none."""
+    folders = await git(root, "rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir")
+    own, common = (Path(folder, "git-crypt") for folder in os.fsdecode(folders).splitlines())
+    if common.exists() and not os.path.lexists(own):
+        own.symlink_to(os.path.relpath(common, own.parent))
+
+
 async def check_out_submodules(original: Path, root: Path) -> None:
     """Fill in each submodule that the original has, at the commit that the copy records, without the network."""
     for path, commit in (await submodules(root)).items():
@@ -37,9 +46,10 @@ async def check_out_submodules(original: Path, root: Path) -> None:
         await check_out_submodules(original / path, root / path)
 
 
-async def work_on_no_branch(original: Path, root: Path) -> str | None:
+async def work_on_no_branch(original: Path, root: Path, programs: Mapping[str, str]) -> str | None:
     """What would be lost with a worktree, in a few words."""
-    status = os.fsdecode(await git(root, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal"))
+    flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+    status = os.fsdecode(await git(root, "status", *flags, programs=programs))
     changed = [line[3:] for line in status.split("\0")[:-1] if not line[3:].startswith(".luxe/")]
     if changed:
         return f"uncommitted changes, such as to {changed[0]}"

@@ -3,7 +3,7 @@
 import fcntl
 import itertools
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -31,6 +31,8 @@ class Copies:
         self._name_file = app.current_workspace.state_dir / "copies-folder"
         name = self._name_file.read_text().strip() if self._name_file.exists() else ""
         self._home = data_home.resolve() / "luxe/copies" / (name or self._name_file.parent.name)
+        # The repository's filters, such as git-crypt's, as `repository_programs` gave them before any agent worked.
+        self.programs: Mapping[str, str] = {}
         self._open: dict[str, tuple[Worktree, Workspace]] = {}
         self._idle: list[Replay] = []
 
@@ -72,7 +74,7 @@ class Copies:
     # Worktrees
 
     def _worktree(self, name: str) -> Worktree:
-        return Worktree(Copy(self._app, self._home / name.replace("/", "-")))
+        return Worktree(Copy(self._app, self._home / name.replace("/", "-")), self.programs)
 
     def folder(self, name: str) -> Path:
         """Where the worktree of this name has, or would have, its files."""

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,12 +12,14 @@ from .furnishing import Copy, forget_compiled_python
 from .ignored import is_environment
 from .mirror import remove
 from .outside import is_manifest
-from .repositories import check_out_submodules, work_on_no_branch
+from .repositories import check_out_submodules, share_git_crypt_keys, work_on_no_branch
 
 
 class Worktree:
-    def __init__(self, copy: Copy) -> None:
-        self.copy = copy
+    """A copy that git knows. `programs` are the repository's filters, which run when its files are written."""
+
+    def __init__(self, copy: Copy, programs: Mapping[str, str]) -> None:
+        self.copy, self._programs = copy, programs
         # Each mark is made before its work begins and removed after it, so that a crash leaves it standing.
         self._unfinished = copy.home / "unfinished"
         self._needs_setup = copy.home / "needs-setup"
@@ -52,7 +55,8 @@ class Worktree:
         await git(copy.original, "worktree", "add", "--quiet", "--no-checkout", "--detach", str(copy.root), start)
         # The sources come last, so that they are newer than anything that was built from the original's.
         await copy.bring()
-        await git(copy.root, "reset", "--quiet", "--hard")
+        await share_git_crypt_keys(copy.root)
+        await git(copy.root, "reset", "--quiet", "--hard", programs=self._programs)
         await check_out_submodules(copy.original, copy.root)
         await copy.link_neighbours()
         await self._keep_brought_files_out_of_commits()
@@ -80,12 +84,12 @@ class Worktree:
     async def check_out(self, commit: str) -> None:
         """Make the files those of a commit, and leave what git ignores."""
         root = self.copy.root
-        listing = await git(root, "diff", "--name-only", "-z", "--no-renames", commit, "--")
+        listing = await git(root, "diff", "--name-only", "-z", "--no-renames", commit, "--", programs=self._programs)
         listing += await git(root, "ls-files", "-z", "--others", "--exclude-standard")
         changed = os.fsdecode(listing).split("\0")[:-1]
         if any(map(is_manifest, changed)):
             self._needs_setup.touch()
-        await git(root, "checkout", "--quiet", "--force", "--detach", commit)
+        await git(root, "checkout", "--quiet", "--force", "--detach", commit, programs=self._programs)
         await git(root, "clean", "--quiet", "--force", "-d", "--exclude=/.luxe")
         await check_out_submodules(self.copy.original, root)
         forget_compiled_python(root, changed)
@@ -95,7 +99,7 @@ class Worktree:
         copy = self.copy
         if not self._unfinished.exists():
             if await self._is_intact():
-                work = await work_on_no_branch(copy.original, copy.root)
+                work = await work_on_no_branch(copy.original, copy.root, self._programs)
             else:
                 work = await self._work_left_behind()
             if work:

@@ -42,13 +42,21 @@ def work_outside_phases(
     first = min(sections, key=lambda section: section.lines.start).marker
     steps = {marker.line for marker in markers if _is_another_step(document, marker, first, labels)}
     parents = {document.parent(section.marker.line) for section in sections}
+
+    def is_an_unnamed_phase(line: int) -> bool:
+        """A heading of the phases' own rank that follows the first of them, such as "Cleanup"."""
+        heading = document.headings.get(line)
+        if not heading or heading in parents or words.BACKGROUND.search(heading.text):
+            return False
+        return line > first.line and document.parent(line) in parents
+
+    def is_an_open_box(line: int) -> bool:
+        return not all(document.boxes(range(line, line + 1)))
+
+    # Each section is named once, however many such lines it holds.
     places: dict[Heading | None, int] = {}
     for line in outside:
-        heading = document.headings.get(line)
-        is_beside_phases = line > first.line and document.parent(line) in parents and heading not in parents
-        may_be_a_phase = heading and is_beside_phases and not words.BACKGROUND.search(heading.text)
-        has_an_open_box = not all(document.boxes(range(line, line + 1)))
-        if line in steps or may_be_a_phase or has_an_open_box:
+        if line in steps or is_an_unnamed_phase(line) or is_an_open_box(line):
             places.setdefault(_outermost_without_phases(document, line, parents), line)
     names = [
         f'"{heading.text}" (line {heading.line + 1})' if heading else f"line {line + 1}"
@@ -60,6 +68,7 @@ def work_outside_phases(
 
 
 def _is_another_step(document: Document, marker: Marker, first: Marker, labels: set[str]) -> bool:
+    """Whether a marker outside the phases names a step, and does not only mention a phase again."""
     if marker.form == "heading" and marker.level == 1 and marker.line < first.line:
         return False  # the document's title
     if marker.word == first.word and marker.label in labels:
@@ -73,6 +82,7 @@ def _is_another_step(document: Document, marker: Marker, first: Marker, labels: 
 
 
 def _outermost_without_phases(document: Document, line: int, parents: set[Heading | None]) -> Heading | None:
+    """The heading to name for a line: that of the largest section around it which holds no phase."""
     heading = document.headings.get(line) or document.parent(line)
     if heading in parents:
         return None  # the line stands just above the first phase

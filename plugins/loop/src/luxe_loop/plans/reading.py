@@ -98,20 +98,24 @@ def _phase(document: Document, section: Section, number: int) -> Phase:
 def _in_running_order(sections: Sequence[Section]) -> list[Section]:
     """By label, where the labels are numbers and none is repeated. A phase without one follows the one above it."""
     labels = [section.marker.label for section in sections]
-    if len(set(labels)) < len(labels):
+    if len(set(labels)) < len(labels) or _are_rising_decimals(labels):
         return list(sections)
-    keys: list[list[tuple[int, str]]] = []
+    places, place = {}, _place("")
     for label in labels:
-        pieces = re.findall(r"\d+|[a-z]+", label.lower())
-        key = [(int(piece), "") if piece.isdecimal() else (-1, piece) for piece in pieces]
-        keys.append(key if label[:1].isdecimal() else keys[-1] if keys else [])
-    if _are_decimals(labels):
-        keys = [[(round(float(label) * 1000), "")] for label in labels]
-    return [section for _, section in sorted(zip(keys, sections, strict=True), key=lambda pair: pair[0])]
+        if label[:1].isdecimal():
+            place = _place(label)
+        places[label] = place  # "Final" shares the place of the phase above it, and so stays behind it
+    return sorted(sections, key=lambda section: places[section.marker.label])
 
 
-def _are_decimals(labels: Sequence[str]) -> bool:
-    """Whether 4.25 comes before 4.5, as a phase put between two others does, and unlike 4.10 after 4.9."""
+def _place(label: str) -> list[tuple[int, str]]:
+    """A key by which 2 comes before 2a, 2a before 2b, and 4.9 before 4.10."""
+    pieces = re.findall(r"\d+|[a-z]+", label.lower())
+    return [(int(piece), "") if piece.isdecimal() else (-1, piece) for piece in pieces]
+
+
+def _are_rising_decimals(labels: Sequence[str]) -> bool:
+    """True for 4, 4.25, 4.5, which are in order as fractions, though not as the numbers of sections."""
     if not all(re.fullmatch(r"\d+(\.\d{1,3})?", label) for label in labels):
         return False
     as_numbers = [float(label) for label in labels]

@@ -1,0 +1,134 @@
+"""`luxe init`: the commands that check each phase, the reviewer, and then the optional tools."""
+
+import shlex
+import time
+from typing import NamedTuple
+
+import click
+
+from luxe_core import App, Json, confirm, explain, one_line, printable, read_json, write_json
+from luxe_core.runners import TestRunner
+
+from .linters import Candidate, find_linters, make_test
+
+_TRIAL_SECS = 600  # a gate's own limit, unless that is raised
+_LAST_LINES = 4
+_NOT_FOUND = 127  # a shell's exit code
+
+
+class Trial(NamedTuple):
+    """How a command did when it was run once."""
+
+    verdict: str
+    is_recommended: bool
+    output: str = ""
+
+
+class Questions:
+    """Asks at the terminal, or with `defaults` takes each default answer."""
+
+    def __init__(self, *, defaults: bool) -> None:
+        self._defaults = defaults
+
+    def ask(self, question: str, *, default: bool) -> bool:
+        return default if self._defaults else confirm(question, default=default)
+
+
+async def choose_commands(app: App, questions: Questions) -> None:
+    """Find the project's commands, run each once, and write those that the person wants as its gate."""
+    if "commands" not in app.gates:
+        return
+    if _project_gate(app).get("commands"):
+        advice = "Run `luxe trust` to use them." if app.trust.pending else "`luxe loop check` runs them."
+        click.echo(f"{app.config.project_file} names its commands already. {advice}")
+        return
+    tests = _find_tests(app)
+    if not tests:
+        example = '{"gate": {"commands": [["make", "test"]]}}'
+        click.echo(f"Found no tests for `luxe loop` to run. Name a command in {app.config.project_file}: {example}")
+    commands = []
+    for candidate in [*tests, *find_linters(app.workspace)]:
+        click.echo(printable(f"{candidate.purpose}: running `{shlex.join(candidate.argv)}` once"))
+        trial = await _try(app, candidate)
+        last_lines = [line for line in trial.output.splitlines() if line.strip()][-_LAST_LINES:]
+        for line in (*(f"  | {one_line(line, 160)}" for line in last_lines), f"  {trial.verdict}"):
+            click.echo(printable(line))
+        if questions.ask("  Check each phase of `luxe loop` with it?", default=trial.is_recommended):
+            commands.append(candidate.argv)
+    if commands:
+        _add_to_project_gate(app, commands=commands)
+        app.trust.grant({"gate.commands": commands})
+        shown = " and ".join(f"`{shlex.join(argv)}`" for argv in commands)
+        click.echo(printable(f"Wrote the gate {shown} to {app.config.project_file}, and trusted it."))
+
+
+def _find_tests(app: App) -> list[Candidate]:
+    commands = [argv for runner in app.services(TestRunner) if (argv := runner.command(app.workspace))]
+    return [Candidate("Tests", argv) for argv in commands] or make_test(app.workspace)
+
+
+async def _try(app: App, candidate: Candidate) -> Trial:
+    """Run it as a gate would, in the sandbox."""
+    started = time.monotonic()
+    try:
+        done = await app.runner.run(candidate.argv, timeout=_TRIAL_SECS)
+    except OSError as error:
+        return Trial(f"It cannot start: {explain(error)}. Install it, and run `luxe init` again.", False)
+    if done.timed_out:
+        return Trial(f"It did not end within {_TRIAL_SECS} s. To use it, raise gate.timeout_secs.", False)
+    seconds = f"{time.monotonic() - started:.1f} s"
+    reports = (runner.read_output(done.output) for runner in app.services(TestRunner))
+    report = next(filter(None, reports), None) if candidate.purpose == "Tests" else None
+    counts = f" ({report.counts})" if report and report.counts else ""
+    if done.code == 0:
+        return Trial(f"It passed in {seconds}{counts}.", True)
+    failed = f"It failed in {seconds}{counts}, with exit code {done.code}."
+    if done.code == _NOT_FOUND:
+        return Trial(f"{failed} Install what it lacks, and run `luxe init` again.", False, done.output)
+    if candidate.purpose == "Tests":
+        return Trial(f"{failed} The agent is told what fails already.", True, done.output)
+    return Trial(f"{failed} No phase could pass until that is mended.", False, done.output)
+
+
+def offer_reviewer(app: App, questions: Questions) -> None:
+    if not app.reviewers or not app.gates or "review" in _project_gate(app):
+        return
+    click.echo("A reviewer is a second agent that reads a phase's changes. It catches what tests cannot, for a few")
+    click.echo(
+        "requests a phase. Unless you say yes or set reviewer.model, it reads only the phases that raise a doubt."
+    )
+    if questions.ask("Have it approve every phase?", default=False):
+        _add_to_project_gate(app, review=True)
+        click.echo(f"Wrote gate.review to {app.config.project_file}.")
+
+
+def _project_gate(app: App) -> Json:
+    return read_json(app.config.project_file).get("gate") or {}
+
+
+def _add_to_project_gate(app: App, **settings: object) -> None:
+    config = read_json(app.config.project_file)
+    write_json(app.config.project_file, {**config, "gate": {**_project_gate(app), **settings}})
+
+
+def choose_tools(app: App, questions: Questions) -> None:
+    """Ask about each optional tool that can work here. The names of others stay in the list as they are."""
+    config = read_json(app.config.user_file)
+    block = config.get("tools") or {}
+    disabled = [name.lower() for name in block.get("disabled", ())]
+    for name, tool in app.tools.items():
+        if tool.essential:
+            continue
+        was_enabled = name not in disabled
+        is_enabled = questions.ask(f"Enable {name}? {_first_sentence(tool.description)}", default=was_enabled)
+        if is_enabled:
+            disabled = [other for other in disabled if other != name]
+        elif was_enabled:
+            disabled.append(name)
+    write_json(app.config.user_file, {**config, "tools": {**block, "disabled": disabled}})
+    click.echo(f"Wrote {app.config.user_file}. Disabled tools: {', '.join(disabled) or 'none'}.")
+
+
+def _first_sentence(description: str) -> str:
+    """The rest is about arguments, which only the model needs."""
+    return one_line(description.partition(". ")[0].removesuffix(".") + ".", 100)
