@@ -1,0 +1,97 @@
+"""`luxe loop pr`: push the run's branch, and open a pull request with the report as its description."""
+
+import re
+import shutil
+import subprocess
+
+import click
+
+from luxe_core import App, ConfigError, LuxeError, git, one_line, printable
+
+from ..records.state import State
+from ..views.report import Report, current_report
+
+_LONGEST_BODY = 60_000  # in bytes; GitHub takes 65,536 characters
+_USUAL_TRUNKS = ("main", "master")
+
+
+async def open_pull_request(app: App, *, draft: bool, remote: str | None, base: str | None, head: str | None) -> None:
+    report = await current_report(app)
+    state = report.status.state
+    _refuse_what_cannot_be_proposed(report)
+    remote = remote or await _usual_remote(app, state)
+    base = base or state.base_branch
+    head = head or state.branch
+    if head in {base, *await _trunks(app, remote)}:
+        raise ConfigError(
+            f"The run committed to {head}, and pushing that would need no pull request. "
+            "Name a new branch for the push, as in `luxe loop pr --head luxe/night`."
+        )
+    # The person's own git, with their credentials, hooks and prompts. It never forces.
+    push = ["git", "push", "--", remote, f"refs/heads/{state.branch}:refs/heads/{head}"]
+    if subprocess.run(push, cwd=app.workspace, check=False).returncode:
+        raise LuxeError(f"git could not push {state.branch} to {remote}, so no pull request was opened.")
+
+    create = ["gh", "pr", "create", "--head", head, "--title", app.mask(_title(state))]
+    create += ["--body", app.mask(_description(report))]
+    if base:
+        create += ["--base", base]
+    if draft or not state.finished:
+        create.append("--draft")
+    done = subprocess.run(create, cwd=app.workspace, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    if existing := re.search(r"already exists:\s*(\S+)", done.stderr):
+        click.echo(printable(f"Pushed {head}. Its pull request keeps the description that it has: {existing[1]}"))
+    elif done.returncode:
+        raise LuxeError(f"{head} is pushed, but gh could not open the pull request: {one_line(done.stderr, 600)}")
+    else:
+        click.echo(printable(done.stdout.strip()))
+
+
+def _refuse_what_cannot_be_proposed(report: Report) -> None:
+    state = report.status.state
+    if report.status.running:
+        raise ConfigError("The loop is still running. Wait for it with `luxe loop watch`, or end it with `pause`.")
+    if not state.branch:
+        raise ConfigError("The loop has made no branch to push. Start it with --worktree, or with --commit.")
+    if not report.diffstat:
+        raise ConfigError(f"The branch {state.branch} holds no work from this plan, so there is nothing to propose.")
+    if not shutil.which("gh"):
+        raise ConfigError(
+            "Opening a pull request needs GitHub's `gh`. Install it and run `gh auth login`. For another host, "
+            f"push {state.branch} yourself, and take the description from `luxe loop report`."
+        )
+
+
+async def _usual_remote(app: App, state: State) -> str:
+    """Where `git push` would send the branch that the run began on."""
+    remotes = (await git(app.workspace, "remote")).decode().split()
+    if not remotes:
+        raise ConfigError("This repository has no remote to push to. Add one with `git remote add origin URL`.")
+    began_on = state.base_branch or state.branch
+    for key in (f"branch.{began_on}.pushRemote", "remote.pushDefault", f"branch.{began_on}.remote"):
+        if (name := (await git(app.workspace, "config", key, ok=(0, 1))).decode().strip()) in remotes:
+            return name
+    if "origin" in remotes or len(remotes) == 1:
+        return "origin" if "origin" in remotes else remotes[0]
+    raise ConfigError(f"This repository has several remotes: {', '.join(remotes)}. Name one with --remote.")
+
+
+async def _trunks(app: App, remote: str) -> tuple[str, ...]:
+    """The names that the remote's default branch may have."""
+    prefix = f"refs/remotes/{remote}/"
+    known = await git(app.workspace, "symbolic-ref", "--quiet", f"{prefix}HEAD", ok=(0, 1, 128))
+    return (known.decode().strip().removeprefix(prefix), *_USUAL_TRUNKS)
+
+
+def _title(state: State) -> str:
+    return one_line(state.title or state.phases[0].title or state.branch, 200)
+
+
+def _description(report: Report) -> str:
+    """The report without its ending, and without each phase's details if those would make it too long."""
+    overview, details = "\n".join(report.overview()), "\n".join(report.details())
+    whole = printable(f"{overview}\n{details}").encode(errors="replace")
+    if len(whole) <= _LONGEST_BODY:
+        return whole.decode()
+    shortened = printable(overview).encode(errors="replace")[:_LONGEST_BODY].decode(errors="ignore")
+    return f"{shortened}\nThe details are too long for this page. `luxe loop report` has them."

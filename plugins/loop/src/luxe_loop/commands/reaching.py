@@ -1,0 +1,70 @@
+"""`luxe loop watch`, `tell` and `stop`: reaching a run from another terminal."""
+
+import asyncio
+
+import click
+
+from luxe_core import App, ConfigError
+
+from ..records import control
+from ..records.events import RunEnded
+from ..records.log import follow
+from ..records.standing import standing
+from ..records.state import Message, Progress, State
+from ..views.steps import Steps
+
+_STOP_WAIT_SECS, _POLL_SECS = 10, 0.05
+_LONGEST_MESSAGE = 20_000
+
+
+async def watch(app: App) -> int:
+    """Print the latest run from its start until it ends, and return its exit code."""
+    steps, last = Steps(app), None
+    async for last in follow(app):
+        steps(last)
+    if isinstance(last, RunEnded):
+        return last.exit_code
+    if last is None:
+        click.echo("There is no run to watch. `luxe loop start` begins one.", err=True)
+        return 0
+    click.echo("The run was cut off by a crash or a kill. `luxe loop start` takes it up again.", err=True)
+    return 1
+
+
+async def tell(app: App, text: str, phase_name: str | None) -> None:
+    app.require_person("tell the loop something")
+    if not text.strip():
+        raise ConfigError('There is nothing to tell. Type it in quotes, as in `luxe loop tell "Use SQLite."`.')
+    if len(text) > _LONGEST_MESSAGE:
+        raise ConfigError(f"A message may have {_LONGEST_MESSAGE:,} characters. Put the rest in a file, and name that.")
+    state = await standing(app)
+    if not state.open_phases:
+        raise ConfigError("No phase is open, so no agent would read that.")
+    phase = _open_phase(state, phase_name) if phase_name else None
+    control.tell(app, Message(text.strip(), phase.number if phase else None))
+    if not control.is_running(app):
+        click.echo("Kept for the next `luxe loop start`.")
+    elif phase and phase.status != "working":
+        click.echo(f"Kept for when phase {phase.name} is taken up.")
+    else:
+        click.echo("The agent gets it with its next request.")
+
+
+def _open_phase(state: State, name: str) -> Progress:
+    for phase in state.open_phases:
+        if phase.name.lower() == name.lower():
+            return phase
+    raise ConfigError(f"Phase {name} is not open. These are: {', '.join(phase.name for phase in state.open_phases)}.")
+
+
+async def stop(app: App) -> None:
+    if not control.is_running(app):
+        click.echo("The loop is not running.")
+        return
+    control.request(app, "stop")
+    for _ in range(int(_STOP_WAIT_SECS / _POLL_SECS)):
+        await asyncio.sleep(_POLL_SECS)
+        if not control.is_running(app):
+            click.echo("Stopped.")
+            return
+    click.echo("Asked the run to stop. It has not ended yet.")

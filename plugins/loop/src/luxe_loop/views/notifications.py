@@ -1,0 +1,52 @@
+"""Telling a person who is away that a phase is parked, or that the run has ended."""
+
+import asyncio
+from types import TracebackType
+from typing import Self
+
+from luxe_core import App, one_line
+
+from ..notify import notify
+from ..records.events import LoopEvent, PhaseParked, RunEnded, RunStarted, Setup
+from .wording import phases_named, titled
+
+_TEXT_CHARS = 1000  # well within what chat services take
+
+
+class Notifications:
+    """Sends a notification for the events that call for one. Leaving waits for those that are on their way."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._setup: Setup | None = None
+        self._sending: list[asyncio.Task[None]] = []
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, kind: type | None, error: BaseException | None, traceback: TracebackType | None) -> None:
+        await asyncio.gather(*self._sending)
+
+    def __call__(self, event: LoopEvent) -> None:
+        match event:
+            case RunStarted(setup):
+                self._setup = setup
+            case PhaseParked(title, reason, holds_up):
+                waiting = f" It holds up {phases_named(holds_up)}." if holds_up else ""
+                name = titled(f"phase {event.label}", one_line(title, 80))
+                text = f"parked {name}. {one_line(reason, _TEXT_CHARS).rstrip('.')}.{waiting}"
+                self._send("parked", text, phase=event.phase, reason=reason)
+            # A person who has stopped the run, or was refused at the start, is there to see it.
+            case RunEnded() if self._setup and event.outcome not in ("stopped", "interrupted"):
+                text = f"{one_line(event.why, _TEXT_CHARS).rstrip('.')}. Next: {event.next}"
+                self._send(event.outcome, text, phase=event.phase, next=event.next, exit_code=event.exit_code)
+
+    def _send(self, kind: str, text: str, **fields: object) -> None:
+        project = self._app.workspace.name
+        fields |= {"event": kind, "project": project, "branch": self._setup and self._setup.branch}
+
+        async def deliver() -> None:
+            for failure in await notify(self._app, f"Luxe in {project}: {text}", **fields):
+                self._app.warn(failure)
+
+        self._sending.append(asyncio.create_task(deliver()))

@@ -1,0 +1,214 @@
+"""`luxe loop report`: what needs attention, a table of the phases, the branch, and then each phase in full."""
+
+from collections.abc import Iterator
+
+from attrs import asdict, frozen
+
+from luxe_core import App, GitError, Json, dollars, git, one_line, plural
+
+from ..records.state import Progress, State
+from ..rulings.record import Check
+from .markdown import code, fenced, inline, table
+from .status import Status, current_status
+from .wording import duration, phases_named, spend_lines, titled, total_cost
+
+_MOST_FILES, _MOST_TESTS = 40, 10
+_RESULTS = {
+    "pass": "passed",
+    "fail": "failed",
+    "error": "could not run",
+    "skip": "had nothing to check",
+    "approve": "approved",
+    "fix": "refused",
+    "none": "gave no verdict",
+}
+
+
+@frozen
+class Report:
+    status: Status
+    diffstat: str  # of the run's branch. It is empty if there is none, or nothing on it.
+
+    def as_json(self) -> Json:
+        state = self.status.state
+        return {
+            **self.status.as_json(),
+            "title": state.title,
+            "base": state.base or None,
+            "diffstat": self.diffstat,
+            "phases": [_phase_as_json(phase) for phase in state.phases],
+        }
+
+    def as_markdown(self) -> str:
+        heading = titled("# Loop report", inline(self.status.state.title))
+        return "\n".join([heading, "", *self.overview(), *self.details(), *self._ending()])
+
+    def overview(self) -> Iterator[str]:
+        state = self.status.state
+        yield f"{_totals(state)}\n"
+        if attention := [line for phase in state.phases for line in _attention_lines(state, phase)]:
+            yield from ("## Needs attention\n", *attention, "")
+        elif any(phase.status == "accepted" for phase in state.phases):
+            yield "Nothing needs attention.\n"
+        if state.phases:
+            header = ("Phase", "Outcome", "Evidence", "Files", "Commit", "Time")
+            yield from ("## Phases\n", *table(header, [_row(state, phase) for phase in state.phases]), "")
+        if state.branch:
+            origin = f", from {code(state.base_branch)}" if state.base_branch else ""
+            yield f"## Branch\n\n{code(state.branch)}{origin}.\n"
+            yield from (*fenced(self.diffstat), "") if self.diffstat else ["It has no changes from this plan yet.\n"]
+
+    def details(self) -> Iterator[str]:
+        state = self.status.state
+        for phase in state.phases:
+            if phase.turns or phase.files or phase.record.checks:
+                yield from _phase_lines(state, phase)
+
+    def _ending(self) -> Iterator[str]:
+        status = self.status
+        yield "## Still running\n" if status.running else f"## Why it stopped\n\n{inline(status.stopped)}\n"
+        yield f"Next:\n\n```sh\n{status.next}\n```"
+
+
+async def current_report(app: App) -> Report:
+    status = await current_status(app)
+    return Report(status, await _diffstat(app, status.state))
+
+
+async def _diffstat(app: App, state: State) -> str:
+    if not state.branch:
+        return ""
+    try:
+        base = state.base or (await git(app.workspace, "hash-object", "-t", "tree", "--stdin")).decode().strip()
+        ends = (base, f"refs/heads/{state.branch}")
+        stat = await git(app.workspace, "diff", "--stat=100", f"--stat-count={_MOST_FILES}", *ends, "--")
+    except GitError:  # the branch has been deleted, or has no commit yet
+        return ""
+    return stat.decode(errors="replace").rstrip()
+
+
+def _totals(state: State) -> str:
+    phases = state.phases
+    totals = [f"{sum(phase.done for phase in phases)} of {plural(len(phases), 'phase')} done"]
+    if any(phase.status == "accepted" for phase in phases):
+        totals.append(f"{sum(phase.verified for phase in phases)} verified")
+    totals.append(duration(sum(phase.seconds for phase in phases)))
+    if cost := total_cost(spend for phase in phases for spend in phase.spend.values()):
+        totals.append(dollars(cost))
+    return f"{', '.join(totals)}."
+
+
+def _attention_lines(state: State, phase: Progress) -> Iterator[str]:
+    name = f"Phase {inline(phase.name)}"
+    if phase.status == "parked":
+        held_up = [other.name for other in state.open_phases if phase.number in other.after]
+        waiting = f" It holds up {inline(phases_named(held_up))}." if held_up else ""
+        yield f"- **{name} is parked:** {inline(phase.reason).rstrip('.')}.{waiting}"
+    for sentence in phase.attention:
+        if phase.status != "parked" or phase.reason not in sentence:
+            yield f"- **{name}:** {inline(sentence)}"
+
+
+def _outcome(state: State, phase: Progress) -> str:
+    match phase.status:
+        case "accepted":
+            return "verified" if phase.verified else "accepted, unverified"
+        case "skipped":
+            return "skipped: the plan marks it as done" if phase.ticked else "accepted by hand, unverified"
+        case "working":
+            return "open"
+        case "parked":
+            return "parked"
+    parked = [other.name for other in state.phases if other.status == "parked" and other.number in phase.after]
+    return f"waiting for {inline(phases_named(parked))}" if parked else "not started"
+
+
+def _evidence(phase: Progress) -> str:
+    """In a few words, why an accepted phase can be believed, or how little is known."""
+    if phase.status != "accepted":
+        return ""
+    record = phase.record
+    results = {check.result for check in record.checks if check.claim and check.claim == record.claims}
+    reasons = []
+    if record.proof:
+        reasons.append(f"{plural(len(record.proof), 'test')} went from red to green")
+    if "approve" in results:
+        reasons.append("the reviewer approved")
+    if reasons:
+        return "; ".join(reasons)
+    return "the gates passed, but no test shows the work" if "pass" in results else "taken on the agent's word"
+
+
+def _row(state: State, phase: Progress) -> list[str]:
+    return [
+        inline(titled(phase.name, one_line(phase.title, 60))),
+        _outcome(state, phase),
+        _evidence(phase),
+        str(len(phase.files) or ""),
+        phase.commit[:7],
+        duration(phase.seconds) if phase.turns else "",
+    ]
+
+
+def _phase_lines(state: State, phase: Progress) -> Iterator[str]:
+    yield f"## {inline(titled(f'Phase {phase.name}', phase.title))} — {_outcome(state, phase)}\n"
+    if phase.summary:
+        yield f"The agent's summary: {inline(phase.summary)}\n"
+    record = phase.record
+    files = [f"- {code(path)} ({change})" for path, change in phase.files.items()]
+    effort = [f"{plural(phase.turns, 'turn')} in {duration(phase.seconds)}", *spend_lines(phase.spend)]
+    sections = {
+        "Files changed": _first(files, _MOST_FILES),
+        "Left out of the commit": _first([f"- {code(path)}" for path in phase.left_out], _MOST_FILES),
+        "Tests that fail without the work": _first([f"- {code(test)}" for test in record.proof], _MOST_TESTS),
+        "Notes": [f"- {inline(note)}" for note in record.notes],
+        "Checks, findings and test changes": [line for check in record.checks for line in _check_lines(check)],
+        "Answered by default": [f"- {inline(line)}" for line in phase.defaults],
+        "Time and cost": [f"- {inline(line)}" for line in effort] if phase.turns else [],
+    }
+    for title, lines in sections.items():
+        if lines:
+            yield from (f"### {title}\n", *lines, "")
+
+
+def _first(items: list[str], most: int) -> list[str]:
+    return items if len(items) <= most else [*items[:most], f"- and {len(items) - most:,} more"]
+
+
+def check_result(check: Check) -> str:
+    return f"{check.name} {_RESULTS.get(check.result, check.result)}"
+
+
+def _check_lines(check: Check) -> Iterator[str]:
+    occasion = f"Claim {check.claim}" if check.claim else "Baseline"
+    yield f"- {occasion}: {inline(check_result(check))}"
+    if text := "\n".join([*check.findings, *check.notes]):
+        yield from fenced(text, indent="  ")
+
+
+def _phase_as_json(phase: Progress) -> Json:
+    return {
+        "number": phase.number,
+        "label": phase.name,
+        "title": phase.title,
+        "after": phase.after,
+        "status": phase.status,
+        "verified": phase.verified,
+        "attention": phase.attention,
+        "reason": phase.reason or None,
+        "summary": phase.summary,
+        "files": phase.files,
+        "left_out": phase.left_out,
+        "proof": phase.record.proof,
+        "left_red": phase.record.left_red,
+        "notes": phase.record.notes,
+        "checks": [asdict(check) for check in phase.record.checks],
+        "open_findings": phase.record.findings,
+        "answered_by_default": phase.defaults,
+        "commit": phase.commit or None,
+        "sessions": phase.sessions,
+        "turns": phase.turns,
+        "seconds": round(phase.seconds, 1),
+        "cost": total_cost(phase.spend.values()),
+        "spend": {model: asdict(spend) for model, spend in phase.spend.items()},
+    }

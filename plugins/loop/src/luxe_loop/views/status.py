@@ -1,0 +1,99 @@
+"""`luxe loop status`: where the plan stands, in a few lines."""
+
+from collections.abc import Iterator
+
+from attrs import asdict, frozen
+
+from luxe_core import App, Json, one_line, plural
+
+from ..records.control import is_requested, is_running
+from ..records.standing import standing
+from ..records.state import State
+from .wording import phases_named, spend_block, titled, total_cost
+
+_START = "luxe loop start"
+
+
+@frozen
+class Status:
+    """The state as the next start would take it up, and whether a run is at work on it."""
+
+    state: State
+    running: bool
+    paused: bool
+
+    @property
+    def stopped(self) -> str:
+        """Why no run is at work."""
+        if self.running:
+            return ""
+        if self.state.stopped:
+            return self.state.stopped
+        return "cut off by a crash or a kill" if self.state.runs else "not started yet"
+
+    @property
+    def next(self) -> str:
+        """What to type."""
+        state = self.state
+        if self.running:
+            return "luxe loop watch"
+        if state.finished:
+            return "luxe loop pr" if state.own_branch else "git status"
+        if not state.phases:
+            return "luxe --plan"
+        command = state.next.removeprefix("luxe loop resume && ") or _START
+        return f"luxe loop resume && {command}" if self.paused else command
+
+    def phase_line(self) -> str:
+        state = self.state
+        if not state.phases:
+            return "There is no plan yet."
+        if not (phase := state.current):
+            return f"Phase {state.phases[-1].name} was the last: the plan is finished."
+        done = sum(one.done for one in state.phases)
+        return f"{titled(f'Phase {phase.name}', phase.title)} ({done} of {len(state.phases)} done)"
+
+    def as_json(self) -> Json:
+        state = self.state
+        return {
+            "phase": state.number,
+            "turns": state.turns,
+            "running": self.running,
+            "finished": state.finished,
+            "paused": self.paused,
+            "stopped": self.stopped,
+            "next": self.next,
+            "branch": state.branch or None,
+            "working": [phase.number for phase in state.phases if phase.status == "working"],
+            "parked": [phase.number for phase in state.phases if phase.status == "parked"],
+            "needs_attention": state.needs_attention,
+            "cost": total_cost(state.spend.values()),
+            "spend": {model: asdict(spend) for model, spend in state.spend.items()},
+        }
+
+    def lines(self) -> Iterator[str]:
+        state = self.state
+        yield f"  {self.phase_line()}"
+        working = [phase.name for phase in state.phases if phase.status == "working"]
+        if len(working) > 1:
+            yield f"  Under way: {phases_named(working)}"
+        for phase in state.phases:
+            if phase.status == "parked":
+                yield f"  Phase {phase.name} is parked: {one_line(phase.reason, 200)}"
+        if doubted := [phase.name for phase in state.phases if phase.attention and phase.status != "parked"]:
+            yield f"  Needs attention: {phases_named(doubted)}. See `luxe loop report`."
+        if state.branch:
+            yield f"  Branch: {state.branch}"
+        yield f"  Iteration: {plural(state.turns, 'turn')} used"
+        if self.running:
+            yield "  Running, and about to pause" if self.paused else "  Running"
+        else:
+            yield f"  Not running{', and paused' if self.paused else ''} — {self.stopped}"
+            yield f"  Next: {self.next}"
+        yield from spend_block(state.spend)
+
+
+async def current_status(app: App) -> Status:
+    # Asked first, so that a run which ends meanwhile is not taken for one that was killed.
+    running = is_running(app)
+    return Status(await standing(app), running, is_requested(app, "pause"))

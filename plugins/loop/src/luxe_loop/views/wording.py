@@ -1,0 +1,45 @@
+"""Times, spend and phases, as every view words them."""
+
+from collections.abc import Iterable, Mapping
+
+from luxe_core import dollars, plural
+
+from ..records.state import Spend
+
+
+def duration(seconds: float) -> str:
+    """Like `19s`, `1m09s` and `2h05m00s`."""
+    minutes, rest = divmod(int(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h{minutes:02}m{rest:02}s"
+    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
+
+
+def total_cost(spends: Iterable[Spend]) -> float | None:
+    """None if a model has no known price."""
+    costs = [spend.cost for spend in spends]
+    return None if None in costs else sum(filter(None, costs))
+
+
+def spend_lines(spend: Mapping[str, Spend]) -> list[str]:
+    lines = []
+    for model, spent in sorted(spend.items()):
+        cost = "" if spent.cost is None else f", {dollars(spent.cost)}"
+        lines.append(f"{model}: {plural(spent.calls, 'call')}, {spent.tokens} tokens{cost}")
+    return lines
+
+
+def spend_block(spend: Mapping[str, Spend]) -> list[str]:
+    return ["  Spend this run:", *(f"    {line}" for line in spend_lines(spend))] if spend else []
+
+
+def titled(name: str, title: str) -> str:
+    """Like `Phase 2: Parser`, or `Phase 2` if it has no title."""
+    return f"{name}: {title}" if title else name
+
+
+def phases_named(labels: Iterable[str]) -> str:
+    """Like `phase 2` and `phases 2, 3`."""
+    names = list(labels)
+    return f"{'phase' if len(names) == 1 else 'phases'} {', '.join(names)}"
