@@ -3,6 +3,7 @@
 import asyncio
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 from attrs import evolve
@@ -78,7 +79,7 @@ class Gates:
                 return await gate.check(evolve(run, session=session))
 
         work = partial(gate.replay, run, copy, selection) if gate.replay else check_in_the_copy
-        return self._with_evidence(gate, await self._attempt(gate, work))
+        return self._with_evidence(gate, await self._attempt(gate, work, guarded=False))
 
     def rerunner(
         self, run: GateRun, results: Mapping[str, GateResult]
@@ -105,9 +106,12 @@ class Gates:
         run = CommandRun(f"the {gate.name} gate", result.status, detail="\n".join(result.findings))
         return evolve(result, evidence=(run,))
 
-    async def _attempt(self, gate: Gate, work: Callable[[], Awaitable[GateResult]]) -> GateResult:
+    async def _attempt(
+        self, gate: Gate, work: Callable[[], Awaitable[GateResult]], *, guarded: bool = True
+    ) -> GateResult:
+        """A replay needs no guard of its own: it works in a copy."""
         app, most = self._session.app, self._session.settings(GateSettings).max_secs
-        with self._surroundings.guard():
+        async with self._surroundings.guard() if guarded else nullcontext():
             try:
                 async with asyncio.timeout(most):
                     result = await work()

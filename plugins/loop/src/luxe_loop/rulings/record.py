@@ -1,7 +1,7 @@
 """The values that pass between the engine and a phase's checker."""
 
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -32,7 +32,7 @@ class Surroundings:
     background: str = ""  # the part of the plan that holds for every phase
     carried_red: Collection[str] = ()  # the tests that earlier phases left red
     run_start: str = ""  # the snapshot from before the first phase
-    guard: Callable[[], AbstractContextManager[object]] = nullcontext  # goes round whatever runs the agent's code
+    guard: Callable[[], AbstractAsyncContextManager[object]] = nullcontext  # goes round each gate
     report: Callable[[Step], None] = lambda step: None
 
 
