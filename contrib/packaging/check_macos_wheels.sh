@@ -6,7 +6,13 @@ cd "$(dirname "$0")/../.."
 requirements=$(uv run --no-sync python - <<'PYTHON'
 from importlib.metadata import requires
 
-print(*(line for line in requires("luxe") if "extra ==" not in line), sep="\n")
+# The clouds' extras are checked too. The embedded engine's is not: it is installed on request, where it has a wheel.
+for line in requires("luxe"):
+    requirement, _, marker = line.partition(";")
+    if "extra ==" not in marker:
+        print(line)
+    elif any(extra in marker for extra in ("azure", "bedrock", "vertex")):
+        print(requirement)
 PYTHON
 )
 export MACOSX_DEPLOYMENT_TARGET=13.0

@@ -81,6 +81,10 @@ class Models:
         known = self.endpoints.get(name)
         if known and "base_url" in entry and not has_key(known):
             known = attrs.evolve(known, api_key="")  # the usual key is optional at another address, such as a proxy
+        if known and entry.get("api", known.api) != known.api and "base_url" in entry:
+            known = Endpoint(api_key=known.api_key)  # only the name is the same, so its ways do not apply
+        if known and isinstance(entry.get("options"), dict):
+            entry = {**entry, "options": known.options | entry["options"]}
         if known and entry.get("auth"):
             known = attrs.evolve(known, api_key="")
         if known and entry.get("api_key"):

@@ -238,6 +238,9 @@ class Request:
         pieces[-1] += b"]}"
         content = b",".join(pieces)
         app, endpoint = self.session.app, self.model.endpoint
+        if not endpoint.base_url:
+            variable = f"{source}, or " if (source := self.options.get("address_from")) else ""
+            raise ConfigError(f"{self.model.provider} needs an address: set {variable}base_url in models.json.")
         url = endpoint.base_url + path
         if not endpoint.auth:
             return app.http.events(url, headers, content, closing, reader)

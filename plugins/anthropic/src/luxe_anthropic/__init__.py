@@ -9,7 +9,7 @@ MESSAGES = "anthropic-messages"
 
 @hookimpl
 def luxe_start(app: App) -> None:
-    app.secrets.hide_variable("ANTHROPIC_API_KEY")  # also when a token is used in its place
+    app.secrets.hide_variable("ANTHROPIC_AUTH_TOKEN")
 
 
 @hookimpl
@@ -22,12 +22,12 @@ def luxe_providers() -> list[Provider]:
 
 
 def _anthropic() -> Endpoint:
-    """A token is for a gateway, so it comes before a key, which is most often Anthropic's own."""
-    given = os.environ.get("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-    url = given.rstrip("/").removesuffix("/v1") + "/v1"
-    if os.environ.get("ANTHROPIC_AUTH_TOKEN"):
-        return Endpoint(MESSAGES, url, "$ANTHROPIC_AUTH_TOKEN", options={"key_header": "authorization"})
-    return Endpoint(MESSAGES, url, "$ANTHROPIC_API_KEY")
+    """A token and a key go together, as in Anthropic's library, unless the token is plainly for some other gateway."""
+    gateway, token, key = (os.environ.get(f"ANTHROPIC_{name}") for name in ("BASE_URL", "AUTH_TOKEN", "API_KEY"))
+    url = (gateway or "https://api.anthropic.com").rstrip("/").removesuffix("/v1") + "/v1"
+    if not token or (key and not gateway):
+        return Endpoint(MESSAGES, url, "$ANTHROPIC_API_KEY")
+    return Endpoint(MESSAGES, url, "$ANTHROPIC_API_KEY" if key else "", {"authorization": f"Bearer {token.strip()}"})
 
 
 async def _complete(request: Request, reply: ReplyBuilder) -> None:

@@ -34,6 +34,7 @@ _PROVIDERS = {
     "azure": "azure",
     "bedrock": "aws",
     "cerebras": "cerebras",
+    "chatgpt": "openai",
     "deepseek": "deepseek",
     "fireworks": "fireworks",
     "google": "google",

@@ -33,6 +33,7 @@ class Dialect:
     encrypted_reasoning: bool = True
     freeform_tools: bool = True
     output_limit: bool = True
+    tool_namespace: str = ""
 
     @classmethod
     def from_options(cls, options: Json, owner: str) -> Self:
@@ -76,8 +77,6 @@ async def complete_and_learn(complete: Complete, request: Request, reply: ReplyB
     A correction holds for the rest of the session.
     """
     model = request.model
-    if not model.endpoint.base_url:
-        raise ConfigError(f"{model.provider} needs an address: set AZURE_OPENAI_ENDPOINT, or base_url in models.json.")
     dialects = request.session.shared(_dialects_by_model)
     if model.name not in dialects:
         dialects[model.name] = Dialect.from_options(request.options, model.name)

@@ -21,7 +21,13 @@ async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model
     dialect = Dialect.from_options(endpoint.options, provider)
     if not dialect.lists_models:
         return []
-    listing = await app.http.json(f"{endpoint.base_url}/models", dialect.headers(endpoint))
+    url, headers = f"{endpoint.base_url}/models", dialect.headers(endpoint)
+    if endpoint.auth:
+        headers |= await app.models.credentials(endpoint).headers(endpoint, url, b"")
+    listing = await app.http.json(url, headers)
+    if endpoint.auth and "models" in listing:  # a ChatGPT plan
+        shown = [entry for entry in listing["models"] if entry.get("visibility") == "list"]
+        return [Model(provider, entry["slug"], endpoint, _window(entry)) for entry in shown]
     # Together sends a bare list.
     entries = listing if isinstance(listing, list) else listing.get("data") or []
     return [

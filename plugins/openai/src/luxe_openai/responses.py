@@ -18,7 +18,7 @@ from luxe_core import (
 )
 
 from .dialect import Dialect
-from .responses_stream import CLOSING_EVENTS, ResponsesStream
+from .responses_stream import CALL_ITEMS, CLOSING_EVENTS, ResponsesStream
 from .wire import data_url, function_definition, reasoning_effort
 
 _FEWEST_OUTPUT_TOKENS = 16
@@ -51,6 +51,8 @@ def _body(request: Request, dialect: Dialect) -> Json:
     if request.tools:
         freeform = _freeform_tools(request, dialect)
         body["tools"] = [_tool(tool, tool.name in freeform) for tool in request.tools]
+        if name := dialect.tool_namespace:
+            body["tools"] = [{"type": "namespace", "name": name, "description": "Your tools.", "tools": body["tools"]}]
         if not request.allow_tools:
             body["tool_choice"] = "none"
     return body
@@ -73,7 +75,11 @@ def _encoded_items(request: Request, dialect: Dialect) -> list[bytes]:
     freeform = _freeform_tools(request, dialect)
 
     def encode(message: Message) -> bytes:
-        return b",".join(to_wire(item) for item in _items(message, freeform))
+        items = list(_items(message, freeform))
+        for item in items:
+            if dialect.tool_namespace and item["type"] in CALL_ITEMS:
+                item["namespace"] = dialect.tool_namespace
+        return b",".join(map(to_wire, items))
 
     return request.encoded(encode, freeform)
 

@@ -9,7 +9,7 @@ from luxe_core import Json, ReplyBuilder, Request
 from .wire import read_cost, read_usage
 
 CLOSING_EVENTS = ("response.completed", "response.incomplete")
-_CALL_ITEMS = ("function_call", "custom_tool_call")
+CALL_ITEMS = ("function_call", "custom_tool_call")
 
 
 class ResponsesStream:
@@ -57,7 +57,7 @@ class ResponsesStream:
                 self._read_whole_response(event)
 
     def _read_item(self, item: Json, key: Hashable) -> None:
-        if item.get("type") in _CALL_ITEMS:
+        if item.get("type") in CALL_ITEMS:
             self._read_call(item)
         elif item.get("type") == "reasoning":
             self._read_reasoning(item, key)
@@ -90,7 +90,7 @@ class ResponsesStream:
                     self._reply.refusal += part.get("refusal") or ""
             elif item["type"] == "reasoning" and not reasoning_was_streamed:
                 self._read_reasoning(item, index)
-            elif item["type"] in _CALL_ITEMS:
+            elif item["type"] in CALL_ITEMS:
                 self._read_call(item)
         counts = response.get("usage") or {}
         self._reply.usage, self._reply.cost = read_usage(counts, "input_tokens", "output_tokens"), read_cost(counts)

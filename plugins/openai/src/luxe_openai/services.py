@@ -86,7 +86,7 @@ def responses_services() -> dict[str, Endpoint]:
 def _azure() -> Endpoint:
     """As in OpenAI's own library, an Entra token comes before a key."""
     # Requests name a deployment, and Azure's list holds only the models that could be deployed.
-    options = {"cache_key": True, "lists_models": False}
+    options = {"cache_key": True, "lists_models": False, "address_from": "AZURE_OPENAI_ENDPOINT"}
     if os.environ.get("AZURE_OPENAI_AD_TOKEN"):
         return _responses(_azure_url(), "AZURE_OPENAI_AD_TOKEN", **options)
     return _responses(_azure_url(), "AZURE_OPENAI_API_KEY", key_header="api-key", **options)

@@ -53,6 +53,11 @@ def _items(body: Json) -> list[Json]:
     return [{"role": "user", "content": items}] if isinstance(items, str) else items
 
 
+def _tools(body: Json) -> list[Json]:
+    """The tools, with those in a namespace taken out of it."""
+    return [inner for tool in body.get("tools") or () for inner in tool.get("tools", [tool])]
+
+
 def _turns(items: list[Json]) -> list[Turn]:
     """One reply is several items, which become a single turn."""
     turns: list[Turn] = []
@@ -75,7 +80,7 @@ def _read(body: Json) -> Conversation:
     turns = _turns(_items(body))
     leading = [turn.text for turn in takewhile(lambda turn: turn.role == "system", turns)]
     system = "\n".join(filter(None, [body.get("instructions"), *leading]))
-    names = [tool.get("name", tool["type"]) for tool in body.get("tools") or ()]
+    names = [tool.get("name") or tool["type"] for tool in _tools(body)]
     allows_tools = bool(names) and body.get("tool_choice") != "none"
     return Conversation(system, turns[len(leading) :], names, allows_tools, _items(body))
 
@@ -117,7 +122,7 @@ def _output(exchange: Exchange) -> Iterator[Json]:
     if reply.refusal is not None:
         part = {"type": "refusal", "refusal": reply.refusal}
         yield {"type": "message", "id": f"ref_{serial}", "role": "assistant", "content": [part], "status": "completed"}
-    freeform = [tool["name"] for tool in exchange.body.get("tools", ()) if tool["type"] == "custom"]
+    freeform = [tool["name"] for tool in _tools(exchange.body) if tool["type"] == "custom"]
     for index, call in enumerate(reply.tool_calls):
         status = "incomplete" if reply.cut and call is reply.tool_calls[-1] else "completed"
         item = {"id": f"fc_{serial}_{index}", "call_id": f"call_{serial}_{index}", "name": call.name, "status": status}

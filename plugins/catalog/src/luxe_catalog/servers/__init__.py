@@ -24,7 +24,7 @@ async def identify_server(app: App, provider: str, endpoint: Endpoint) -> Server
 
     Raises `ProviderError` if the provider is `ollama`, `lmstudio` or `llamacpp`, and nothing is listening.
     """
-    if not endpoint.base_url or service_at(endpoint.base_url):
+    if not endpoint.base_url or endpoint.auth or service_at(endpoint.base_url):
         return None
     for path in _PROBE_PATHS:
         try:
