@@ -1,6 +1,8 @@
 """The real program in a pseudo-terminal."""
 
+import os
 import re
+import signal
 import termios
 
 from luxe_testkit import call, is_running, wait_until
@@ -89,3 +91,18 @@ def test_an_error_at_the_start_leaves_the_terminal_as_it_was(luxe, model):
 def test_without_a_terminal_it_points_to_headless(luxe, model):
     done = luxe("hello")
     assert done.returncode == 2 and "--headless" in done.stderr
+
+
+def test_alt_enter_is_a_new_line_and_the_screen_comes_back_after_ctrl_z(luxe, model):
+    with Terminal(luxe) as terminal:
+        terminal.wait("shift+tab")
+        terminal.type("one\x1b\rtwo")
+        terminal.wait("│ two")
+        assert "│ one" in terminal.text and not model.requests
+        terminal.type("\x1a")
+        _, status = os.waitpid(terminal.process.pid, os.WUNTRACED)
+        assert os.WIFSTOPPED(status)
+        terminal.settle(0.2)
+        terminal.screen.reset()
+        terminal.process.send_signal(signal.SIGCONT)
+        terminal.wait(lambda: "│ two" in terminal.text and "shift+tab" in terminal.text)

@@ -54,6 +54,9 @@ async def test_a_typed_model_and_a_new_key_are_stored_privately(app, model, work
 async def test_model_and_thinking_outlast_a_new_session(app):
     async with app(model="scripted/flagged") as seat:
         seat.send("/model scripted/other")
+        await seat.asked("does not list")
+        seat.send("anyway")
+        await seat.until(lambda: seat.session.model.id == "other")
         seat.send("/thinking")
         await seat.asked("xhigh")
         seat.send("high")

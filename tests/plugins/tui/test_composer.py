@@ -3,13 +3,9 @@ import base64
 import pytest
 
 from luxe_core import App, LuxeError
-from luxe_tui.images import image_paths, load_images
+from luxe_tui.images import images_in
 
 PNG = b"\x89PNG\r\n\x1a\n" + b"pixels"
-
-
-def images_in(app, message):
-    return load_images(image_paths(app, message))
 
 
 async def test_several_lines_are_typed_or_pasted_and_stay_editable(app, model):
@@ -80,16 +76,20 @@ async def test_a_dropped_image_is_attached(app, model, workspace):
         (r"what's in a\ b.PNG?", 1),
         ('@"a b.PNG" and @c.png, c.png', 2),
         ("file://{}/a%20b.PNG", 1),
+        ("see {}/Screenshot\\ at\\ 9.41.07\u202fAM.png ", 1),
+        ("{}/Screenshot at 9.41.07\u202fAM.png", 1),
+        ("file://{}/Screenshot%20at%209.41.07%E2%80%AFAM.png", 1),
         ("`c.png`, missing.png and text.png", 0),
     ],
 )
 def test_an_image_is_found_however_its_path_is_written(workspace, message, attached):
     for name, content in {"a b.PNG": PNG, "c.png": PNG, "text.png": "words"}.items():
         workspace.write(name, content)
+    workspace.write("Screenshot at 9.41.07\u202fAM.png", PNG)
     assert len(images_in(App(discover=False), message.format(workspace.path))) == attached
 
 
 def test_too_large_an_image_is_refused(workspace):
-    workspace.write("big.png", PNG + bytes(4_000_000))
+    workspace.write("big.png", PNG + bytes(51_000_000))
     with pytest.raises(LuxeError, match="Scale it down"):
         images_in(App(discover=False), "big.png")

@@ -24,12 +24,12 @@ async def test_the_title_and_the_dock_open_the_list_and_royal_asks_for_consent(a
         await seat.asked("❯ build")
         await seat.click("approve")
         await seat.until("─ approve ─")
-        for key, outcome in (("enter", "Still in approve"), ("2", "─ royal ─")):
+        for key, outcome in (("", "Still in approve"), ("2", "─ royal ─")):
             await seat.click("approve ▾")
             await seat.asked("❯ approve")
             seat.send("royal")
             await seat.asked("Keep the current mode (recommended)")
-            seat.press(key)
+            seat.send(key)
             await seat.idle(outcome)
 
 

@@ -8,6 +8,7 @@ from textwrap import indent
 from luxe_core import (
     Answered,
     AssistantMessage,
+    CallDelta,
     Card,
     Event,
     Json,
@@ -45,6 +46,8 @@ class JsonPrinter:
         self._session = session
 
     def print_event(self, event: Event) -> None:
+        if isinstance(event, CallDelta):  # the whole call follows, in the reply
+            return
         try:
             print(self._as_line(unstructure(event)), flush=True)
         except BrokenPipeError:

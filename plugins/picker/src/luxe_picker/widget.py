@@ -14,6 +14,7 @@ from luxe_core import Question, one_line, printable
 
 _LONGEST_LABEL = 300
 _ROWS_AROUND_OPTIONS = 12  # the question, the frame, the keys, and a little of the conversation
+_ROWS_FOR_A_DOCUMENT = 16
 _END_OF_QUESTION = r"(?<=\?)(?=\s)|(?=\n)"
 
 
@@ -56,6 +57,7 @@ class Picker(Vertical):
         .current > AnswerField > .input--placeholder { color: $accent; text-style: bold; }
         .current > AnswerField > .input--cursor { color: $accent; text-style: reverse; }
     }
+    Picker:disabled > .keys { visibility: hidden; }
     Screen.-short Picker > .asked, Screen.-short Picker > .keys { margin: 0; }
     """
     SCOPED_CSS = False
@@ -130,18 +132,20 @@ class Picker(Vertical):
         column = max((title.cell_length for title in titles), default=0) + 2
         all_fit_beside = all(column + len(reason) <= room for reason in reasons)
         rows_if_under = sum(2 + len(reason) // max(1, room) for reason in reasons)
-        all_fit_under = rows_if_under + _ROWS_AROUND_OPTIONS <= self.app.size.height
+        other_rows = _ROWS_AROUND_OPTIONS + (_ROWS_FOR_A_DOCUMENT if self._question.document else 0)
+        all_fit_under = rows_if_under + other_rows <= self.app.size.height
         options = []
         for index, (title, reason) in enumerate(zip(titles, reasons, strict=True)):
             muted = Content.styled(reason, "$text-muted")
+            beside = Content.assemble(title, "  ", muted)
             if not reason:
                 options.append(title)
             elif all_fit_beside:
                 options.append(Content.assemble(title, " " * (column - title.cell_length), muted))
-            elif all_fit_under or index == self._current:
+            elif all_fit_under or (index == self._current and beside.cell_length > room):
                 options.append(Content.assemble(title, "\n", muted))
             else:
-                options.append(Content.assemble(title, "  ", muted).truncate(room, ellipsis=True))
+                options.append(beside.truncate(room, ellipsis=True))
         return options
 
     def _title(self, index: int) -> Content:

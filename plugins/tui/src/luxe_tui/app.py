@@ -15,8 +15,8 @@ from textual.content import Content
 
 from luxe_core import (
     App,
+    CallDelta,
     Event,
-    Image,
     LuxeError,
     Notice,
     TextDelta,
@@ -33,14 +33,14 @@ from . import AppSettings
 from .asking import Person
 from .cards import ToolCard
 from .code import is_diff
-from .commands import APP_COMMANDS, every_command
+from .commands import APP_COMMANDS, every_command, plugin_commands
 from .completion import Completer
 from .composer import Composer, Frame
-from .conversation import Conversation, Typed
+from .conversation import TRY_AGAIN, Conversation, Typed
 from .dock import Dock
 from .extensions import Extensions
 from .host import Host
-from .images import image_paths, load_images
+from .images import images_in
 from .keys import APP_KEYS, TAKEN_KEYS
 from .menu import Choices, Item, Menu
 from .palette import TONES, Palette, tone
@@ -140,7 +140,7 @@ class LuxeApp(Host):
         if not self._drawn:
             return
         self.transcript.show(self.conversation.feed.cards)
-        if isinstance(event, TextDelta | ThinkingDelta | ToolOutput):
+        if isinstance(event, TextDelta | ThinkingDelta | CallDelta | ToolOutput):
             return
         if isinstance(event, Notice) and is_diff(event.text):
             self.transcript.reveal(-1)
@@ -148,10 +148,18 @@ class LuxeApp(Host):
         self.theme = tone(mode)
         self.frame.border_title = Content(one_line(mode.name))
         self.frame.stop_button.display = busy
-        self.composer.placeholder = Content("Steer the agent…" if busy else f"Type here · {one_line(mode.summary)}")
+        self.composer.placeholder = Content(self._invitation())
         self.activity.repaint()
         self._repaint_figures()
         self.extensions.update(self.conversation.session, self._repaint_figures)
+
+    def _invitation(self) -> str:
+        """What the empty composer says."""
+        if self.conversation.busy:
+            return "Steer the agent…"
+        if self.conversation.has_failed:
+            return "enter tries again · or type a message"
+        return f"Type here · {one_line(self.conversation.session.mode.summary)}"
 
     def _repaint_figures(self) -> None:
         self.status.repaint()
@@ -188,6 +196,11 @@ class LuxeApp(Host):
     # What the user sends
 
     def submit(self, text: str) -> None:
+        """Act on enter in the composer, which may have been empty."""
+        if not text:
+            if self.conversation.has_failed and not self.conversation.busy:
+                self.start(self.conversation.send(TRY_AGAIN))
+            return
         self.transcript.follow()
         if self.person.typed_answer:
             self.person.typed_answer.take(text)
@@ -200,10 +213,13 @@ class LuxeApp(Host):
         if name in APP_COMMANDS:
             await APP_COMMANDS[name].run(self, argument)
             return
+        if plugins_own := plugin_commands(self.luxe).get(name):
+            await self.conversation.send(Typed(f"/{plugins_own.name} {argument}".rstrip()))
+            return
         try:
-            if name and name not in self.luxe.slash_commands:
+            if name:
                 self._refuse_if_mistyped(text, name, argument)
-            typed = Typed(text, await self._attached_images(text))
+            typed = Typed(text, () if text.startswith("!") else images_in(self.luxe, text))
         except (LuxeError, OSError):
             self.give_back(text)
             raise
@@ -212,10 +228,6 @@ class LuxeApp(Host):
         elif await self._has_model_for(text):
             await self.conversation.send(typed)
             self.person.sent_a_message()
-
-    async def _attached_images(self, text: str) -> tuple[Image, ...]:
-        paths = [] if text.startswith("!") else image_paths(self.luxe, text)
-        return await in_thread(lambda: load_images(paths)) if paths else ()  # scaling a large one is slow
 
     def _refuse_if_mistyped(self, text: str, name: str, argument: str) -> None:
         """`/hlep` and `/modle x` are slips, while `/api returns 500` is a message. So is anything sent twice."""

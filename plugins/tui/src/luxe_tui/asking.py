@@ -11,14 +11,16 @@ import re
 import time
 from typing import TYPE_CHECKING
 
+from attrs import evolve
 from rich.console import Console
 from rich.text import Text
 from textual import events
+from textual.geometry import Size
 from textual.widget import Widget
 
 from luxe_core import Approval, Decision, Option, Question, one_line
 
-from .cards import DocumentCard
+from .cards import Card, DocumentCard, NoticeCard
 from .hooks import luxe_question_widget
 from .paint import Line, Painted, Painter, styled
 from .panel import Pending
@@ -31,7 +33,7 @@ Answer = tuple[str, ...]
 REACTION_SECS = 0.35
 """A question of consent takes no key sooner than this after it appears, or after the last key."""
 
-_ALLOW_ONCE = Option("Allow once")
+_ALLOW_ONCE = Option("Allow once", "Or type y")
 _ALLOW_FOR_SESSION = Option("Allow for this session", "This command or this file, from now on")
 _REFUSE = Option("Refuse", "Or type why, and the agent is told")
 _YES = ("y", "yes")
@@ -123,11 +125,12 @@ class Person:
 
     async def _put(self, title: str, question: Question) -> Answer:
         ui, pending = self._ui, Pending[Answer]()
+        question, card = _fit_to_screen(question, ui.size)
         offered = ui.luxe.plugins.call(luxe_question_widget, question=question, answer=pending.give)
         widget: Widget = offered[0] if offered else NumberedChoices(ui.palette.console, question, pending)
         async with ui.panel.showing(title, widget, pending):
-            if question.document:
-                ui.conversation.feed.add(DocumentCard(question.document))
+            if card:
+                ui.conversation.feed.add(card)
             self._consent = pending if question.consent else None
             ui.wait_for_user(question.question)
             try:
@@ -163,6 +166,17 @@ class Person:
                 break
             await asyncio.wait([pending.result], timeout=_POLL_SECS)
         return was_writing
+
+
+def _fit_to_screen(question: Question, screen: Size) -> tuple[Question, Card | None]:
+    """The question for the panel, and a card for what must be read above it, where the user can scroll."""
+    if question.document:
+        return question, DocumentCard(question.document)
+    lines = question.question.strip().split("\n")
+    rows = sum(1 + len(line) // max(1, screen.width) for line in lines)
+    if rows <= screen.height // 3:
+        return question, None
+    return evolve(question, question=one_line(lines[0], 200)), NoticeCard(question.question, "?", "none")
 
 
 def _draft_hint(question: Question) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, NamedTuple
 
-from luxe_core import THINKING_LEVELS, App, LuxeError
+from luxe_core import THINKING_LEVELS, App, LuxeError, SlashCommand
 
 from .cards import ReplyCard, SheetCard, ToolCard
+from .conversation import TRY_AGAIN
 from .keys import KEY_HELP
 from .menu import Item
 
@@ -24,9 +25,17 @@ class Command(NamedTuple):
     run: Callable[[LuxeApp, str], Coroutine[None, None, None]]
 
 
+def plugin_commands(app: App) -> dict[str, SlashCommand]:
+    """By the name to type here. One that is named like a command of the app's goes by its spare name."""
+    return {
+        (command.spare_name or f"plugin:{name}") if name in APP_COMMANDS else name: command
+        for name, command in app.slash_commands.items()
+    }
+
+
 def every_command(app: App) -> dict[str, str]:
     """The app's and the plugins', by name, with their help."""
-    helps = {name: command.help for name, command in app.slash_commands.items()}
+    helps = {name: command.help for name, command in plugin_commands(app).items()}
     helps |= {name: command.help for name, command in APP_COMMANDS.items()}
     return {name: helps[name] for name in ["help", *sorted(helps)]}
 
@@ -45,8 +54,11 @@ async def _model(ui: LuxeApp, name: str) -> None:
 
 
 async def _thinking(ui: LuxeApp, level: str) -> None:
-    levels = [Item(name) for name in THINKING_LEVELS]
-    if chosen := level.lower() or await ui.choose("Thinking", levels, ui.conversation.session.thinking):
+    session = ui.conversation.session
+    known_levels = session.model.thinking_levels if session.selection.name else None
+    levels = [Item(name) for name in known_levels or THINKING_LEVELS]
+    chosen = level.lower() or await ui.choose("Thinking", levels, session.thinking)
+    if chosen:
         ui.conversation.choose(thinking=chosen)
 
 
@@ -55,6 +67,12 @@ async def _new(ui: LuxeApp, _: str) -> None:
         raise LuxeError("Stop this turn first, with esc.")
     mode = ui.conversation.session.mode
     await ui.conversation.open(mode=mode.name if mode.guarded else None)
+
+
+async def _retry(ui: LuxeApp, _: str) -> None:
+    if ui.conversation.busy:
+        raise LuxeError("A turn is running.")
+    await ui.conversation.send(TRY_AGAIN)
 
 
 async def _copy(ui: LuxeApp, _: str) -> None:
@@ -89,6 +107,7 @@ APP_COMMANDS = {
     "model": Command("Switch to the model PROVIDER/ID, or pick one", _model),
     "thinking": Command("Set how hard the model thinks", _thinking),
     "new": Command("Start a new session", _new),
+    "retry": Command("Go on with a turn that failed or was stopped", _retry),
     "copy": Command("Copy the last reply, its code, or a command", _copy),
     "mouse": Command("Give the mouse to the terminal, or take it back", _mouse),
     "quit": Command("Leave Luxe", _quit),

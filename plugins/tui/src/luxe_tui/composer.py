@@ -83,10 +83,12 @@ class Composer(TextArea):
         row, column = self.cursor_location
         if self.document[row][:column].endswith("\\"):
             self.replace("\n", (row, column - 1), (row, column), maintain_selection_offset=False)
-        elif text := self.text.rstrip().lstrip("\n"):
-            self.put("")
+            return
+        text = self.text.rstrip().lstrip("\n")
+        self.put("")
+        if text:
             self._recall.add(text)
-            self._send(text)
+        self._send(text)
 
     def _accept(self) -> None:
         row, column = self.cursor_location

@@ -37,6 +37,9 @@ class Typed(NamedTuple):
     by_plugin: bool = False  # a plugin wrote it, so it is a message however it begins
 
 
+TRY_AGAIN = Typed("/retry")  # stands for going on with the last turn
+
+
 class View(Protocol):
     """What a conversation needs of the screen."""
 
@@ -61,6 +64,7 @@ class Conversation:
         self.steered: list[str] = []  # waits for the turn's next step
         self.queued: list[Typed] = []  # waits for the turn's end
         self.started = 0.0  # when the present work began, on the monotonic clock
+        self.has_failed = False  # the model's service failed in the last turn, which can be tried again
         self._model: str | None = None
         self._thinking: str | None = None
         self._work: asyncio.Task[None] | None = None
@@ -83,6 +87,7 @@ class Conversation:
         self.session, self.feed = session, Feed(session)
         self.feed.add(WelcomeCard(app.workspace))
         self.feed.replay(records)
+        self.has_failed = False
         session.subscribe(self._take)
         if previous:
             await previous.close()
@@ -106,6 +111,8 @@ class Conversation:
 
     def is_message(self, typed: Typed) -> bool:
         """Whether it is for the agent, and not a command."""
+        if typed is TRY_AGAIN:
+            return False
         return typed.by_plugin or not (typed.text.startswith("!") or self._slash_command(typed))
 
     def _slash_command(self, typed: Typed) -> SlashCommand | None:
@@ -193,7 +200,11 @@ class Conversation:
 
     async def _run_in_session(self, typed: Typed) -> None:
         self._cancel_work = self.session.cancel
-        if self.is_message(typed):
+        self.has_failed = False
+        if typed is TRY_AGAIN:
+            self._in_turn = True  # no message of the user's will mark its start
+            end = await self.session.try_again()
+        elif self.is_message(typed):
             self._unsent = None if typed.by_plugin else typed
             end = await self.session.send(typed.text, typed.images)
         else:
@@ -203,6 +214,7 @@ class Conversation:
         follow_ups, self._follow_ups = self._follow_ups, []
         unsent, self._unsent = self._unsent, None
         handoff, self._handoff = self._handoff, None
+        self.has_failed = end.failure is not None and not unsent
         if end.reason in ("done", "tool"):
             self.queued[:0] = map(Typed, late)
         else:  # a turn that ends early drops what was to follow it, and none of the user's words are lost

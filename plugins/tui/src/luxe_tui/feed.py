@@ -9,6 +9,7 @@ import luxe_core
 from luxe_core import (
     Answered,
     AssistantMessage,
+    CallDelta,
     Checklists,
     Compacted,
     Entry,
@@ -113,6 +114,11 @@ class Feed:
                 self._stream(ReplyCard).append(text)
             case ThinkingDelta(text):
                 self._stream(ThinkingCard).append(text)
+            case CallDelta(name, text):
+                # Inside a JSON string a quote is escaped, so only another call's arguments begin like this.
+                if not self.arriving or self.arriving.name != name or text.startswith('{"'):
+                    self.arriving = ArrivingCall(name)
+                self.arriving.append(text)
             case AssistantMessage():
                 self._show_reply(event)
             case UserMessage(text, images):

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from urllib.parse import unquote
 
 from luxe_core import App, Image
@@ -13,16 +12,12 @@ _WORD = re.compile(r"""@?(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|((?:\\.|\S)+))""", re
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
-def image_paths(app: App, message: str) -> list[Path]:
+def images_in(app: App, message: str) -> tuple[Image, ...]:
     """Paths may be quoted, escaped or `file://` addresses. One between backticks is only named."""
     names = (name for name in _possible_names(message) if name.lower().endswith(_SUFFIXES) and "\0" not in name)
     paths = dict.fromkeys(app.current_workspace.resolve(name) for name in names)
-    return [path for path in paths if os.path.isfile(path)]
-
-
-def load_images(paths: list[Path]) -> tuple[Image, ...]:
-    """A file that is named like a picture, and is none, is left out."""
-    return tuple(image for image in map(Image.load, paths) if image)
+    images = (Image.load(path) for path in paths if os.path.isfile(path))
+    return tuple(image for image in images if image)
 
 
 def _possible_names(message: str) -> Iterator[str]:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from difflib import get_close_matches
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
-from luxe_core import App, Catalog, Model, read_json, write_json
+from luxe_core import App, Catalog, Json, LuxeError, Model, read_json, write_json
 
 from .figures import short
 from .menu import Item, Menu
@@ -14,78 +17,185 @@ if TYPE_CHECKING:
     from .app import LuxeApp
 
 _HINT = "Type to filter, or any PROVIDER/ID"
+# An item's value is a model's name, or one of these followed by a provider or an address.
+_ADD_KEY, _ADD_SERVER = "key ", "server "
+# People look for a model by its own name, not its maker's. The first few services are offered before the rest.
+_KNOWN_FOR = {
+    "anthropic": "Claude Opus Sonnet Haiku",
+    "openai": "GPT ChatGPT Codex",
+    "google": "Gemini",
+    "openrouter": "Claude GPT Gemini Qwen Kimi GLM Llama",
+    "xai": "Grok",
+    "mistral": "Devstral Codestral",
+}
+_OFFERED_FIRST = 4
+
+
+async def pick_model(ui: LuxeApp, name: str = "") -> bool:
+    """Switch to the model with this name, or to one that the user picks. False if they pick none."""
+    models = ui.luxe.models
+    chosen = await _confirmed(ui, name) if name else await _choose_model(ui)
+    if not chosen:
+        return False
+    model = models.find(chosen)
+    if not models.has_key(model.endpoint) and not await _add_key(ui, model.provider):
+        return False
+    ui.conversation.choose(model=chosen)
+    return True
+
+
+async def _confirmed(ui: LuxeApp, name: str) -> str | None:
+    """A name that its service does not list is most likely a slip, though it may be an alias."""
+    app = ui.luxe
+    provider, catalog = app.models.find(name).provider, app.service(Catalog)
+    if not catalog or name in (app.models.default, *app.models.listed):
+        return name
+    ui.status.flash(f"Asking {provider} for its models…")
+    offered = [model.name for model in await catalog.available() if model.provider == provider]
+    ui.status.flash("")
+    if not offered or name in offered:
+        return name
+    nearest = [Item(one) for one in get_close_matches(name, offered, n=5, cutoff=0)]
+    return await ui.choose(f"{provider} does not list {name}", [*nearest, Item(f"Use {name} anyway", value=name)])
+
+
+async def _choose_model(ui: LuxeApp) -> str | None:
+    """The list comes back after a key or a server is added, with its models in it."""
+    while chosen := await _show_list(ui):
+        if chosen.startswith(_ADD_KEY):
+            await _add_key(ui, chosen.removeprefix(_ADD_KEY))
+        elif chosen.startswith(_ADD_SERVER):
+            await _add_server(ui, chosen.removeprefix(_ADD_SERVER))
+        else:
+            return chosen
+    return None
+
+
+async def _show_list(ui: LuxeApp) -> str | None:
+    """What is known at once is listed at once; the services' own lists join it when they have answered."""
+    app, pending, catalog = ui.luxe, Pending[str](), ui.luxe.service(Catalog)
+    current = ui.conversation.session.selection.name
+    hint = "Looking for models…" if catalog else _HINT
+    menu = Menu(ui.palette.console, pending.give, _items(app, []), current=current, hint=hint, typed_item=_typed_item)
+
+    async def look() -> None:
+        if catalog:
+            menu.fill(_items(app, await catalog.available()), _HINT)
+
+    looking = ui.start(look())
+    try:
+        return await ui.panel.run("Model", menu, pending)
+    finally:
+        looking.cancel()
+
+
+def _items(app: App, found: list[Model]) -> list[Item]:
+    """What can be used now, then the usual ways to get a model, then downloads, then the rarer services."""
+    ready = {name: Item(name) for name in (app.models.default, *app.models.listed) if name}
+    ready |= {model.name: _model_item(model) for model in found if not model.needs_download}
+    downloads = [_model_item(model) for model in found if model.needs_download and model.name not in ready]
+    keys = _key_items(app)
+    server = Item("Add a server by its address", "llama.cpp, vLLM, a gateway…", _ADD_SERVER, "url http custom local")
+    return [*ready.values(), *keys[:_OFFERED_FIRST], server, *downloads, *keys[_OFFERED_FIRST:]]
 
 
 def _model_item(model: Model) -> Item:
     window = f"{short(model.context_window)} context" if model.context_window else ""
     price = f"${model.cost.input:g} in, ${model.cost.output:g} out" if model.cost else ""
-    return Item(model.name, " · ".join(filter(None, (window, price, model.note))))
+    return Item(model.name, " · ".join(fact for fact in (window, price, model.note) if fact))
 
 
-def _items(app: App, found: list[Model]) -> list[Item]:
-    """Models, then the keys that can be set, which have no `/` in their value."""
-    listed = {name: Item(name) for name in filter(None, (app.models.default, *app.models.listed))}
-    keyless = [
-        Item(f"Add a key for {name}", f"or set {endpoint.api_key[1:]}", name)
-        for name, endpoint in app.models.endpoints.items()
-        if not app.models.has_key(endpoint)
-    ]
-    stored = [
-        Item(f"Replace the key for {name}", "", name)
-        for name, endpoint in app.models.endpoints.items()
-        if endpoint.api_key[:1] not in ("", "$", "!")
-    ]
-    return [*(listed | {model.name: _model_item(model) for model in found}).values(), *keyless, *stored]
+def _key_items(app: App) -> list[Item]:
+    endpoints = app.models.endpoints
+    missing, stored = [], []
+    for name in dict.fromkeys([*_KNOWN_FOR, *endpoints]):
+        if name not in endpoints:
+            continue
+        key, known_for = endpoints[name].api_key, _KNOWN_FOR.get(name, "")
+        if not app.models.has_key(endpoints[name]):
+            missing.append(Item(f"Add a key for {name}", f"or set {key.removeprefix('$')}", _ADD_KEY + name, known_for))
+        elif key and not key.startswith(("$", "!")):
+            stored.append(Item(f"Replace the key for {name}", "", _ADD_KEY + name))
+    return missing + stored
 
 
-def _typed_model(text: str) -> Item | None:
-    return Item(text, "use this id") if all(text.partition("/")) and " " not in text else None
+def _typed_item(text: str) -> Item | None:
+    if " " in text:
+        return None
+    if "://" in text:
+        return _address_item(text)
+    provider, _, model_id = text.partition("/")
+    return Item(text, "use this id") if provider and model_id else None
 
 
-async def _choose(ui: LuxeApp) -> str | None:
-    """What is known at once is listed at once; the services' own lists join it when they have answered."""
-    app, pending, catalog = ui.luxe, Pending[str](), ui.luxe.service(Catalog)
-    current, hint = ui.conversation.session.selection.name, "Looking for models…" if catalog else _HINT
-    menu = Menu(ui.palette.console, pending.give, _items(app, []), current=current, hint=hint, typed_item=_typed_model)
+def _address_item(text: str) -> Item | None:
+    return Item(f"Add the server at {text}", "", _ADD_SERVER + text) if text else None
 
-    async def look(catalog: Catalog) -> None:
-        menu.fill(_items(app, await catalog.available()), _HINT)
 
-    looking = [ui.start(look(catalog))] if catalog else []
-    try:
-        return await ui.panel.run("Model", menu, pending)
-    finally:
-        for task in looking:
-            task.cancel()
+async def _ask_for_text(
+    ui: LuxeApp, title: str, hint: str, as_item: Callable[[str], Item | None], *, secret: bool = False
+) -> str | None:
+    pending = Pending[str]()
+    menu = Menu(ui.palette.console, pending.give, (), hint=hint, typed_item=as_item, secret=secret)
+    return await ui.panel.run(title, menu, pending)
+
+
+async def _ask_for_key(ui: LuxeApp, provider: str, *, optional: bool = False) -> str | None:
+    def as_item(key: str) -> Item | None:
+        if key:
+            return Item("Save it", f"in {ui.luxe.models.path}, for your eyes only", key)
+        return Item("It needs no key", value="") if optional else None
+
+    return await _ask_for_text(ui, f"Key for {provider}", "Paste the key", as_item, secret=True)
 
 
 async def _add_key(ui: LuxeApp, provider: str) -> bool:
-    models, pending = ui.luxe.models, Pending[str]()
-
-    def save(key: str) -> Item | None:
-        return Item("Save it", f"in {models.path}, for your eyes only", key) if key else None
-
-    menu = Menu(ui.palette.console, pending.give, (), hint="Paste the key", typed_item=save, secret=True)
-    if key := await ui.panel.run(f"Key for {provider}", menu, pending):
-        data = read_json(models.path)
-        data.setdefault("providers", {}).setdefault(provider, {})["api_key"] = key
-        write_json(models.path, data, private=True)
-        models.reload()
+    key = await _ask_for_key(ui, provider)
+    if key:
+        _save_provider(ui.luxe, provider, {"api_key": key})
     return bool(key)
 
 
-async def pick_model(ui: LuxeApp, name: str | None = None) -> bool:
-    """Switch to the model with this name, or to one that the user picks. False if they pick none."""
-    models = ui.luxe.models
-    while not name:
-        if not (chosen := await _choose(ui)):
-            return False
-        if "/" in chosen:
-            name = chosen
-        else:
-            await _add_key(ui, chosen)
-    model = models.find(name)
-    if not models.has_key(model.endpoint) and not await _add_key(ui, model.provider):
-        return False
-    ui.conversation.choose(model=name)
-    return True
+async def _add_server(ui: LuxeApp, address: str) -> None:
+    if not address:
+        hint = "An OpenAI-compatible server, like http://127.0.0.1:8000/v1"
+        address = (await _ask_for_text(ui, "Address", hint, _address_item) or "").removeprefix(_ADD_SERVER)
+    if not address:
+        return
+    url = _base_url(address)
+    provider = _name_for(ui.luxe, url)
+    key = await _ask_for_key(ui, provider, optional=True)
+    if key is not None:
+        _save_provider(ui.luxe, provider, {"base_url": url, "api_key": key} if key else {"base_url": url})
+        ui.conversation.tell(f'Added {url} to {ui.luxe.models.path}, as "{provider}".')
+
+
+def _base_url(address: str) -> str:
+    """People give a bare host and port, or the whole address of a request."""
+    url = address if "://" in address else f"http://{address}"
+    url = url.rstrip("/").removesuffix("/chat/completions")
+    try:
+        parts = urlsplit(url)
+        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
+    except ValueError:
+        is_address = False
+    if not is_address:
+        raise LuxeError(f'"{address}" is not an address like http://127.0.0.1:8000/v1.')
+    return url if parts.path else f"{url}/v1"
+
+
+def _name_for(app: App, url: str) -> str:
+    """A provider's name that is free, or that already stands for this address."""
+    endpoints = app.models.endpoints
+    name, number = "server", 1
+    while name in endpoints and endpoints[name].base_url != url:
+        number += 1
+        name = f"server{number}"
+    return name
+
+
+def _save_provider(app: App, provider: str, values: Json) -> None:
+    data = read_json(app.models.path)
+    data.setdefault("providers", {}).setdefault(provider, {}).update(values)
+    write_json(app.models.path, data, private=True)
+    app.models.reload()
