@@ -6,8 +6,10 @@ import ssl
 
 import pytest
 import trustme
+import truststore
 
-from luxe_testkit import ScriptedModel
+from luxe_core import certificates
+from luxe_testkit import Raw, ScriptedModel
 
 
 @pytest.fixture(autouse=True)
@@ -64,6 +66,18 @@ async def test_an_unknown_authority_is_refused_with_the_way_to_trust_it(secure, 
 async def test_an_authority_is_trusted_through_the_usual_variables(variable, secure, authority, open_talk, monkeypatch):
     monkeypatch.setenv(variable, authority[1])
     assert (await (await open_talk("secure"))()).text == "Hi."
+
+
+async def test_a_damaged_tls_record_is_tried_again(secure, authority, open_talk, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", authority[1])
+    secure.script(Raw(b": hello\n\n", damage=True))
+    assert (await (await open_talk("secure"))()).text == "Hi."
+
+
+def test_the_systems_store_is_used_unless_a_variable_names_another(authority, monkeypatch):
+    assert isinstance(certificates(True), truststore.SSLContext)
+    monkeypatch.setenv("SSL_CERT_FILE", authority[1])
+    assert len(certificates(True).get_ca_certs()) == 1
 
 
 async def test_a_missing_bundle_is_bad_configuration(secure, open_talk, monkeypatch, tmp_path):

@@ -256,3 +256,24 @@ async def test_geminis_list_is_read_to_its_last_page(listed, model):
     }
     model.routes["/v1/models"] = lambda request: pages[request.query.get("pageToken")]
     assert await listed("gemini") == [("gemini/b", 1000, 100, None)]
+
+
+@pytest.mark.parametrize(("name", "header"), [("openrouter", "x-session-id"), ("fireworks", "x-session-affinity")])
+async def test_a_session_sticks_to_the_server_that_has_its_cache(name, header, redirect, open_talk, model):
+    await (talk := await open_talk(name))()
+    assert model.requests[0].headers[header] == talk.session.id
+
+
+async def test_a_gateways_token_is_sent_as_a_bearer_and_masked(open_talk, model, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "the-gateway-token")
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+    model.script("Hi.")
+    await (await open_talk("anthropic"))("Is the-gateway-token right?")
+    (request,) = model.requests
+    assert (request.headers["authorization"], "x-api-key" in request.headers) == ("Bearer the-gateway-token", False)
+    assert "the-gateway-token" not in request.text
+
+
+async def test_options_add_to_a_known_services_own(workspace, start_app):
+    workspace.models(providers={"deepseek": {"options": {"body": {"temperature": 0}}}})
+    assert (await start_app()).models.endpoints["deepseek"].options["thinking_style"] == "deepseek"

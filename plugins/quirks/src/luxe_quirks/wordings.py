@@ -18,7 +18,8 @@ _STATED_WINDOW = (
     r"|(?:tokens allowed|context size|context length) \(?(\d+)|context limit: \d+ \+ \d+ > (\d+)"
     r"|max_new_tokens. must be <= (\d+)|range of input length should be \[1, (\d+)|max_model_len[ =(]+(\d+)"
 )
-_PER_MINUTE = r"per min|\btpm\b|rate.?limit"
+# These are worded like an overflow, but are about a rate, or about the output limit alone.
+_NOT_AN_OVERFLOW = r"per min|\btpm\b|rate.?limit|max_(completion_)?tokens.? must be less than"
 # Google words a limit per minute like OpenAI's spent quota; only its "PerDay" and "limit: 0" last.
 _NO_MONEY = (
     r"insufficient_quota|credit.balance|insufficient (balance|credits)|spend(ing)?.limit|perday|limit: 0,"
@@ -55,7 +56,7 @@ def read_wording(failure: HttpFailure, error: ProviderError) -> ProviderError:
         else:
             kind, text = "quota", f"the quota is spent {status_and_words}"
     elif kind != "quota" and failure.status not in _ASKS_TO_WAIT:
-        if re.search(_OVERFLOW, said) and not re.search(_PER_MINUTE, said):
+        if re.search(_OVERFLOW, said) and not re.search(_NOT_AN_OVERFLOW, said):
             kind = "overflow"
         elif re.search(_FILTERED, said):
             kind = "declined"

@@ -29,8 +29,14 @@ async def init(app: App, defaults: bool) -> None:
 
 
 @command(runs_agent=True)
-async def doctor(app: App) -> int:
+@click.option("--live", is_flag=True, help="Try tools, images, thinking, the cache and the sandbox for real.")
+async def doctor(app: App, live: bool) -> int:
     """Check the configuration, keys, model, sandbox and plugins."""
+    if live:
+        from .live import check_live
+
+        return 0 if await check_live(app) else 1
+
     from .doctor import examine
 
     return 0 if await examine(app) else 1

@@ -1,6 +1,7 @@
 """The HTTP side. A whole response leaves in one write, so the time between requests is the client's."""
 
 import contextlib
+import os
 import socket
 import ssl
 import threading
@@ -74,7 +75,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _send(self, response: Raw) -> None:
         body = response.body.encode() if isinstance(response.body, str) else response.body
-        unfinished = response.drop or response.stall
+        unfinished = response.drop or response.stall or response.damage
         if isinstance(body, bytes) and not unfinished:
             head = self._head(response, f"Content-Length: {len(body)}")
             self.wfile.write(head if self.command == "HEAD" else head + body)
@@ -82,7 +83,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(self._head(response, "Transfer-Encoding: chunked"))
         for chunk in filter(None, [body] if isinstance(body, bytes) else body):
             self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
-        if response.stall:
+        if response.damage:
+            os.write(self.connection.fileno(), b"\x17\x03\x03\x00\x20" + bytes(32))
+        if response.stall or response.damage:
             self.rfile.read()
         if unfinished:
             self.close_connection = True

@@ -74,6 +74,8 @@ class Raw:
     stall: bool = False
     """After the body, send nothing more until the client hangs up."""
     headers: Mapping[str, str] = field(default_factory=dict)
+    damage: bool = False
+    """After the body, send bytes that are no valid TLS record. The server must have `tls`."""
 
 
 def call(name: str, /, **arguments: Any) -> Reply:
