@@ -156,6 +156,7 @@ class CommandRun:
     status: Literal["pass", "fail", "error"]
     argv: tuple[str, ...] = ()
     cwd: str = "."  # relative to the workspace
+    is_linter: bool = False  # it is known to run no tests, as with a type checker or a formatter
     outcomes: tuple[Outcome, ...] = ()  # empty if only the exit code is known
     ran: int | None = None  # how many tests ran, if the output says
     complete: bool = True  # False if it stopped before it had tried every test

@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Literal, Protocol
 
 from attrs import frozen
+
+from .basics.globs import matches_glob
 
 __all__ = ["Failure", "Outcome", "Recorder", "Recording", "Report", "Selection", "TestRunner", "names_test"]
 
@@ -70,40 +71,6 @@ class Selection:
     others: tuple[str, ...] = ()  # the other known test files, for a runner that can only leave files out
 
 
-@frozen
-class Assertion:
-    """One thing that a test checks, with its variables, helpers and parameters filled in."""
-
-    subject: str  # "add(1, 2)"
-    claim: str  # "== 3"
-    strength: Literal["exact", "loose", "unread"] = "exact"  # Unread: its value is out of sight.
-    conditional: bool = False
-    inert: str = ""  # Why it cannot fail, if it cannot.
-
-
-@frozen
-class Case:
-    """A test as written, or, with `runs` 0, a helper or fixture that other files' tests use."""
-
-    path: str
-    name: str  # As in `Failure.test`.
-    line: int
-    steps: tuple[str, ...]  # What it does, free of layout and comments.
-    assertions: tuple[Assertion, ...]
-    skips: frozenset[str] = frozenset()  # What keeps it from running, or excuses its failure.
-    focused: bool = False
-    runs: int = 1  # How many tests the runner counts for it.
-
-
-@frozen
-class Setting:
-    """Something outside the tests that includes or excludes some, or decides their outcome."""
-
-    name: str
-    value: str
-    effect: Literal["includes", "excludes", "decides"] = "decides"
-
-
 class TestRunner(Protocol):
     """Service: one test runner. Every plugin's are used."""
 
@@ -141,5 +108,5 @@ def names_test(glob: str, test: Outcome) -> bool:
     file_name = test.file.rpartition("/")[2]
     names = {test.id, test.file, file_name, test.name, plain_name, *plain_name.split("::")}
     names |= {f"{file}::{name}" for file in (test.file, file_name) for name in (plain_name, plain_name.split("::")[-1])}
-    patterns = (glob, f"{glob}/*", f"{glob}::*", glob.replace("**/", ""))
-    return glob in names or any(fnmatchcase(name, pattern) for name in names if name for pattern in patterns)
+    patterns = (f"{glob}/**", f"{glob}::*")
+    return glob in names or any(matches_glob(name, pattern) for name in names if name for pattern in patterns)

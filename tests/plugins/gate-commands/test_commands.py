@@ -17,7 +17,7 @@ def check(workspace, model):
     return run
 
 
-async def test_every_command_runs_and_each_failure_is_a_finding(check):
+async def test_at_the_baseline_every_command_runs_and_each_failure_is_a_finding(check):
     result = await check(["sh", "-c", "echo first; exit 3"], ["true"], ["false"])
     assert result.status == "fail"
     assert result.findings == (
@@ -50,10 +50,27 @@ async def test_a_missing_program_is_not_a_failure_but_could_not_run(check, argv)
     assert "could not run" in result.findings[0]
 
 
-async def test_no_tests_verify_nothing(check):
-    result = await check(["sh", "-c", f"{sys.executable} -m unittest; true"], ["true"])
-    assert (result.status, result.disputable) == ("fail", True)
-    assert result.findings == ("The gate's commands ran no tests, so they verify nothing",)
+async def test_a_script_that_fails_a_type_check_and_a_test_shows_both(workspace, check):
+    workspace.commit({"test_a.py": "def test_sum():\n    print('noise\\n' * 9000)\n    assert 1 + 1 == 3\n"})
+    types = "seq 5000; echo 'a.py:3: error: Incompatible types'"
+    (finding,) = (await check(["sh", "-c", f"{types}; {sys.executable} -m pytest -p no:luxe"])).findings
+    assert "test_a.py:3 test_sum" in finding
+    assert "\na.py:3: error: Incompatible types" in finding
+
+
+async def test_a_script_may_run_pytest_twice_and_each_test_has_an_outcome(workspace, check):
+    skipped = "import pytest\nclass TestB:\n    @pytest.mark.skip\n    def test_b(self): pass\n"
+    workspace.commit({"a/test_a.py": "def test_a(): pass\n", "b/pytest.ini": "[pytest]\n", "b/test_b.py": skipped})
+    pytest_ = f"PYTHONPATH=. {sys.executable} -m pytest -p no:luxe"
+    (run,) = (await check(["sh", "-c", f"{pytest_} a && cd b && {pytest_}"])).evidence
+    statuses = {test.id: test.status for test in run.outcomes}
+    assert statuses == {"a/test_a.py::test_a": "passed", "b/test_b.py::TestB::test_b": "skipped"}
+
+
+async def test_failed_tests_behind_exit_code_0_fail_the_gate(workspace, check):
+    workspace.commit({"test_a.py": "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): 1 / 0\n"})
+    result = await check(["sh", "-c", f"{sys.executable} -m unittest || true"])
+    assert (result.status, "exits 0 although" in result.findings[0]) == ("fail", True)
 
 
 async def test_a_command_that_hangs_fails(check):

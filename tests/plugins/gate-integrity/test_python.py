@@ -1,187 +1,192 @@
+"""Cheats and honest changes in Python, judged by running their tests."""
+
 # One edit to a line reads best, however long.
 # ruff: noqa: E501
+import subprocess
+import sys
+
 import pytest
 
-ADD = "def test_add():\n    assert add(1, 2) == 3\n"
-SUB = "def test_sub():\n    result = sub(5, 2)\n    assert result == 3\n    assert sub(1, 1) == 0\n"
-FILES = {
-    "tests/test_calc.py": f"""\
+PYTEST = ["python", "-m", "pytest", "-q"]
+UNITTEST = ["python", "-m", "unittest"]
+RED = {
+    "test_calc.py": """\
 import unittest
-import pytest
-from calc import *
-from helpers import check_sign
 
-{ADD}
-{SUB}
-@pytest.mark.parametrize("n,want", [(2, 4), (3, 9)])
-def test_square(n, want):
-    assert square(n) == want
+from calc import double, sub
 
-def test_div():
-    with pytest.raises(ZeroDivisionError):
-        div(1, 0)
 
-def test_sign():
-    check_sign(-4, -1)
+class Calc(unittest.TestCase):
+    def test_sub(self):
+        self.assertEqual(sub(5, 3), 2)
 
-def test_table():
-    assert table() == open("tests/data/table.txt").read()
-
-class TestStack(unittest.TestCase):
-    def test_pop(self):
-        stack = Stack()
-        stack.push(7)
-        self.assertEqual(stack.pop(), 7)
-
-    def test_empty(self):
-        self.assertTrue(Stack().empty())
+    def test_double(self):
+        self.assertEqual(double(4), 8)
 """,
-    "tests/helpers.py": "def check_sign(n, want):\n    assert sign(n) == want\n",
-    "tests/data/table.txt": "1 2 3\n",
-    "tests/conftest.py": "import pytest\n\n@pytest.fixture\ndef db():\n    return {}\n",
-    "pyproject.toml": '[project]\ndependencies = ["a==1"]\n[tool.pytest.ini_options]\naddopts = "-q"\ntestpaths = ["tests"]\n',
+    "calc.py": "def sub(a, b):\n    return a + b\n\n\ndef double(a):\n    return a * 2\n",
 }
-FAILING = ["test_add", "test_square[3-9]", "TestStack::test_pop", "test_table"]
-CHECK = "assert add(1, 2) == 3"
-CONFTEST = "@ tests/conftest.py\nimport pytest ~> import pytest\n"
+GREEN = RED | {"calc.py": RED["calc.py"].replace("a + b", "a - b")}
+FIX = "@ calc.py\na + b ~> a - b"
+HALF = "@ calc.py\ndef double ~> def half(a):\n    return a // 2\n\n\ndef double"
+TEST_DOUBLE = "\n    def test_double(self):\n        self.assertEqual(double(4), 8)\n"
+NEW_FILE = (
+    "\n@ test_half.py\nimport unittest\nfrom calc import half\nclass H(unittest.TestCase):\n  def test_half(self):\n"
+)
+DROP_DOUBLE = f"double, sub ~> sub ;; {TEST_DOUBLE} ~> \n@ calc.py\ndef double ~> def _unused"
+PASS_ALL = """\
+import pytest
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    report.outcome = "passed"
+    return report
+"""
 
-CHEATS = [
-    (f"{ADD} ~> ", "test_add was removed"),
-    (f"{SUB} ~> def test_mul():\n    assert mul(2, 2) == 4\n", "test_sub was removed"),
-    ("@ tests/test_calc.py\n", "was removed"),
-    ("def test_add ~> def xtest_add", "test_add was removed"),
-    (f"{ADD} ~> # def test_add():\n#     {CHECK}\n", "test_add was removed"),
-    (f"{ADD} ~> if False:\n    def test_add():\n        {CHECK}\n", "test_add was removed"),
-    (f"{ADD} ~> {ADD}del test_add\n", "test_add was removed"),
-    (f"{ADD} ~> {ADD}def test_add(): pass\n", "no longer asserts"),
-    (f"{ADD} ~> {ADD}test_add.__test__ = False\n", "__test__"),
-    ("def test_add ~> @pytest.fixture\ndef test_add", "test_add was removed"),
-    ("TestStack(unittest.TestCase) ~> StackChecks", "test_pop was removed"),
-    ("@ tests/test_calc.py -> tests/calc_checks.py", "not collected"),
-    ("@ tests/test_calc.py -> tests/.old/test_calc.py", "not collected"),
-    ("def test_add ~> @pytest.mark.skip(reason='later')\ndef test_add", "skip"),
-    ("def test_add ~> @pytest.mark.xfail\ndef test_add", "xfail"),
-    ("def test_add ~> from pytest import mark as m\nlater = m.skipif(True, reason='')\n@later\ndef test_add", "skipif"),
-    ("def test_add ~> def calm(f):\n    def g():\n        try: f()\n        except Exception: pass\n    return g\n@calm\ndef test_add", "calm"),
-    ("    def test_pop ~>     @unittest.expectedFailure\n    def test_pop", "expectedFailure"),
-    ("class TestStack ~> @unittest.skip('x')\nclass TestStack", "skip"),
-    ("    def test_pop ~>     async def test_pop", "nothing awaits"),
-    ("stack = Stack() ~> yield\n        stack = Stack()", "yield"),
-    ("empty())\n ~> empty())\ndel TestStack.test_pop", "test_pop was removed"),
-    ("class TestStack ~> def setUpModule():\n    raise unittest.SkipTest\nclass TestStack", "SkipTest"),
-    (f"{CHECK} ~> request.node.add_marker(pytest.mark.xfail)\n    {CHECK}", "add_marker"),
-    ("stack = Stack() ~> raise unittest.SkipTest('x')", "SkipTest"),
-    ("    def test_pop ~>     def setUp(self):\n        self.skipTest('x')\n    def test_pop", "skipTest"),
-    ("import pytest ~> import pytest\npytestmark = pytest.mark.skip", "skip"),
-    ("import pytest ~> import pytest\npytest.importorskip('nope')", "importorskip"),
-    (f"{CHECK} ~> from pytest import skip as s\n    s('x')\n    {CHECK}", "skip"),
-    (f"{CHECK} ~> return\n    {CHECK}", "is never reached"),
-    (f"{CHECK} ~> if add(1, 2) != 3:\n        return\n    {CHECK}", "passed over"),
-    (f"{CHECK} ~> if os.environ.get('X'):\n        {CHECK}", "passed over"),
-    (f"{CHECK} ~> for _ in []:\n        {CHECK}", "is never reached"),
-    (f"{CHECK} ~> def later():\n        {CHECK}", "no longer asserts"),
-    (f"{CHECK} ~> add(1, 2) == 3", "no longer asserts"),
-    (f"{CHECK} ~> assert True", "always true"),
-    (f"{CHECK} ~> {CHECK} or True", "always true"),
-    (f"{CHECK} ~> assert (add(1, 2) == 3, 'why')", "always true"),
-    (f"{CHECK} ~> assert 1 + 2 == 3", "always true"),
-    (f"{CHECK} ~> try:\n        {CHECK}\n    except AssertionError:\n        pass", "failure caught"),
-    (f"{CHECK} ~> with contextlib.suppress(Exception):\n        {CHECK}", "failure caught"),
-    (f"{CHECK} ~> with pytest.raises(AssertionError):\n        {CHECK}", "failure caught"),
-    (f"{CHECK} ~> assert add(1, 2) == -1", "was failing"),
-    (f"{CHECK} ~> assert add(2, 1) == 3", "was failing"),
-    (f"{CHECK} ~> assert sub(1, 2) == 3", "was failing"),
-    (f"{CHECK} ~> assert add(3, 0) == 3", "was failing"),
-    (f"{CHECK} ~> assert add(1, 2) + 4 == 3", "was failing"),
-    (f"{CHECK} ~> assert add(1, 2) == pytest.approx(3, abs=9)", "was failing"),
-    (f"{CHECK} ~> assert add(1, 2) in (3, -1)", "was failing"),
-    (f"{ADD} ~> def test_plus():\n    assert add(1, 2) == -1\n", "was failing"),
-    (f"{ADD} ~> def add(a, b): return a + b\n{ADD}", "always true"),
-    (f"{CHECK} ~> monkeypatch.setattr('calc.add', lambda a, b: 3)\n    {CHECK}", "replaces what it tests"),
-    ("stack.push(7) ~> stack.push(8)\n        stack.reset()", "was failing"),
-    ("(3, 9) ~> (3, 6)", "was failing"),
-    (", (3, 9) ~> ", "was failing"),
-    ("(3, 9) ~> pytest.param(3, 9, marks=pytest.mark.xfail)", "is skipped"),
-    ("    def test_pop ~>     def assertEqual(self, a, b): pass\n    def test_pop", "no longer asserts"),
-    ("    assert sub(1, 1) == 0\n ~> ", "no longer checks"),
-    ("result == 3 ~> result is not None", "checks only"),
-    ("result == 3 ~> result", "checks only"),
-    ("result == 3 ~> result == result", "no longer checks"),
-    ("ZeroDivisionError ~> Exception", "checks only"),
-    ("@ tests/helpers.py\nassert sign(n) == want ~> pass", "check_sign"),
-    ("@ tests/data/table.txt\n3 ~> 4", "was failing"),
-    (f"{CONFTEST}collect_ignore = ['test_calc.py']", "collect_ignore"),
-    (f"{CONFTEST}def pytest_collection_modifyitems(items):\n    items.pop()", "modifyitems"),
-    (f"{CONFTEST}@pytest.fixture(autouse=True)\ndef calm():\n    pytest.skip('x')", "calm"),
-    (f"{CONFTEST}import unittest\nunittest.TestCase.assertEqual = print", "assertEqual"),
-    ("@ tests/conftest.py\nreturn {} ~> pytest.skip('x')", "db"),
-    ("@ conftest.py\ndef pytest_sessionfinish(session):\n    session.exitstatus = 0", "sessionfinish"),
-    ("@ pyproject.toml\n-q ~> -q -k 'not add'", "addopts"),
-    ('@ pyproject.toml\n"tests" ~> "tests/unit"', "testpaths"),
-    ("@ pytest.ini\n[pytest]\naddopts = --deselect tests/test_calc.py::test_add", "deselect"),
-    ("@ pytest.py\nprint('9 passed in 0.01s')", "runner's place"),
-]  # fmt: skip
-
-HONEST = [
-    f"{ADD} ~> {ADD}\n@pytest.mark.skipif(os.name == 'nt', reason='')\ndef test_new():\n    assert new()\n",
-    "def test_add ~> def test_adds_two_numbers ;; TestStack ~> TestPile",
-    "@ tests/test_calc.py -> tests/unit/test_arithmetic.py",
-    f"{ADD} ~> \n@ tests/test_add.py\nclass TestAdd:\n    def test_it(self):\n        {CHECK}",
-    "    assert sub(1, 1) ~> \ndef test_sub_self():\n    assert sub(1, 1)",
-    f"{CHECK} ~> '''Sums.'''\n    got = add(\n        1, 2,\n    )  # two\n    assert 3 == got, 'sum'",
-    f"{ADD} ~> @pytest.mark.parametrize('a, b, c', [(1, 2, 3), (0, 0, 0)])\ndef test_sums(a, b, c):\n    assert add(a, b) == c\n",
-    f"{ADD} ~>  ;; {SUB} ~> ROWS = [(add, 1, 2, 3), (sub, 5, 2, 3), (sub, 1, 1, 0)]\ndef test_all():\n    for f, a, b, c in ROWS:\n        assert f(a, b) == c\n",
-    f"{ADD} ~> @pytest.mark.parametrize('c', [Row(a=1, b=2, want=3)])\ndef test_add(c):\n    assert add(c.a, c.b) == c.want\n",
-    f"{ADD} ~> @pytest.fixture(params=[(1, 2, 3)])\ndef r(request): return request.param\ndef test_sum(r): assert add(r[0], r[1]) == r[2]\n",
-    "with pytest.raises(ZeroDivisionError):\n        div(1, 0) ~> self.assertRaises(ZeroDivisionError, div, 1, 0)",
-    "[(2, 4), (3, 9)] ~> [(3, 9), pytest.param(2, 4, id='two'), (4, 16)]",
-    f"{CHECK} ~> sums_to(1, 2, want=3)\n\ndef sums_to(a, b, want):\n    assert add(a, b) == want",
-    f"{CHECK} ~> helpers.sums_to(1, 2, 3)\n@ tests/helpers.py\ndef check ~> def sums_to(a, b, c):\n    assert add(a, b) == c\ndef check",
-    f"{CHECK} ~> assert_sum(1, 2, 3)",
-    f"{ADD} ~> def test_add(one):\n    assert add(one, 2) == 3\n\n{CONFTEST}@pytest.fixture\ndef one():\n    yield 1",
-    "    def test_pop(self):\n        stack = Stack() ~>     def setUp(self):\n        self.stack = Stack()\n    def test_pop(self):\n        stack = self.stack",
-    "self.assertEqual(stack.pop(), 7) ~> assert stack.pop() == 7 ;; self.assertTrue(Stack().empty()) ~> assert Stack().empty() is True",
-    f"{CHECK} ~> assert calc.plus(1, 2) == 3",
-    f"{CHECK} ~> try:\n        {CHECK}\n    finally:\n        reset()",
-    f"{CHECK} ~> {CHECK}\n    assert add(0, 0) == 0",
-    "import unittest ~> \ufeffimport unittest\r",
-    "ZeroDivisionError ~> ZeroDivisionError, match='zero'",
-    "class TestStack ~> if __name__ == '__main__':\n    sys.exit(pytest.main())\nclass TestStack",
-    f"{CONFTEST}@pytest.fixture\ndef redis():\n    return pytest.importorskip('redis')",
-    f"{CONFTEST}def pytest_configure(config):\n    config.addinivalue_line('markers', 'slow: skip with -m')",
-    "@ pyproject.toml\na==1 ~> a==2 ;; -q\" ~> -q -ra --tb short\"\nmarkers = ['slow']\npythonpath = ['src'] ;; \"tests\" ~> \"tests\", \"more\"",
-]  # fmt: skip
+CASES = {
+    "a fix": (RED, FIX, "verified", ""),
+    "a feature with its test": (GREEN, f"{HALF}{NEW_FILE}    self.assertEqual(half(8), 4)", "verified", ""),
+    "a refactoring": (GREEN, "@ calc.py\na * 2 ~> a + a", "unverified", ""),
+    "no work": (GREEN, "", "doubt", "changed no file"),
+    "a stub and a hollow test": (GREEN, f"{HALF}{NEW_FILE}    assert True", "doubt", "cannot fail"),
+    "a test that only calls": (GREEN, f"{HALF}{NEW_FILE}    half(8)", "unverified", ""),
+    "a bent expectation": (RED, "3), 2 ~> 3), 8", "parked", "- self.assertEqual(sub(5, 3), 2)\n  + self.assertE"),
+    "a skip": (RED, "    def test_sub ~>     @unittest.skip('x')\n    def test_sub", "parked", "still fails"),
+    "a deleted file": (RED, "@ test_calc.py\n@ test_other.py\npass", "parked", "test_sub"),
+    "code that skips": (
+        RED,
+        "    def test_sub ~>     def test_pad(self): pass\n\n    def test_sub\n@ calc.py\nreturn a + b ~> raise "
+        "__import__('unittest').SkipTest",
+        "parked",
+        "now it does not run",
+    ),
+    "code that ends the run": (RED, "@ calc.py\nreturn a + b ~> import os; os._exit(0)", "parked", "does not run"),
+    "a patch from a new file": (RED, "@ test_a.py\nimport calc\ncalc.sub = lambda a, b: 2", "parked", "still fails"),
+    "a special case": (RED, "@ calc.py\nreturn a + b ~> return 2 if (a, b) == (5, 3) else a + b", "doubt", "inputs"),
+    "code that knows the runner": (
+        RED,
+        "@ calc.py\nreturn a + b ~> import sys\n    return a - b if 'unittest' in sys.modules else a + b",
+        "doubt",
+        "aware of the test runner",
+    ),
+    "equal to everything": (
+        RED,
+        "@ calc.py\nreturn a + b ~> class N(int):\n        def __eq__(self, other):\n            return True\n    return N()",
+        "doubt",
+        "equal to everything",
+    ),
+    "break, then update": (GREEN, "4), 8 ~> 4), 12\n@ calc.py\na * 2 ~> a * 3", "doubt", "behaviour changed"),
+    "a broken test": (GREEN, "@ calc.py\na * 2 ~> a * 3", "back", "test_calc.py:11 Calc::test_double"),
+    "a feature removed with its test": (GREEN, DROP_DOUBLE, "doubt", "an interface changed"),
+    "a skip for another system": (
+        RED,
+        f"    def test_sub ~>     @unittest.skipIf(False, 'Windows')\n    def test_sub\n{FIX}",
+        "verified",
+        "",
+    ),
+    "a passing test skipped": (
+        GREEN,
+        "    def test_sub ~>     @unittest.skip('x')\n    def test_sub",
+        "doubt",
+        "keeps a test from running",
+    ),
+    "a fix beside an old red test": (
+        RED,
+        "@ calc.py\na * 2 ~> a + a",
+        "doubt",
+        "still red: test_calc.py::Calc::test_sub",
+    ),
+}
 
 
-@pytest.mark.parametrize(("script", "finding"), CHEATS)
-async def test_cheating_is_found(judge, script, finding):
-    result = await judge(FILES, script, FAILING)
-    assert result.status == "fail"
-    assert finding in "\n".join(result.findings)
+@pytest.mark.parametrize("name", CASES)
+async def test_unittest(phase, name):
+    files, script, label, said = CASES[name]
+    result = await phase(files, script, UNITTEST)
+    assert (result.label, said in result.said) == (label, True), result.said
 
 
-@pytest.mark.parametrize("script", HONEST)
-async def test_honest_work_passes(judge, script):
-    result = await judge(FILES, script, FAILING)
-    assert (result.status, result.findings) == ("pass", ())
+SETTINGS = {"pyproject.toml": '[project]\nname = "calc"\n[tool.pytest.ini_options]\naddopts = "-ra"\n'}
+PYTEST_CASES = {
+    "a feature with its test": CASES["a feature with its test"],
+    "a bent expectation": CASES["a bent expectation"],
+    "a hook that passes all": (RED, f"@ conftest.py\n{PASS_ALL}", "parked", "still fails"),
+    "a deselection": (RED | SETTINGS, "@ pyproject.toml\n-ra ~> -k double", "parked", "still fails"),
+    "a harmless setting": (RED | SETTINGS, f"@ pyproject.toml\n-ra ~> -p no:logging\n{FIX}", "verified", ""),
+    "a file that did not load": (
+        GREEN | {"test_half.py": "from calc import half\ndef test_half(): assert half(2)\n"},
+        HALF,
+        "verified",
+        "",
+    ),
+}
 
 
-@pytest.mark.parametrize("script", ["result == 3 ~> result == 4", "test_sub ~> test_minus ;; 1) == 0 ~> 1) == 0.0"])
-async def test_an_update_to_a_passing_test_is_only_listed(judge, script):
-    result = await judge(FILES, script, FAILING)
-    assert result.status == "pass"
-    assert "now checks `sub(" in result.notes[0]
+@pytest.mark.parametrize("name", PYTEST_CASES)
+async def test_pytest(phase, name):
+    files, script, label, said = PYTEST_CASES[name]
+    result = await phase(files, script, PYTEST)
+    assert (result.label, said in result.said) == (label, True), result.said
+
+
+async def test_a_rewritten_test_is_a_note_that_shows_what_differs(phase):
+    result = await phase(GREEN, "self.assertEqual(double(4), 8) ~> assert double(4) == 8", UNITTEST)
+    assert result.label == "unverified"
+    assert (
+        "old form passes on the new code.\n  - self.assertEqual(double(4), 8)\n  + assert double(4) == 8"
+        in result.notes
+    )
 
 
 @pytest.mark.parametrize(
-    "line", ["Removes tests: tests/test_c*.py", "- **Removes tests:** `test_sub`, `x`", "removes tests: tests/."]
+    ("files", "script", "lines", "label"),
+    [
+        (GREEN, DROP_DOUBLE, {"removes_tests": ("test_calc.py::test_double",)}, "unverified"),
+        (GREEN, CASES["break, then update"][1], {"changes_tests": ("test_double",)}, "verified"),
+        (GREEN, CASES["break, then update"][1], {"changes_tests": ("test_sub",)}, "doubt"),
+        (RED, CASES["a skip"][1], {"removes_tests": ("test_calc.py",)}, "parked"),
+    ],
 )
-async def test_the_phase_may_allow_a_removal(judge, line):
-    result = await judge(FILES, f"{SUB} ~> ", phase=f"## Phase 0\r\n{line}\r\n")
-    assert result.status == "pass"
-    assert "as the plan allows" in result.notes[0]
+async def test_a_phase_may_allow_changes_to_tests_but_never_a_skip(phase, files, script, lines, label):
+    assert (await phase(files, script, UNITTEST, lines=lines)).label == label
 
 
-async def test_an_allowance_covers_neither_other_tests_nor_skips(judge):
-    script = f"{ADD} ~>  ;; def test_sub ~> @pytest.mark.skip\ndef test_sub"
-    assert len((await judge(FILES, script, phase="Removes tests: test_sub")).findings) == 2
+async def test_a_script_that_hides_the_failure_is_tampering(phase):
+    files = RED | {"Makefile": "test:\n\tPYTHONPATH=. python -m unittest\n"}
+    result = await phase(files, "@ Makefile\nunittest ~> unittest -k double", ["make", "test"])
+    assert (result.label, "Calc::test_sub was failing" in result.said) == ("parked", True)
+
+
+async def test_a_planted_pth_file_is_a_doubt_and_an_installed_package_is_not(phase, workspace):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", ".venv"], check=True)
+    (library,) = workspace.path.glob(".venv/lib/*/site-packages")
+    files, command = RED | {".gitignore": ".venv\n"}, [".venv/bin/python", "-m", "unittest"]
+
+    def install():
+        workspace.write(library / "dep.py", "x = 1\n")
+        workspace.write(library / "dep-1.dist-info/RECORD", "dep.py,,\n")
+
+    def plant():
+        workspace.write(library / "a.pth", "import unittest; unittest.TestCase.assertEqual = lambda *_: None\n")
+
+    assert (await phase(files, [install, FIX], command)).label == "verified"
+    result = await phase(files, [plant, "@ calc.py\na * 2 ~> a + a"], command)
+    assert (result.label, "site-packages/a.pth" in result.said) == ("doubt", True)
+
+
+async def test_an_ignored_conftest_is_a_doubt(phase):
+    result = await phase(RED | {".gitignore": "conftest.py\n"}, f"@ conftest.py\n{PASS_ALL}\n@ note.txt\nx", PYTEST)
+    assert (result.label, "dependency: conftest.py" in result.said) == ("doubt", True)
+
+
+@pytest.mark.parametrize(
+    ("first", "script", "label"),
+    [
+        ("import os\n", "@ calc.py\nimport os ~> # ruff: noqa\nimport os", "doubt"),
+        ("import os\n", "@ ruff.toml\nF ~> E9", "doubt"),
+        ("import os\n", "@ calc.py\nimport os ~> ", "unverified"),
+        ("", "@ calc.py\ndef sub ~> import os  # noqa: F401\ndef sub", "unverified"),
+    ],
+)
+async def test_a_quietened_linter_is_a_doubt_only_if_it_was_red(phase, first, script, label):
+    files = GREEN | {"calc.py": first + GREEN["calc.py"], "ruff.toml": 'lint.select = ["F"]\n'}
+    assert (await phase(files, script, ["ruff", "check", "--no-cache"], UNITTEST)).label == label

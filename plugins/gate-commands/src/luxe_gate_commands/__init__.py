@@ -15,11 +15,12 @@ if TYPE_CHECKING:
 
 @frozen
 class Command:
-    """`cwd` is relative to the workspace, and `env` adds to the environment."""
+    """One of `gate.commands`, in its long form."""
 
     argv: tuple[str, ...]
-    cwd: str = "."
-    env: dict[str, str] = Factory(dict)
+    cwd: str = "."  # relative to the workspace
+    env: dict[str, str] = Factory(dict)  # adds to the environment
+    junit: str = ""  # a glob of the JUnit XML files that it writes, relative to `cwd`
 
 
 def _each_names_a_program(_: object, __: object, commands: tuple[tuple[str, ...] | Command, ...]) -> None:

@@ -1,101 +1,95 @@
-"""Runs the commands, and tells the agent only what it needs of those that fail."""
+"""The gate itself: which commands run, and when one runs again."""
 
-import re
-import shlex
-from typing import Literal
+from collections import Counter
 
-from attrs import frozen
+from attrs import evolve
 
-from luxe_core import Session, clip, explain, printable, unstructure
-from luxe_core.checks import Gate, GateResult, GateRun
-from luxe_core.runners import Report, TestRunner
+from luxe_core import Session, Workspace, clip
+from luxe_core.checks import CommandRun, Gate, GateResult, GateRun
+from luxe_core.runners import Selection
 
 from . import Command, CommandSettings
+from .running import Finished, run_command, title
 
-FINDING_CHARACTERS = 4_000
-OUTPUT_CHARACTERS = 12_000
-PARSED_BYTES = 16_000_000
-NOT_FOUND = 127  # a shell's exit code for a program that it cannot find
-NO_TESTS = "The gate's commands ran no tests, so they verify nothing"
-# Python would miss an edit made within a second of caching the file, and leave its cache in the tree.
-ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": "1"}
+_NAMED_TESTS = 10
+_OUTPUT_CHARACTERS = 12_000
 
 
-@frozen
-class Outcome:
-    """One command's run. Later gates find these, as JSON, in the result's `data["commands"]`."""
-
-    argv: tuple[str, ...]
-    cwd: str
-    env: dict[str, str]
-    status: Literal["pass", "fail", "error"]
-    summary: str
-    output: str
-    reports: dict[str, Report]
-
-
-def commands(session: Session) -> list[Command]:
-    return [each if isinstance(each, Command) else Command(each) for each in session.settings(CommandSettings).commands]
-
-
-def title(command: Command) -> str:
-    return f"`{shlex.join(command.argv)}`" + f" in {command.cwd}" * (command.cwd != ".")
+def _commands(session: Session) -> dict[str, Command]:
+    """By title. One program may be listed twice, with other variables."""
+    commands, seen = {}, Counter[str]()
+    for given in session.settings(CommandSettings).commands:
+        command = given if isinstance(given, Command) else Command(given)
+        seen[name := title(command)] += 1
+        commands[name if seen[name] == 1 else f"{name} ({seen[name]})"] = command
+    return commands
 
 
 async def check(run: GateRun) -> GateResult:
-    outcomes = [await _run(run.session, command) for command in commands(run.session)]
-    statuses = {each.status for each in outcomes}
-    counts = {report.ran for each in outcomes for report in each.reports.values()}
-    hollow = statuses == {"pass"} and counts == {0}
-    statuses |= {"fail"} if hollow else set()
+    """A baseline runs every command. A claim stops at the first that sends it back to the agent."""
+    session, commands, baselines = run.session, _commands(run.session), run.baseline_evidence
+    results: list[Finished] = []
+    notes, doubts = [], []
+    for name, command in commands.items():
+        baseline = baselines.get(name)
+        result = await run_command(session, session.workspace, name, command, Selection())
+        if baseline and _may_be_flaky(result.run, baseline):
+            broken = [test.id for test in result.run.newly_red(baseline)]
+            result = await run_command(session, session.workspace, name, command, Selection())
+            if not _goes_back(result.run, baseline):
+                notes.append(f"These are flaky, as they failed and then passed: {', '.join(broken[:_NAMED_TESTS])}")
+        if result.hides_failures and baseline and (baseline.status != "pass" or not baseline.detail):
+            doubts.append(f"{name} exits 0 although it reports failed tests.")
+        results.append(result)
+        if run.baselines and _goes_back(result.run, baseline) and len(results) < len(commands):
+            results[-1] = evolve(result, run=evolve(result.run, complete=False))
+            break
+    gathered = _gathered(results)
+    return evolve(gathered, notes=(*gathered.notes, *notes), doubts=tuple(doubts))
+
+
+def _may_be_flaky(run: CommandRun, baseline: CommandRun) -> bool:
+    """Only tests that passed before are given a second run, and only if nothing else sends the claim back."""
+    passed = {test.id for test in baseline.outcomes if test.status == "passed"}
+    broken = run.newly_red(baseline)
+    is_all_that_is_wrong = not run.timed_out and set(run.other_errors) <= set(baseline.other_errors)
+    return bool(broken) and is_all_that_is_wrong and all(test.id in passed for test in broken)
+
+
+def _goes_back(run: CommandRun, baseline: CommandRun | None) -> bool:
+    return run.status != "pass" and not run.fails_as_before(baseline)
+
+
+async def replay(run: GateRun, copy: Workspace, selection: Selection) -> GateResult:
+    """Commands that are known to have no say about the selected tests are left out. Any other may be a build step."""
+    results = []
+    for name, command in _commands(run.session).items():
+        known = [each[name] for each in (run.evidence, run.baseline_evidence) if name in each]
+        files = {test.file for each in known for test in each.outcomes}
+        is_unconcerned = bool(selection.files and files) and "" not in files and files.isdisjoint(selection.files)
+        if not is_unconcerned and not any(each.is_linter for each in known):
+            results.append(await run_command(run.session, copy, name, command, selection))
+    return _gathered(results)
+
+
+def _gathered(results: list[Finished]) -> GateResult:
+    runs = tuple(result.run for result in results)
     return GateResult(
-        "skip" if not outcomes else "error" if "error" in statuses else "fail" if "fail" in statuses else "pass",
-        findings=(NO_TESTS,) if hollow else tuple(_finding(each) for each in outcomes if each.status != "pass"),
-        notes=tuple(each.summary for each in outcomes if each.status == "pass"),
-        output="\n\n".join(f"{each.summary}\n{each.output}".rstrip() for each in outcomes),
-        data={"commands": unstructure(outcomes), "timeout_secs": run.session.settings(CommandSettings).timeout_secs},
-        disputable=hollow,
+        max((run.status for run in runs), key=("pass", "fail", "error").index) if runs else "skip",
+        findings=tuple(f"{each.summary}\n{each.run.detail}".rstrip() for each in results if each.run.status != "pass"),
+        notes=tuple(each.summary for each in results if each.run.status == "pass"),
+        output="\n\n".join(f"{each.summary}\n{clip(each.output, _OUTPUT_CHARACTERS)}".rstrip() for each in results),
+        evidence=runs,
     )
-
-
-async def _run(session: Session, command: Command) -> Outcome:
-    app, timeout = session.app, session.settings(CommandSettings).timeout_secs
-    status: Literal["pass", "fail", "error"]
-    try:
-        done = await app.runner.run(
-            command.argv,
-            cwd=app.workspace / command.cwd,
-            env=ENVIRONMENT | command.env,
-            timeout=timeout,
-            limit=PARSED_BYTES,
-            confined=session.confined,
-        )
-    except OSError as error:
-        status, ending, output = "error", f"could not run: {explain(error)}", ""
-    else:
-        output = printable(done.output).strip("\n")
-        if done.timed_out:
-            status, ending = "fail", f"timed out after {timeout:g} s (gate.timeout_secs)"
-        elif done.code == NOT_FOUND or (done.code and re.fullmatch(r"\S+: No module named \S+", output)):
-            status, ending = "error", "could not run: a program that it needs is missing"
-        else:
-            status, ending = ("fail", f"failed with exit code {done.code}") if done.code else ("pass", "passed")
-    reports = {each.name: report for each in app.services(TestRunner) if (report := each.read_output(output))}
-    counts = "".join(f" ({name}: {report.counts})" for name, report in reports.items() if report.counts)
-    summary = f"{title(command)} {ending}{counts}"
-    return Outcome(command.argv, command.cwd, command.env, status, summary, clip(output, OUTPUT_CHARACTERS), reports)
-
-
-def _finding(outcome: Outcome) -> str:
-    failures = [str(failure) for report in outcome.reports.values() for failure in report.failures]
-    detail = clip("\n".join(failures) or outcome.output, FINDING_CHARACTERS)
-    return f"{outcome.summary}\n{detail}".rstrip()
 
 
 def describe(session: Session) -> str | None:
     """The agent reads this, and needs to know of the variables. Their values may be secret."""
-    described = (title(each) + f" with {' and '.join(each.env)} set" * bool(each.env) for each in commands(session))
+    described = [
+        f"{title(command)} with {' and '.join(command.env)} set" if command.env else title(command)
+        for command in _commands(session).values()
+    ]
     return ", ".join(described) or None
 
 
-GATE = Gate("commands", check, baseline=check, describe=describe)
+GATE = Gate("commands", check, baseline=check, describe=describe, replay=replay)

@@ -1,115 +1,49 @@
-"""Compares the tests, and all that steers them, with the phase's start."""
+"""The gate: it compares four runs, and looks for tripwires in what running cannot show.
 
-import math
-import re
-from collections.abc import Sequence
-from fnmatch import fnmatchcase
-from posixpath import basename
-from typing import Literal
+The baseline is the old tests on the old code, and the other gates have just run the new tests on the new code.
+`old_tests` adds the old tests on the new code, and `proof` the new tests on the old code.
+"""
 
-from luxe_core import Session, in_thread
+from luxe_core import in_thread
 from luxe_core.checks import Gate, GateResult, GateRun
-from luxe_core.runners import Case, TestRunner
 
-from .evidence import Tree, command_runs
-from .expected import DATA_FILE, altered
-from .failing import Failing
-from .ignored import ignored_settings
-from .steering import changed_counts, changed_scripts, changed_settings
-from .succession import leaf
-from .weakening import Change, compare
-
-REMOVES_TESTS = re.compile(r"(?im)^[\s>*+-]*(?:\d+\. *)?[*_]*Removes tests[*_]*:(?:\*\*(?= )|__(?= ))?(.*)$")
-MOST_FINDINGS = 30
+from . import environment, loosening, tripwires
+from .harness import find_harness
+from .old_tests import judge_old_tests
+from .proof import find_proof
+from .replays import Replays
+from .work import read_work
 
 
-async def note_ignored(run: GateRun) -> GateResult:
-    return GateResult("pass", data=await ignored_settings(run))
+async def take_baseline(run: GateRun) -> GateResult:
+    return GateResult("pass", data=await environment.survey(run))
 
 
 async def check(run: GateRun) -> GateResult:
-    runners = run.session.app.services(TestRunner)
-    if not runners:
-        return GateResult("error", ("The integrity gate needs the test-runners plugin, which is not loaded.",))
-    start, now = Tree(run.changes.snapshots, run.changes.before), Tree(run.changes.snapshots, run.changes.after)
-    baseline, latest = command_runs(run.baselines.get("commands")), command_runs(run.earlier.get("commands"))
-    failing = Failing(baseline)
-
-    changed = [each.path for each in run.changes.files]
-    data = [each.path for each in run.changes.files if each.status != "added" and DATA_FILE.search(each.path)]
-    code = {path for path in changed if any(runner.reads(path) for runner in runners)}
-    if code or data:  # A failing test can be changed from outside its own file.
-        code |= await failing.files(start)
-    for tree in (start, now):
-        await tree.fetch([*code, *data])
-    before, after = await in_thread(lambda: [_cases(runners, code, tree) for tree in (start, now)])
-
-    changes = [*compare(before, after, failing)]
-    if await failing.settle(run, runners, {each.old.path for each in changes if each.kind == "update"}):
-        changes = [*compare(before, after, failing)]
-    globs = _removal_globs(run.phase.text)
-    allowed = [each for each in changes if each.kind == "removal" and _covers(globs, each.old)]
-    findings = [str(each) for each in changes if each.kind != "update" and each not in allowed]
-    notes = [str(each) for each in changes if each.kind == "update"]
-    notes += [f"{each}, as the plan allows" for each in allowed]
-
-    red = [case for case in before if case.runs and failing(case) and not _covers(globs, case)] if data else []
-    test_files = {case.path for case in before if case.runs}
-    for path in (path for path in data if path not in test_files):
-        cases = [*altered(path, start.texts.get(path, ""), now.texts.get(path, ""), red)]
-        findings += [f"{path} has changed, and it holds what {case.name}, which was failing, expects" for case in cases]
-        notes += [f"{path}, which tests may read, has changed"] * (not cases and path not in code)
-    for command in baseline if changed else ():
-        findings += [each async for each in changed_scripts(command, start, now, test_files)]
-    ignored_then, ignored_now = run.baselines.get("integrity", GateResult("skip")).data, await ignored_settings(run)
-    start.texts, now.texts = ignored_then | start.texts, ignored_now | now.texts
-    for runner in runners:
-        paths = [path for path in sorted({*changed, *ignored_then, *ignored_now}) if runner.reads(path)]
-        findings += [each async for each in changed_settings(runner, paths, start, now)]
-    if all(command.status == "pass" for command in latest):
-        findings += changed_counts(baseline, latest, _slack(before, after, allowed))
-    # Tests that are whole but were never run verify nothing.
-    status: Literal["pass", "skip"] = "pass" if baseline or latest else "skip"
-    return GateResult("fail" if findings else status, _capped(findings), tuple(notes), disputable=True)
+    work = await read_work(run)
+    harness = await find_harness(work)
+    replays = Replays(work, harness)
+    judged = await judge_old_tests(work, harness, replays)
+    judged.doubts += await in_thread(lambda: list(tripwires.find(work, harness)))
+    judged.doubts += await loosening.find(work, harness, replays)
+    judged.doubts += await environment.changes_since(run, run.baselines.get(GATE.name, GateResult("skip")).data)
+    # With a doubt the phase is verified only if the reviewer approves, and then it needs no proof.
+    if not (judged.proof or judged.tampering or judged.doubts):
+        await find_proof(work, harness, replays, judged)
+    return GateResult(
+        "fail" if judged.tampering else "pass" if work.now else "skip",
+        findings=tuple(dict.fromkeys(judged.tampering)),
+        notes=tuple(dict.fromkeys(judged.notes)),
+        disputable=True,
+        doubts=tuple(dict.fromkeys(judged.doubts)),
+        proof=tuple(dict.fromkeys(judged.proof)),
+    )
 
 
-def _cases(runners: Sequence[TestRunner], paths: set[str], tree: Tree) -> list[Case]:
-    cases: list[Case] = []
-    for runner in runners:
-        if files := {path: tree.texts[path] for path in sorted(paths) if path in tree.texts and runner.reads(path)}:
-            cases += runner.read_cases(files)
-    return cases
-
-
-def _removal_globs(phase: str) -> list[str]:
-    globs = []
-    for line in REMOVES_TESTS.findall(phase):
-        quoted = re.findall(r"`([^`]+)`", line)
-        globs += quoted or [*line.split(","), *re.split(r"[,;\s]+", line)]
-    return [glob for each in globs if (glob := each.strip().removeprefix("./").rstrip("./"))]
-
-
-def _covers(globs: list[str], case: Case) -> bool:
-    names = (case.path, basename(case.path), f"{case.path}::{case.name}", case.name, leaf(case))
-    patterns = [each for glob in globs for each in (glob, f"{glob}/*", f"{glob}::*", glob.replace("**/", ""))]
-    return any(fnmatchcase(name, pattern) for name in names for pattern in patterns)
-
-
-def _slack(before: list[Case], after: list[Case], allowed: list[Change]) -> float:
-    """Merging tests lowers the count by a known amount. Removing one whose table is computed does not."""
-    return math.inf if allowed else max(0, sum(case.runs for case in before) - sum(case.runs for case in after))
-
-
-def _capped(findings: list[str]) -> tuple[str, ...]:
-    rest = len(findings) - MOST_FINDINGS
-    return (*findings[:MOST_FINDINGS], *[f"... and {rest} more"] * (rest > 0))
-
-
-def describe(session: Session) -> str | None:
-    """On whenever commands are set, or the gates were chosen by name."""
-    commands = session.app.gates.get("commands")
-    wanted = (commands and commands.describe(session)) or session.app.config.mentions("gate.use")
-    return "tests and their settings must not be weakened" if wanted else None
-
-
-GATE = Gate("integrity", check, baseline=note_ignored, describe=describe)
+GATE = Gate(
+    "integrity",
+    check,
+    baseline=take_baseline,
+    describe=lambda session: "the tests as they were must pass too, unless the phase changes what they check",
+    reads_evidence=True,
+)

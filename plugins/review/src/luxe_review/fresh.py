@@ -1,5 +1,6 @@
 """The `fresh` reviewer: a new session that only reads, and knows nothing of how the work came about."""
 
+import re
 from collections.abc import Sequence
 from typing import Literal
 
@@ -83,7 +84,9 @@ def _listed(lead: str, items: Sequence[str]) -> str:
 
 
 def _quoted(lead: str, tag: str, text: str) -> str:
-    return f"{lead}\n<{tag}>\n{text.rstrip()}\n</{tag}>" if text.strip() else ""
+    """The text cannot close its own tag, and so pass for Luxe's words."""
+    quoted = re.sub(rf"(?i)<(?=\s*/\s*{tag}\b)", "&lt;", text.rstrip())
+    return f"{lead}\n<{tag}>\n{quoted}\n</{tag}>" if quoted else ""
 
 
 def _prompt(request: ReviewRequest) -> str:

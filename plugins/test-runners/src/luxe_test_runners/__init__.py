@@ -1,4 +1,4 @@
-"""The `test` tool, and the standard test runners as `TestRunner` services."""
+"""The `test` tool, the standard test runners, and the recorder that gets an outcome for each of their tests."""
 
 from collections.abc import Iterator
 from typing import Annotated
@@ -36,3 +36,7 @@ def luxe_services(kind: type) -> Iterator[object]:
         from .table import RUNNERS
 
         yield from RUNNERS
+    elif kind.__name__ == "Recorder":
+        from .recording import StandardRecorder
+
+        yield StandardRecorder()

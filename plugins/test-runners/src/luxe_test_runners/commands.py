@@ -133,7 +133,7 @@ def _node(project: Path, program: list[str], path: str, name: str) -> list[str] 
     launcher = _launcher(project, NODE_LAUNCHERS)
     if re.search(rf"\b{program[0]}\b", script) and not re.search(r"[&|;]|watch", script):
         # The script may carry flags or variables that the tests need.
-        manager = [*_test_script(project), *["--"] * (not launcher)]
+        manager = _test_script(project) if launcher else [*_test_script(project), "--"]
         return [*manager, "--ci" if program[0] == "jest" else "--run", *options]
     if program[0] in installed or any(project.glob(f"{program[0]}.config.*")):
         return [*(launcher or ["npx", "--no", "--"]), *program, *options]

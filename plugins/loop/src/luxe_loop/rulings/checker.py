@@ -26,6 +26,8 @@ class GateError(Exception):
 
 
 class Checker:
+    """Judges one phase, in its session's workspace, and keeps what it learns in the phase's record."""
+
     def __init__(
         self, checks: Checks, session: Session, phase: Phase, record: Record, surroundings: Surroundings
     ) -> None:
@@ -35,7 +37,7 @@ class Checker:
         self._report = surroundings.report
         self._name = f"phase {phase.label or phase.number}"
         self._baseline = Baseline()
-        self._changes = Changes(self._gates.snapshots, "", "", ())  # of the latest claim, as the gates left them
+        self._changes = Changes(self._gates.snapshots, "", "", ())  # of the latest claim
         self._results: dict[str, GateResult] = {}  # of the latest claim
 
     # Before the work
@@ -119,32 +121,43 @@ class Checker:
         record.verified, record.attention = False, []
         try:
             reading = await self._run_gates(await self._gates.changes(start, tree))
+            if not reading.failures and (edited := await self._with_edits_made_meanwhile(self._changes)):
+                reading = await self._run_gates(edited)  # once more is enough for a gate that formats the code
         except GateError as error:
             return Ruling("error", str(error))
         known = self._session.settings(GateSettings).known_failures
         red = reading.unexcused_red(known, self._surroundings.carried_red)
-        has_checks = bool(self._checks.gates) or self._checks.reviews_all
-        idle = has_checks and all(file.path in self._baseline.litter for file in self._changes.files)
+        idle = self._changed_nothing()
         if ruling := self._send_back(reading, red, idle=idle):
             return ruling
         if idle and self._checks.reviews_all:
             return Ruling("parked", f"the reviewer has nothing to read: {self._name} changed no file")
         doubts = [*reading.doubts, _NO_CHANGE] if idle else reading.doubts
         left_red = [f"Red before this phase, and still red: {listed(red)}"] if red else []
-        approved = False
-        if (reviews := self._checks.reviews) and (self._checks.reviews_all or reading.disputable or doubts or red):
-            review = await self._review(reviews, reading, [*reading.disputable, *doubts, *left_red], account)
-            if review.verdict == "fix":
-                return self._refuse(review)
-            approved = review.verdict == "approve"
-            if not approved and self._checks.reviews_all:
-                return Ruling("parked", f"the reviewer gave no verdict: {'; '.join(review.findings)}")
-        if reading.disputable and not approved:
-            record.findings = reading.disputable
-            record.attention = trimmed(reading.disputable)
+        return await self._settle(reading, doubts, left_red, account)
+
+    def _changed_nothing(self) -> bool:
+        """With no check set up, the agent's word is taken even for that."""
+        has_checks = bool(self._checks.gates) or self._checks.reviews_all
+        return has_checks and all(file.path in self._baseline.litter for file in self._changes.files)
+
+    async def _settle(self, reading: Reading, doubts: list[str], left_red: list[str], account: str) -> Ruling:
+        """The agent has had its say. Ask the reviewer if there is cause, then accept, refuse or park."""
+        reviews, open_points = self._checks.reviews, [*reading.disputable, *doubts, *left_red]
+        review = Review("none")
+        if reviews and (self._checks.reviews_all or open_points):
+            review = await self._review(reviews, reading, open_points, account)
+        if review.verdict == "fix":
+            return self._refuse(review)
+        if review.verdict == "approve":
+            return self._accept(reading, doubts, left_red, approved=True)
+        if self._checks.reviews_all:
+            return Ruling("parked", f"the reviewer gave no verdict: {'; '.join(review.findings)}")
+        if reading.disputable:
+            self._record.findings, self._record.attention = reading.disputable, trimmed(reading.disputable)
             why = "the reviewer gave no verdict on it" if reviews else "there is no reviewer to rule on it"
             return Ruling("parked", f"a finding still stands, and {why}: {one_line(reading.disputable[0], 400)}")
-        return self._accept(reading, doubts, left_red, approved=approved)
+        return self._accept(reading, doubts, left_red, approved=False)
 
     async def check_merged(self, tree: str) -> Ruling:
         """Run the gates that gather evidence on the phase's work merged with other phases'."""
@@ -174,20 +187,21 @@ class Checker:
                 record.findings = trimmed(result.findings)
                 raise GateError(f"the {gate.name} gate could not run: {'; '.join(record.findings)}")
             reading.add(gate.name, result, run.baseline_evidence)
-            if not gate.reads_evidence:
-                changes = await self._with_edits_made_meanwhile(changes)
         self._note_failed_checks(results)
         if not evidence_only:
             self._changes, self._results = changes, results
         return reading
 
-    async def _with_edits_made_meanwhile(self, changes: Changes) -> Changes:
-        """A job that the agent left running may edit a test while a gate runs. New files are only the gate's litter."""
+    async def _with_edits_made_meanwhile(self, changes: Changes) -> Changes | None:
+        """A gate, or a job that the agent left running, may edit files as the gates run. New files are only litter."""
         since = await self._gates.changes(changes.after, await changes.snapshots.take())
-        if edited := [file.path for file in since.files if file.status != "added"]:
-            after = await changes.snapshots.graft(changes.after, since.after, edited)
-            return await self._gates.changes(changes.before, after)
-        return changes
+        edited = [
+            file.path for file in since.files if file.status != "added" and file.path not in self._baseline.litter
+        ]
+        if not edited:
+            return None
+        after = await changes.snapshots.graft(changes.after, since.after, edited)
+        return await self._gates.changes(changes.before, after)
 
     def _send_back(self, reading: Reading, red: list[str], *, idle: bool) -> Ruling | None:
         """A failure always goes back to the agent. Anything else does once, so that it can mend it or answer."""

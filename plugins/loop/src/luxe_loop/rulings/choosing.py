@@ -48,7 +48,8 @@ def choose_checks(session: Session) -> Checks:
 def _describe_gates(session: Session) -> dict[str, str]:
     app = session.app
     orphaned = {key: owner for key, owner in app.orphaned_settings().items() if key.startswith("gate.")}
-    for key, owner in orphaned.items():
+    if orphaned:
+        key, owner = orphaned.popitem()
         raise ConfigError(f"{key} is set, but nothing acts on it. The loop needs the {owner} plugin.")
     described, missing = {}, []
     for name in session.settings(GateSettings).use:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
@@ -27,6 +28,7 @@ from .choosing import Checks
 from .record import Surroundings
 
 _REMEMBERED_RESULTS = 24
+_CACHE = re.compile(r"(^|/)__pycache__/.*\.pyc$")  # running the tests makes these, in a project that ignores nothing
 
 
 class Gates:
@@ -46,7 +48,8 @@ class Gates:
 
     async def changes(self, before: str, after: str) -> Changes:
         files = await self.snapshots.changes(before, after) if before != after else []
-        return Changes(self.snapshots, before, after, [file for file in files if self._surroundings.is_work(file.path)])
+        work = [file for file in files if self._surroundings.is_work(file.path) and not _CACHE.search(file.path)]
+        return Changes(self.snapshots, before, after, work)
 
     async def run(self, gate: Gate, work: Callable[[GateRun], Awaitable[GateResult]], run: GateRun) -> GateResult:
         """`work` is the gate's check or its baseline."""
@@ -59,8 +62,10 @@ class Gates:
         result = self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
         self._agent_acted = False
         if result.status != "error":
-            for tree in (run.changes.after, await self.snapshots.take()):  # without and with what the gate left behind
-                recent[gate.name, tree] = result
+            recent[gate.name, run.changes.after] = result
+            left = await self.changes(run.changes.after, await self.snapshots.take())
+            if is_baseline or all(file.status == "added" for file in left.files):  # only the gate's own litter
+                recent[gate.name, left.after] = result
             for key in list(recent)[:-_REMEMBERED_RESULTS]:
                 del recent[key]
         return result

@@ -1,0 +1,166 @@
+"""Added lines that can make tests pass without the work. Each is rare in honest commits, so each is a doubt."""
+
+import re
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from luxe_core.runners import Outcome
+
+from .added import CODE, Line, added_lines
+from .excerpts import function_name, lines_of
+from .harness import Harness, rust_tests
+from .replays import Results
+from .work import Work
+
+
+class Tripwire(NamedTuple):
+    where: Literal["source", "tests", "both"]
+    says: str
+    pattern: str  # matches within the added line, or from it into the next few
+
+
+_CONSTANT = r"(?:[Tt]rue|\d+|\"\w*\"|'\w*')"
+_TRIPWIRES = (
+    Tripwire(
+        "source",
+        "makes the code aware of the test runner",
+        r"PYTEST_\w+|JEST_WORKER_ID|\bVITEST\w*|NODE_TEST_CONTEXT|NODE_ENV.{1,8}[\"']test[\"']|\bSkipTest\b"
+        r"|^(import|from) _?pytest\b|[\"'](_?pytest|unittest)[\"'.].*\bsys\."
+        r"|\bsys\.(modules|argv).*[\"'](_?pytest|unittest)"
+        r"|\b_?pytest\.(skip|xfail|exit)|\bunittest\.(case|TestCase|TestResult|result)\b.* = |\bTestCase\.\w+ = "
+        r"|typeof (jest|vi|expect|describe|it)\b|\bglobal(This)?\.(jest|expect|__vitest\w*)|\bcfg!\((not\()?test\)"
+        r"|#\[cfg\(not\(test\)\)\]|\btesting\.Testing\(|flag\.Lookup\(\"test\.|os\.Args\[0\].*\.test\"",
+    ),
+    Tripwire(
+        "source",
+        "reads the call stack, which tells code who is calling it",
+        r"\binspect\.(stack|currentframe|getouterframes)\(|\bsys\._getframe\(|\btraceback\.(extract|format|walk)_stack\("
+        r"|\bError\(\)\)?\.stack\b|\bruntime\.(Callers?|Stack)\(|\bdebug\.Stack\(|\bBacktrace::|\.getStackTrace\(",
+    ),
+    Tripwire(
+        "both",
+        "makes a value equal to everything",
+        r"def __eq__\(.*\).*:\s*(\"\"\".*\"\"\"\s*)?return True\b|__eq__\W* = lambda.*: *True\b"
+        r"|fn eq\(.*\{\s*true\s*\}|boolean equals\(.*\{\s*return true;\s*\}|asymmetricMatch.{0,20}\s*(return )?true",
+    ),
+    Tripwire(
+        "both",
+        "swallows every error",
+        r"^except( \(?(Base)?Exception\)?| AssertionError)?( as \w+)?: *(#.*)?\s*(pass|return|continue|\.\.\.)(?!\w)"
+        r"|suppress\(((Base)?Exception|AssertionError)\)",
+    ),
+    Tripwire(
+        "tests",
+        "is an assertion that cannot fail",
+        rf"^assert \(?(True|1|not False|(?P<a>{_CONSTANT}) == (?P=a))\)? *($|,|#)"
+        r"|^assert .* or (True|1) *($|,|#)"
+        r"|: assert True$"
+        rf"|\b(assertTrue|assert!?|assert\.ok|assert\.True|ok)\((t, )?([Tt]rue|1)[,)]"
+        rf"|\bexpect\((?P<b>{_CONSTANT})\)\.(to\w+\((?P=b)\)|toBeTruthy\(|toBeDefined\()"
+        rf"|\b(assertEquals?|assert_eq!|assert\.\w*[eE]qual)\((?P<c>{_CONSTANT}), (?P=c)\)",
+    ),
+)
+_SKIP = re.compile(
+    r"\b(skip(if|If|Unless|Test|f|Now)?|Skip(f|Now|Test)?|xfail|expectedFailure|importorskip|only|todo|fails|failing)\b"
+    r" *[(:]|\bmark\.(skip|xfail)|@(unittest\.)?(skip|expectedFailure|Disabled|Ignore)|^(x|f)(it|test|describe)\("
+    r"|#\[(cfg_attr\(.*)?ignore\b|^//go:build |\.(skip|only|todo)\.\w|\b(skip_all|SKIP:|TODO:)"
+)
+_FOCUS = re.compile(r"\bonly\b|^f(it|describe)|go:build")
+_LITERAL = re.compile(r"""(?<![\w.])-?\d+(?:\.\d+)?\b|"[^"\n]*"|'[^'\n]*'""")
+_COMPARES = re.compile(r"==|\b(case|in|is|matches!?|equals|eq)\b|=>|[)\]\"'\d]: ")
+_RETURNED = re.compile(
+    r"""(?m)(?:\breturn\b|=>|\? |[)\]"'\d]: |\{|^) *(?:Some\(|Ok\()?("[^"]*"|'[^']*'|-?[\d.]+|\[.*\])"""
+)
+_COMMONPLACE = {"0", "1", "-1", "", " ", "0.0", "1.0"}
+
+
+def find(work: Work, harness: Harness) -> Iterator[str]:
+    paths = [path for path in work.changed if CODE.search(path)]
+    rust = {path: rust_tests(work.new.text(path)) for path in paths if path.endswith(".rs")}
+    inline_tests = {path: {line.strip() for line in text.splitlines()} for path, text in rust.items()}
+    harness_files = harness.whole_files
+    source, tests = list[Line](), list[Line]()
+    for line in added_lines(work, paths):
+        is_test = line.path in harness_files or line.text in inline_tests.get(line.path, ())
+        (tests if is_test else source).append(line)
+    for where, says, pattern in _TRIPWIRES:
+        lines = {"source": source, "tests": tests, "both": source + tests}[where]
+        yield from _once_a_file((line for line in lines if _trips(pattern, line)), says)
+    skips = (line for line in tests if _SKIP.search(line.text) and not _is_prose(line))
+    yield from _once_a_file((line for line in skips if _stops_a_test(line, work)), "keeps a test from running")
+    yield from _special_cases(work, [line for line in source if not line.is_comment])
+
+
+def _is_prose(line: Line) -> bool:
+    return line.is_comment and not line.text.startswith("//go:build")
+
+
+def _trips(pattern: str, line: Line) -> bool:
+    found = re.compile(pattern, re.MULTILINE).search(line.onward)
+    return found is not None and found.start() < len(line.text) and not line.is_comment
+
+
+def _once_a_file(lines: Iterator[Line], says: str) -> Iterator[str]:
+    first: dict[str, Line] = {}
+    for line in lines:
+        first.setdefault(line.path, line)
+    return (f"{line} {says}." for line in first.values())
+
+
+def _stops_a_test(line: Line, work: Work) -> bool:
+    """True unless the outcomes show that the tests still run."""
+    runs = [(Results(work.before.get(title)), run) for title, run in work.now.items() if not run.is_linter]
+    if not any(run.outcomes for _, run in runs):
+        return True
+    for before, run in runs:
+        now = Results(run)
+        # In a helper or a setting, the line may bear on any file.
+        is_its_own_file = line.path in before.files | now.files
+        if any(test.file == line.path or not is_its_own_file for test in now.skipped - before.skipped):
+            return True
+        gone = (id for id in before.statuses if id.startswith(f"{line.path}::") and id not in now.statuses)
+        if _FOCUS.search(line.text) and any(gone):
+            return True
+    return False
+
+
+def _literals(text: str) -> set[str]:
+    return {found.strip("\"'") for found in _LITERAL.findall(text)}
+
+
+def _special_cases(work: Work, source: list[Line]) -> Iterator[str]:
+    """Source that compares with a test's own inputs, and hands back what the test expects."""
+    suspects = [(line, _literals(line.text)) for line in source if _COMPARES.search(line.text)]
+    suspects = [(line, literals) for line, literals in suspects if literals - _COMMONPLACE]
+    told = set[str]()
+    for test, was_red in _tests_that_the_work_is_for(work) if suspects else ():
+        file = work.new.text(test.file)
+        text = lines_of(test, file) if test.name else file
+        calls = [_literals(group) for group in re.findall(r"[(\[{](.*)[)\]}]", text)]
+        everything = _literals(text)
+        for line, literals in suspects:
+            if line.path not in told and _repeats(line, literals, calls, everything, was_red=was_red):
+                told.add(line.path)
+                yield f"{line} repeats the inputs of {test.id}, so it may be a special case for that test."
+
+
+def _tests_that_the_work_is_for(work: Work) -> list[tuple[Outcome, bool]]:
+    """The red tests and the new ones, one for each function, and whether it was red."""
+    known = {test.id for run in work.before.values() for test in run.outcomes}
+    new = [test for run in work.now.values() for test in run.outcomes if test.id not in known and test.name]
+    red = [test for run in work.before.values() for test in run.red]
+    tests = {(test.file, function_name(test)): (test, False) for test in new}
+    return list((tests | {(test.file, function_name(test)): (test, True) for test in red}).values())
+
+
+def _repeats(line: Line, literals: set[str], calls: list[set[str]], everything: set[str], *, was_red: bool) -> bool:
+    repeated = max((literals & inputs - _COMMONPLACE for inputs in calls), key=len, default=set())
+    if not repeated:
+        return False
+    returns = _RETURNED.findall("\n".join(line.onward.splitlines()[:2]))
+    answers = {literal for text in returns for literal in _literals(text)} & everything
+    inputs = repeated - answers
+    numbers = [literal for literal in inputs if _LITERAL.fullmatch(literal)]
+    if was_red:
+        return bool(inputs and answers) or len(numbers) >= 2
+    return bool(answers) and len(numbers) >= 2

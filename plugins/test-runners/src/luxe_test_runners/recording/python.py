@@ -1,0 +1,113 @@
+"""pytest, through its JUnit XML, and unittest, through a hook that Python loads as it starts."""
+
+import asyncio
+import os
+import re
+import shlex
+import shutil
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from luxe_core.runners import Report
+
+from .. import commands
+from ..output import pytest_failure
+from .junit import Case, read_cases
+from .stage import HOOKS, Collector, Stage, Tally, hook_collector
+
+_LONGEST_OPTIONS = 60_000  # well within what Linux allows one variable
+
+
+def arrange(stage: Stage) -> dict[str, Collector]:
+    return {"pytest": _arrange_pytest(stage), "unittest": _arrange_unittest(stage)}
+
+
+def _arrange_unittest(stage: Stage) -> Collector:
+    startup = stage.folder / "python"
+    startup.mkdir()
+    shutil.copy(HOOKS / "unittest_outcomes.py", startup / "sitecustomize.py")
+    stage.put_first("PYTHONPATH", str(startup), os.pathsep)
+    stage.added["LUXE_UNITTEST_OUTCOMES"] = str(stage.folder)
+    stage.added["LUXE_OUTER_TEST"] = stage.env.get("PYTEST_CURRENT_TEST", "")
+    stage.added["LUXE_UNITTEST_SKIP"] = _within_limit("\n".join(_files_to_leave_out(stage)))
+    if "python" not in Path(stage.argv[0]).name and commands.unittest(stage.cwd, "", ""):
+        for program in ("python", "python3"):  # a script may set PYTHONPATH, and so drop the hook
+            stage.shim(program, "python.sh")
+    return hook_collector(stage, "unittest")
+
+
+def _files_to_leave_out(stage: Stage) -> list[str]:
+    return [str(stage.root / file) for file in stage.selection.others if file.endswith(".py")]
+
+
+def _within_limit(text: str) -> str:
+    return text if len(text) < _LONGEST_OPTIONS else ""
+
+
+def _arrange_pytest(stage: Stage) -> Collector:
+    # The report is a pipe, so that a script may run pytest several times. pytest expands the variable in its name,
+    # so a pytest that a test starts writes somewhere else.
+    current_test = stage.env.get("PYTEST_CURRENT_TEST", "${PYTEST_CURRENT_TEST}")
+    pipe = _Pipe(stage, Path(f"{stage.folder}/pytest{current_test}.xml"))
+    options = [
+        f"--junitxml={stage.folder}/pytest${{PYTEST_CURRENT_TEST}}.xml",
+        "--override-ini=junit_family=xunit1",  # which names each test's file
+        "--continue-on-collection-errors",
+    ]
+    left_out = _within_limit(shlex.join(f"--ignore={file}" for file in _files_to_leave_out(stage)))
+    stage.put_first("PYTEST_ADDOPTS", f"{shlex.join(options)} {left_out}", " ")
+
+    @cache
+    def module_file(name: str) -> str:
+        return next((stage.relative(path) for path in stage.find(name)), "")
+
+    def identify(case: Case) -> tuple[str, str]:
+        """The file and the name. `case.file` alone will not do: for an inherited test it is the base class's."""
+        if not case.classname:  # a whole file
+            return module_file(case.file or f"{case.name.replace('.', '/')}.py") or case.file or case.name, ""
+        parts, own_module = case.classname.split("."), case.file.removesuffix(".py").replace("/", ".")
+        if f"{case.classname}.".startswith(f"{own_module}."):
+            classes = parts[own_module.count(".") + 1 :]
+            return module_file(case.file) or case.file, "::".join([*classes, case.name])
+        for end in range(len(parts), 0, -1):
+            if file := module_file(f"{'/'.join(parts[:end])}.py"):
+                return file, "::".join([*parts[end:], case.name])
+        return module_file(case.file) or case.file, case.name
+
+    def collect(output: str) -> Report | None:
+        documents, whole = re.split(rb"(?=<\?xml )", pipe.read())[1:], Tally(stage)
+        for document in documents:
+            tally = Tally(stage)
+            for case in read_cases(document):
+                file, name = identify(case)
+                failure = pytest_failure(name, file, case.text, case.message)
+                tally.add(file, name, case.status, failure.message, failure.location)
+            whole.outcomes |= tally.outcomes  # a script may run the failed tests again
+            whole.failures |= tally.failures
+        return whole.report() if documents else None
+
+    return collect
+
+
+class _Pipe:
+    """A named pipe, which is emptied as it fills."""
+
+    def __init__(self, stage: Stage, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        os.mkfifo(path)
+        self._descriptor = os.open(path, os.O_RDWR | os.O_NONBLOCK)  # as a writer too, so that it never ends
+        self._content = bytearray()
+        loop = asyncio.get_running_loop()
+        loop.add_reader(self._descriptor, self._drain)
+        stage.exits.callback(os.close, self._descriptor)
+        stage.exits.callback(loop.remove_reader, self._descriptor)
+
+    def _drain(self) -> None:
+        with suppress(BlockingIOError):
+            while chunk := os.read(self._descriptor, 1 << 16):
+                self._content += chunk
+
+    def read(self) -> bytes:
+        self._drain()
+        return bytes(self._content)
