@@ -249,8 +249,9 @@ class Conversation:
                 del self.steered[:1]
             case TurnEnded():
                 self._in_turn = False
-                _, follow_ups = self.session.take_waiting()  # the steering is in `steered` too
-                self._follow_ups += follow_ups
+                steering, follow_ups = self.session.take_waiting()
+                plugins_steering = [text for text in steering if text not in self.steered]
+                self._follow_ups += plugins_steering + follow_ups
             case Handoff():
                 self._handoff = event
         self.feed.take(event)
