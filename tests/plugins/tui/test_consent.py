@@ -87,7 +87,7 @@ async def test_enter_and_the_arrows_answer_a_question_that_has_been_seen(app):
 def careless_keys(rng):
     """A sentence as people type one, with slips and corrections, and then enter. It is never just an answer."""
     keys = []
-    for word in rng.choices(WORDS, k=rng.randint(2, 3)):
+    for word in [rng.choice(("1", "2", "y", "yes", "no")), *rng.choices(WORDS, k=rng.randint(1, 2))]:
         keys += [*word, *rng.choice([[], [], ["tab"], ["x", "backspace"], ["ctrl+j"], ["left", "right"]]), " "]
     return [*keys[:-1], *rng.choice([[], [], ["up"], ["down"], ["tab"]]), "enter"]
 
@@ -106,15 +106,15 @@ async def test_no_stream_of_careless_keys_allows_anything_however_it_is_timed(ap
 
         monkeypatch.setattr(seat.ui.conversation, "send", record)
         answered_in_words = 0
-        for _ in range(12):
+        for _ in range(10):
             keys, is_approval = careless_keys(rng), rng.random() < 0.5
             appears_at = rng.choice([0, rng.randrange(len(keys))])
             for index, key in enumerate(keys):
                 if index == appears_at:
                     person = seat.ui.person
                     asked = seat.ui.start(person.approve(APPROVAL) if is_approval else person.ask(WHAT_NEXT))
-                if index == appears_at or rng.random() < 0.15:
-                    await asyncio.sleep(rng.choice([0, reaction, 10 * reaction]))
+                if index in (appears_at, len(keys) - 1) or rng.random() < 0.1:
+                    await asyncio.sleep(rng.choice([0, reaction, 10 * reaction, 10 * reaction]))
                 seat.press(key)
             await seat.pilot.pause()
             await seat.until(lambda asked=asked: asked.done() or seat.ui.panel.pending)

@@ -131,21 +131,23 @@ class Picker(Vertical):
         reasons = [one_line(option.reason, _LONGEST_LABEL) for option in self._question.options]
         column = max((title.cell_length for title in titles), default=0) + 2
         all_fit_beside = all(column + len(reason) <= room for reason in reasons)
+        if not all_fit_beside:
+            column = min(column, room // 2)
         rows_if_under = sum(2 + len(reason) // max(1, room) for reason in reasons)
         other_rows = _ROWS_AROUND_OPTIONS + (_ROWS_FOR_A_DOCUMENT if self._question.document else 0)
         all_fit_under = rows_if_under + other_rows <= self.app.size.height
         options = []
         for index, (title, reason) in enumerate(zip(titles, reasons, strict=True)):
             muted = Content.styled(reason, "$text-muted")
-            beside = Content.assemble(title, "  ", muted)
+            gap = max(2, column - title.cell_length)
+            beside = Content.assemble(title, " " * gap, muted)
+            is_wanted_whole = index == self._current and beside.cell_length > room
             if not reason:
                 options.append(title)
-            elif all_fit_beside:
-                options.append(Content.assemble(title, " " * (column - title.cell_length), muted))
-            elif all_fit_under or (index == self._current and beside.cell_length > room):
-                options.append(Content.assemble(title, "\n", muted))
-            else:
+            elif all_fit_beside or not (all_fit_under or is_wanted_whole):
                 options.append(beside.truncate(room, ellipsis=True))
+            else:
+                options.append(Content.assemble(title, "\n", muted))
         return options
 
     def _title(self, index: int) -> Content:
