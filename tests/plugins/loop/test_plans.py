@@ -79,6 +79,8 @@ def test_steps_by_any_name_are_phases(form):
         ("## Phase 1: Core\n## Final Phase: Tidy", "1 Final"),
         ("## Phase 1\n## Phase N: Polish\n## Dependencies", "1 N"),
         ("## Phase One\n## Phase Two\n## Step 3", "1 2 3"),
+        ("  PHASE 1: Read\n  x\n\n  PHASE 2: Write\n  y", "1 2"),
+        ("Do this.\n## Steps\n1. Read\n2. Write\n## Design\n" + PROSE * 9, "1 2"),
         ("## Stage A\n## Stage B", "A B"),
         ("## Phase 2-1: Read\n## Phase 2-2: Write", "2-1 2-2"),
         ("# Phase 2 of the product\n## Phase 1\n### Phase 1 tests\n### Phase 1.1\n## Phase 2", "1 2"),

@@ -77,7 +77,7 @@ async def _try(app: App, candidate: Candidate) -> Trial:
     if done.timed_out:
         return Trial(f"It did not end within {_TRIAL_SECS} s. To use it, raise gate.timeout_secs.", False)
     seconds = f"{time.monotonic() - started:.1f} s"
-    reports = (runner.read_output(done.output) for runner in app.services(TestRunner))
+    reports = (runner.read_output(printable(done.output)) for runner in app.services(TestRunner))
     report = next(filter(None, reports), None) if candidate.purpose == "Tests" else None
     counts = f" ({report.counts})" if report and report.counts else ""
     if done.code == 0:

@@ -57,6 +57,8 @@ def _candidates(document: Document, markers: Sequence[Marker]) -> list[Series]:
             alike["item", document.parent(marker.line)].append(marker)
         elif marker.form == "heading" and marker.word:
             alike["heading", marker.word].append(marker)
+        elif marker.form == "heading" and _is_a_subsection(document, marker):
+            alike["subsection", document.parent(marker.line)].append(marker)
         else:
             alike[marker.form, marker.word, marker.level].append(marker)
     candidates = []
@@ -67,6 +69,12 @@ def _candidates(document: Document, markers: Sequence[Marker]) -> list[Series]:
             series = _outermost(series)
         candidates.append(series)
     return candidates
+
+
+def _is_a_subsection(document: Document, marker: Marker) -> bool:
+    """As "5.2" is under "5. Design". Those of different chapters are not one series."""
+    parent = document.parent(marker.line)
+    return bool(parent and "." in marker.label and parent.text.startswith(f"{whole_part(marker.label)}."))
 
 
 def _at_one_level(document: Document, named: Series) -> Series:
@@ -146,11 +154,8 @@ def _cuts_a_task_list(document: Document, headings: Series, candidates: Sequence
 
 def _are_parts_of_numbered_headings(document: Document, boxes: Series) -> bool:
     """As "- [ ] 2.1" is under "## 2. Storage". With only one such heading, the boxes are the steps."""
-    parents = [document.parent(box.line) for box in boxes]
-    return len(set(parents)) > 1 and all(
-        parent and "." in box.label and parent.text.startswith(f"{whole_part(box.label)}.")
-        for box, parent in zip(boxes, parents, strict=True)
-    )
+    parents = {document.parent(box.line) for box in boxes}
+    return len(parents) > 1 and all(_is_a_subsection(document, box) for box in boxes)
 
 
 def _numbered_headings_are_steps(document: Document, series: Series, candidates: Sequence[Series]) -> bool:

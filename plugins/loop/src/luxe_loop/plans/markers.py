@@ -41,6 +41,7 @@ _UNNUMBERED = [
     )
 ]
 _ITEM = re.compile(r" ?(?:[-*+]|(?P<number>\d{1,9})[.)])\s+(?P<box>\[.?\]\\?\*?\s+)?(?P<text>.*)")
+_INDENTED_PHASE = re.compile(r"(?i) {1,3}phase \d")  # as in a plan that was pasted from a terminal
 _STATUS = re.compile(r"(?i)\W*(?:done|completed?|pending|todo|planned|in progress|not started)\W*")
 
 
@@ -90,7 +91,7 @@ def of_heading(heading: Heading) -> Marker | None:
 
 def _of_line(index: int, line: str) -> Marker | None:
     item = _ITEM.match(line)
-    if not item and (not line or line[0] in " \t|>"):
+    if not item and (not line or line[0] in " \t|>") and not _INDENTED_PHASE.match(line):
         return None
     text = _undecorated(item["text"] if item else line)
     named = _named(index, "box" if item and item["box"] else "line", 1 if item else 0, text)
