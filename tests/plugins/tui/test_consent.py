@@ -106,13 +106,15 @@ async def test_no_stream_of_careless_keys_allows_anything_however_it_is_timed(ap
 
         monkeypatch.setattr(seat.ui.conversation, "send", record)
         answered_in_words = 0
-        for _ in range(10):
+        for number in range(10):
             keys, is_approval = careless_keys(rng), rng.random() < 0.5
-            appears_at = rng.choice([0, rng.randrange(len(keys))])
+            appears_at = rng.randrange(2, len(keys)) if number % 2 else 0
             for index, key in enumerate(keys):
                 if index == appears_at:
                     person = seat.ui.person
                     asked = seat.ui.start(person.approve(APPROVAL) if is_approval else person.ask(WHAT_NEXT))
+                    if number == 0:  # however busy the machine, one stream goes to the question itself
+                        await seat.asked("1. ")
                 if index in (appears_at, len(keys) - 1) or rng.random() < 0.1:
                     await asyncio.sleep(rng.choice([0, reaction, 10 * reaction, 10 * reaction]))
                 seat.press(key)
