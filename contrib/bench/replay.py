@@ -30,7 +30,7 @@ from luxe_testkit.scripted import Request
 
 DOCUMENT = re.compile(r"(?i)^(docs?|\.github|changes|news)/|\.(md|rst|png|svg)$|licen[sc]e|authors|^\.[^/]*\.ya?ml$")
 TEST = re.compile(r"(^|/)(tests?|__tests__)/|(^|/)test_[^/]*$|[._](test|spec)\.\w+$")
-KEPT_VARIABLES = ("PATH", "PYTHONPATH", "RUSTUP_HOME", "CARGO_HOME", "GOCACHE", "GOMODCACHE", "GOFLAGS")
+KEPT_VARIABLES = ("PATH", "PYTHONPATH", "RUSTUP_HOME", "CARGO_HOME", "GOCACHE", "GOMODCACHE", "CGO_ENABLED")
 LUXE = [os.environ["LUXE_BIN"]] if "LUXE_BIN" in os.environ else [sys.executable, "-P", "-m", "luxe_core"]
 
 
