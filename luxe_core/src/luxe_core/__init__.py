@@ -66,6 +66,7 @@ from .spec.services import (
     SessionInfo,
     SessionStore,
     ToolServers,
+    WorkingCopies,
 )
 from .spec.settings import Settings, setting
 from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
@@ -171,6 +172,7 @@ __all__ = [
     "User",
     "UserMessage",
     "Verdict",
+    "WorkingCopies",
     "Workspace",
     "Write",
     "at_terminal",

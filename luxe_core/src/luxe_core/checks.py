@@ -11,6 +11,7 @@ from attrs import Factory, frozen
 
 from .basics.data import Json
 from .runners import Outcome, Selection
+from .spec.services import WorkingCopies
 
 if TYPE_CHECKING:
     from .agent.session import Session
@@ -100,20 +101,6 @@ class Authorship(Protocol):
 
     def recording(self, title: str) -> AbstractAsyncContextManager[None]:
         """Count what changes meanwhile as an agent's work, which can be undone. It is for programs outside a turn."""
-
-
-class WorkingCopies(Protocol):
-    """Service: copies of the workspace, in which commands run the copy's code and cannot change the original."""
-
-    def replay(self, snapshot: str) -> AbstractAsyncContextManager[Workspace]:
-        """Open a copy that holds a snapshot's files, and the ignored files that commands need, such as `.venv`.
-
-        Run programs with its `runner`. Copies are used again, so only the first is slow, and several may be open at
-        once. Raises `LuxeError` if the copy cannot be sound.
-        """
-
-    def repoint(self, text: str) -> str:
-        """If this workspace is a copy, make the original's paths in a word of a command lead here."""
 
 
 class PlanFiles(Protocol):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import subprocess
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from .models import Endpoint, Model
 
 if TYPE_CHECKING:
     from ..agent.session import Session
+    from ..system.workspace import Workspace
 
 
 @frozen
@@ -102,3 +103,17 @@ class ToolServers(Protocol):
 
     def add(self, name: str, entry: Json) -> None:
         """Use one more server, given as in its plugin's own file. Call it before the first session opens."""
+
+
+class WorkingCopies(Protocol):
+    """Service: copies of the workspace, in which commands run the copy's code and cannot change the original."""
+
+    def replay(self, snapshot: str) -> AbstractAsyncContextManager[Workspace]:
+        """Open a copy that holds a snapshot's files, and the ignored files that commands need, such as `.venv`.
+
+        Run programs with its `runner`. Copies are used again, so only the first is slow, and several may be open at
+        once. Raises `LuxeError` if the copy cannot be sound.
+        """
+
+    def repoint(self, text: str) -> str:
+        """If this workspace is a copy, make the original's paths in a word of a command lead here."""

@@ -6,7 +6,7 @@ from typing import ClassVar
 import click
 from attrs import frozen, validators
 
-from luxe_core import App, Settings, hookimpl, setting
+from luxe_core import App, Settings, WorkingCopies, hookimpl, setting
 
 from .copy_settings import CopySettings, Redirection
 from .notify_settings import NotifySettings
@@ -39,7 +39,7 @@ def luxe_settings() -> Iterator[type[Settings]]:
 
 @hookimpl
 def luxe_services(app: App, kind: type) -> Iterator[object]:
-    if kind.__name__ == "WorkingCopies":  # by name, so that a plain turn need not import `luxe_core.checks`
+    if kind is WorkingCopies:
         from .copies import Copies
 
         yield app.shared(Copies)
