@@ -6,7 +6,7 @@ import inspect
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
@@ -51,12 +51,25 @@ class Implementation(NamedTuple):
     argument_names: tuple[str, ...]
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Pass over a module's unmarked names at once. Pluggy's careful look at each adds milliseconds to a start."""
+        if isinstance(plugin, ModuleType) and not hasattr(vars(plugin).get(name), "luxe_impl"):
+            return None
+        return super().parse_hookimpl_opts(plugin, name)
+
+    def marked_hooks(self, plugin: object) -> dict[str, pluggy.HookimplOpts]:
+        """What is marked `@hookimpl` in a plugin: each hook's name, with the marker's options."""
+        marked = ((name, self.parse_hookimpl_opts(plugin, name)) for name in dir(plugin))
+        return {options.get("specname") or name: options for name, options in marked if options is not None}
+
+
 class Registry:
     """The plugins of one application, by name in `found`, and their implementations of each hook."""
 
     def __init__(self, warn: Warn, alarm: Alarm) -> None:
         self.found: dict[str, Plugin] = {}
-        self.manager = pluggy.PluginManager("luxe")
+        self.manager = _Manager("luxe")
         self.manager.add_hookspecs(hooks)
         self._warn, self._alarm = warn, alarm
         self._implementations: dict[str, list[Implementation]] = {}
@@ -136,7 +149,7 @@ class Registry:
             self.manager.add_hookspecs(SimpleNamespace(**{spec.__name__: spec}))  # type: ignore[arg-type]
 
     def _check_hooks(self, module: object) -> None:
-        for hook, options in _marked_hooks(module).items():
+        for hook, options in self.manager.marked_hooks(module).items():
             if not self._is_declared(hook) and not options.get("optionalhook"):
                 raise LuxeError(f'there is no hook "{hook}".{suggest(hook, self.declared_hooks())}')
             if options.get("wrapper") or options.get("hookwrapper"):
@@ -152,7 +165,7 @@ class Registry:
 
     def hooks_of(self, plugin: Plugin) -> list[str]:
         """The hooks that a plugin implements, declared or not."""
-        return sorted(_marked_hooks(plugin.module)) if plugin.module else []
+        return sorted(self.manager.marked_hooks(plugin.module)) if plugin.module else []
 
     def implementations(self, hook: str) -> list[Implementation]:
         """A hook's implementations, in the order in which they are called."""
@@ -169,13 +182,3 @@ def _check_api(module: object) -> None:
     wanted = getattr(module, "LUXE_API", API_VERSION)
     if wanted != API_VERSION:
         raise LuxeError(f"it was written for plugin API {wanted}, and this Luxe has API {API_VERSION}.")
-
-
-def _marked_hooks(module: object) -> dict[str, dict[str, Any]]:
-    """What is marked `@hookimpl` in a plugin: each hook's name, with the marker's options."""
-    marked = {}
-    for name in dir(module):
-        options = getattr(getattr(module, name, None), "luxe_impl", None)
-        if isinstance(options, dict):
-            marked[options.get("specname") or name] = options
-    return marked
