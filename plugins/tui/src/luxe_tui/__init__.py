@@ -1,13 +1,14 @@
 """The terminal app, which `luxe` opens when it is given no command."""
 
 from collections.abc import Callable, Iterator
-from typing import ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from attrs import frozen
 
-from luxe_core import App, Frontend, Settings, hookimpl, setting
+from luxe_core import App, Frontend, Question, Settings, hookimpl, hookspec, setting
 
-from .hooks import luxe_question_widget
+if TYPE_CHECKING:
+    from textual.widget import Widget
 
 
 @frozen
@@ -22,6 +23,17 @@ class AppSettings:
 @hookimpl
 def luxe_settings() -> Iterator[type[Settings]]:
     yield AppSettings
+
+
+@hookspec
+def luxe_question_widget(question: Question, answer: Callable[[tuple[str, ...]], None]) -> "Widget | None":
+    """A widget that shows a question or an approval, and calls `answer` with the labels or the user's own words.
+
+    Called for each question. The first widget is used; with none, the app shows numbered choices. The app frames
+    the widget, gives the focus to it or to a child, and handles `esc`. `$accent` is the mode's colour.
+    If `question.consent` is set, answer only on enter or a click, and never with an option while text is typed.
+    Implement it with `@hookimpl(optionalhook=True)`, so that your plugin loads without the app.
+    """
 
 
 @hookimpl

@@ -20,8 +20,8 @@ from textual.widget import Widget
 
 from luxe_core import Approval, Decision, Option, Question, one_line
 
+from . import luxe_question_widget
 from .cards import Card, DocumentCard, NoticeCard
-from .hooks import luxe_question_widget
 from .paint import Line, Painted, Painter, styled
 from .panel import Pending
 
