@@ -69,6 +69,11 @@ def test_what_the_model_is_told(examples, workspace, model, run_turn, hook, prom
     assert model_reads in model.requests[-1].system + model.requests[-1].text
 
 
+def test_finding_secrets(model, run_turn):
+    model.script(call("bash", command="printf acme_live_%024d 7"), "Done.")
+    assert run_turn(plugins=load(hook_examples(DOCS)["luxe_find_secrets"])).results[0].text == "[masked]"
+
+
 def test_provider(examples, run_turn):
     assert run_turn("hello", plugins=load(examples["luxe_providers"]), model="shout/any").end.text == "HELLO"
 

@@ -20,6 +20,7 @@ from ..spec.tools import Tool, parameters_of
 from ..spec.user import Approval
 from .approvals import Approvals
 from .call import Call
+from .masking import masked_call, strings_in
 
 if TYPE_CHECKING:
     from .session import Session
@@ -59,11 +60,12 @@ async def admit(session: Session, approvals: Approvals, request: ToolCall, limit
         try:
             tool, request = await _understand(session, tool, request)
         finally:  # people see the call as it will be judged, and they see it however this went
-            summary = tool.summary(request.arguments) if tool else ""
-            session.emit(ToolStarted(request, session.app.mask(summary)))
+            shown = masked_call(session.app.secrets, request)
+            session.emit(ToolStarted(shown, session.app.mask(tool.summary(shown.arguments)) if tool else ""))
         call = evolve(call, arguments=tool.parse(request.arguments))
         effects = await _effects_of(tool, call)
-        await _authorise(approvals, Admitted(tool, call, effects), request.arguments)
+        _refuse_masks(Admitted(tool, call, effects), request.arguments)
+        await _authorise(approvals, Admitted(tool, call, effects), shown.arguments)
     except Exception as error:
         return Rejected(call, error)
     return Admitted(tool, call, effects)
@@ -114,12 +116,26 @@ def _with_real_path(effect: object, call: Call) -> Effect:
     return effect
 
 
+def _refuse_masks(candidate: Admitted, given: Json) -> None:
+    """A mask must not reach a file, a command or a server as if it were the value."""
+    tool, call, effects = candidate
+    secrets = call.app.secrets
+    if tool.takes_masks or all(isinstance(effect, Read) for effect in effects):
+        return
+    if any(map(secrets.stands_for_secret, strings_in(given))):
+        raise RefusedError(
+            f"Not run: {secrets.mask_text} stands for a secret that you cannot see, and is not its value. Refer to "
+            "the variable instead, as in $NAME, or have the program load it. If you mean the text itself, spell it "
+            "another way."
+        )
+
+
 async def _authorise(approvals: Approvals, candidate: Admitted, given: Json) -> None:
     tool, call, effects = candidate
     verdict = call.session.judge(tool.name, effects)
     if verdict.decision == "ask":
         mask = call.app.mask
-        approval = Approval(tool.name, mask(tool.summary(given)), verdict.reason, mask(_preview(candidate, given)))
+        approval = Approval(tool.name, mask(tool.summary(given)), verdict.reason, _preview(candidate, given))
         decision = await approvals.approve(approval, effects)
         if not decision.allowed:
             raise RefusedError(f"Refused: this call needs approval ({verdict.reason}) and got none. {decision.reason}")
@@ -135,4 +151,4 @@ def _preview(candidate: Admitted, given: Json) -> str:
         preview = call_with_arguments(tool.preview, call)
     else:
         preview = "\n".join(effect.script for effect in effects if isinstance(effect, Run))
-    return clip(preview or json.dumps(given, indent=2, ensure_ascii=False), MAX_DIFF_CHARS)
+    return clip(call.app.mask(preview or json.dumps(given, indent=2, ensure_ascii=False)), MAX_DIFF_CHARS)

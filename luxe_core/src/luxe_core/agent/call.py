@@ -50,6 +50,9 @@ class Call:
     async def write(self, path: Path, content: bytes) -> bytes:
         """Write a file that the tool declared, as plugins such as formatters rewrite it. Returns what was written."""
         final = await self.app.plugins.rewrite_async(hooks.luxe_rewrite_file, call=self, path=path, content=content)
+        mask = self.app.secrets.mask_text.encode()
+        if final is not content and final.count(mask) > content.count(mask):  # it took a program's masked output
+            final = content
         if len(final) < _QUICK_WRITE_BYTES:
             write_file(path, final)
         else:

@@ -48,6 +48,7 @@ async def open_session(
     session = Session(app, state, mode=starting_mode, pick=pick, overrides=overrides, parent=parent, user=user)
     session.tools = _choose_tools(session, tools, extra_tools)
     check_entry(session, starting_mode)
+    app.plugins.call(hooks.luxe_find_secrets, app=app, output="")
     if not user:
         await session.selection.prepare()
     elif session.selection.name:  # a person can still choose one, but a misspelt name is said now
@@ -86,6 +87,7 @@ def _replay(app: App, session_id: str) -> SessionState:
     state = SessionState()
     for record in store.load(session_id):
         state.apply(record)
+    app.secrets.has_masked |= any(app.secrets.mask_text in message.text for message in state.history.messages)
     return state
 
 

@@ -17,6 +17,7 @@ from ..spec.messages import AssistantMessage, Message, Part, Reasoning, Text, To
 from ..spec.models import Model, Request
 from ..spec.reply import ReplyBuilder
 from ..system.deadlines import paused
+from .masking import MaskedDeltas
 from .retries import Retries
 from .timing import Pauses, unless_stalled
 
@@ -107,9 +108,8 @@ class _Tries:
     async def _try_once(self) -> AssistantMessage:
         session, model = self._session, self._request.model
         request = await self._plugins.rewrite_async(hooks.luxe_rewrite_request, request=self._request)
-        builder = ReplyBuilder(
-            (lambda delta: None) if request.is_aside else session.emit, self._bill, request.thinking_tags
-        )
+        deltas = MaskedDeltas(session.app.secrets, (lambda delta: None) if request.is_aside else session.emit)
+        builder = ReplyBuilder(deltas.add, self._bill, request.thinking_tags)
         try:
             request = await self._stream(request, builder)
             await self._plugins.call_async(
@@ -118,11 +118,13 @@ class _Tries:
             reply = builder.finish(model.name)
             reply = await self._plugins.rewrite_async(hooks.luxe_rewrite_reply, request=request, reply=reply)
         except asyncio.CancelledError:
-            said = builder.text_so_far
+            deltas.flush()
+            said = session.app.mask(builder.text_so_far)
             if said.strip() and not request.is_aside:
                 session.emit(AssistantMessage((Text(said),), model.name, stop="cancelled"))
             raise
         finally:
+            deltas.flush()
             self._bill(builder)
         session.app.models.answered.add(model.provider)
         if reply.stop == "refusal" and self._retries.has_another_for("declined"):

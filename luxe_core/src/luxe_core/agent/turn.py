@@ -18,6 +18,7 @@ from .briefing import fit_brief, gather_context
 from .execution import fit_images
 from .history import UNFINISHED
 from .inbox import Inbox
+from .masking import masked_reply
 from .repeats import Repeats
 from .requests import next_reply
 from .rounds import run_round
@@ -79,6 +80,7 @@ class Turn:
         self._inbox.unsent = None
         prompt = await self._plugins.rewrite_async(hooks.luxe_rewrite_prompt, session=session, prompt=prompt)
         images = await fit_images(session, images)
+        self._plugins.call(hooks.luxe_find_secrets, app=session.app, output="")
         await fit_brief(session, self._state)
         session.emit(UserMessage(session.app.mask(prompt), images))
         self._inbox.turn_begins()
@@ -142,8 +144,9 @@ class Turn:
                         return self._end("context", f"Stopped: the request is too large. {error}")
                     break
             else:
-                self._last_text = reply.text
-                session.emit(reply)
+                masked = masked_reply(session.app.secrets, reply)
+                self._last_text = masked.text
+                session.emit(masked)
                 return reply
         size = f"about {session.history.tokens:,} tokens, in a window of {session.model.window:,}"
         return self._end("context", f"Stopped: the context is full ({size}). Compact it or start a new session.")

@@ -425,3 +425,6 @@ class _CommandPolicy:
 
     def confinement(self) -> Confinement | None:
         return self._app.service(Confinement)
+
+    def find_secrets(self, output: str) -> None:
+        self._app.plugins.call(hooks.luxe_find_secrets, app=self._app, output=output)

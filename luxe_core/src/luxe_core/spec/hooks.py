@@ -273,6 +273,11 @@ def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
 
 
 @hookspec
+def luxe_find_secrets(app: App, output: str) -> None:
+    """Add to `app.secrets`, quickly. Called before a program's `output` is masked, and with "" before a prompt is."""
+
+
+@hookspec
 def luxe_environment(app: App, env: Mapping[str, str]) -> Mapping[str, str] | None:
     """Variables to set for a confined command, which would otherwise get `env`. Called before each one starts."""
 

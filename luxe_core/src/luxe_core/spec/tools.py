@@ -75,6 +75,7 @@ class Tool:
     listed: bool = True
     replaces: bool = False
     subject: Callable[[Json], str] | None = None
+    takes_masks: bool = False
 
     def _inputs(self) -> dict[str, inspect.Parameter]:
         """The parameters that the model fills in. Luxe supplies `call`."""
@@ -123,6 +124,7 @@ def tool(
     listed: bool = True,
     replaces: bool = False,
     subject: Callable[[Json], str] | None = None,
+    takes_masks: bool = False,
 ) -> Callable[[ToolFunction], Tool]:
     """Make a tool of a function: the model reads its docstring and signature. One that is not async runs in a thread.
 
@@ -131,11 +133,12 @@ def tool(
     An `essential` tool cannot be turned off. One that is not `listed` is accepted from a model, but not offered.
     One that `replaces` takes the place of any other plugin's tool with its name.
     `subject` gives the words that stand for a call in a list of steps. It gets the arguments as sent, unchecked.
+    A call that does more than read is refused if it holds a secret's mask, unless its tool `takes_masks` itself.
     """
 
     def decorate(function: ToolFunction) -> Tool:
         description = " ".join((function.__doc__ or "").split())
-        title = name or function.__name__
-        return Tool(title, description, function, effects, preview, kind, essential, listed, replaces, subject)
+        options = (kind, essential, listed, replaces, subject, takes_masks)
+        return Tool(name or function.__name__, description, function, effects, preview, *options)
 
     return decorate

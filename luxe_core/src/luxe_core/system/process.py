@@ -10,6 +10,7 @@ from typing import IO, cast
 from attrs import frozen
 
 from .reaper import Reaper
+from .secrets import Secrets
 from .threads import in_thread
 
 _PIPE_BYTES = 1 << 20  # the most that a pipe can hold
@@ -25,7 +26,7 @@ class Completed:
 
 
 class Process:
-    """A running program. Its output is kept as a head and a tail of `limit` bytes in all."""
+    """A running program. Its output is kept as a head and a tail of `limit` bytes in all, and given out masked."""
 
     def __init__(
         self,
@@ -34,6 +35,8 @@ class Process:
         mark: str,
         limit: int,
         on_output: Callable[[str], None] | None,
+        secrets: Secrets,
+        find_secrets: Callable[[str], None],
     ) -> None:
         self.pid = popen.pid
         # With `talk`, these two are the caller's, and the output that is kept here is stderr.
@@ -41,6 +44,8 @@ class Process:
         self.stdout = popen.stdout if popen.stderr else None
         self._reaper, self._mark = reaper, mark
         self._limit, self._on_output = limit, on_output
+        self._secrets, self._find_secrets = secrets, find_secrets
+        self._unshown = self._untaken = ""  # each may be the start of a secret, so it waits for what follows
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._pipe = cast(IO[bytes], popen.stderr or popen.stdout)
@@ -70,7 +75,8 @@ class Process:
             del self._tail[:excess]
             self._dropped += excess
         if self._on_output:
-            self._on_output(self._decoder.decode(data))
+            text, self._unshown = self._secrets.mask_so_far(self._unshown + self._decoder.decode(data))
+            self._on_output(text)
 
     def _close_pipe(self) -> None:
         if not self._pipe.closed:
@@ -87,10 +93,22 @@ class Process:
     def take_output(self) -> str:
         """The output since this was last called."""
         self._read()
-        gap = f"\n[... {self._dropped:,} bytes left out ...]\n".encode() if self._dropped else b""
-        text = (self._head + gap + self._tail).decode(errors="replace")
+        head, tail, dropped = self._head, self._tail, self._dropped
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
-        return text
+        before_gap, after_gap = (head, tail) if dropped else (b"", head + tail)
+        start, rest = before_gap.decode(errors="replace"), after_gap.decode(errors="replace")
+        if text := start + rest:
+            self._find_secrets(text)  # the program may have made a file of them
+        if dropped:
+            start = self._secrets.mask_excerpt(self._untaken + start, cut_after=True)
+            text = f"{start}\n[... {dropped:,} bytes left out ...]\n{self._secrets.mask_excerpt(rest, cut_before=True)}"
+        else:
+            text = self._untaken + text
+        if self.code is None:
+            text, self._untaken = self._secrets.mask_so_far(text)
+            return text
+        self._untaken = ""
+        return self._secrets.mask(text)
 
     async def wait(self, timeout: float | None = None) -> bool:
         """Wait for the program itself, not for children that hold its pipe. False if it still runs."""
@@ -98,14 +116,16 @@ class Process:
         return self._exit.done()
 
     async def kill(self) -> None:
-        """End it and everything that it started."""
-        self._reaper.kill(self.pid, self._mark)
+        """End it and everything that it started: with SIGTERM, and after two seconds with SIGKILL."""
+        await self._reaper.end(self.pid, self._mark)
         await self.wait(5)
         self.release()
 
     def release(self) -> None:
         """Stop following it. Children that it left running are still ended with the application."""
         self._read()
+        if self._on_output and self._unshown:
+            self._on_output(self._secrets.mask(self._unshown))
         self._on_output = None
         self._reaper.forget_if_ended(self.pid)
 

@@ -36,6 +36,9 @@ class CommandPolicy(Protocol):
 
     def confinement(self) -> Confinement | None: ...
 
+    def find_secrets(self, output: str) -> None:
+        """Bring the known secrets up to date, before a program's output is masked."""
+
 
 class Runner:
     """Starts a workspace's programs, and ends whatever is left of them when it closes."""
@@ -71,16 +74,17 @@ class Runner:
             confinement = self._policy.confinement()
             variables |= self._policy.added_variables(variables)
         spawn = confinement.spawn if confinement else subprocess.Popen
-        popen = spawn(
-            argv,
-            cwd=cwd or self._root,
-            env=variables,
-            stdin=subprocess.PIPE if talk else subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE if talk else subprocess.STDOUT,
-            start_new_session=True,
-        )
-        return Process(self._reaper, popen, mark, limit, on_output)
+        with self._reaper.marking(mark):
+            popen = spawn(
+                argv,
+                cwd=cwd or self._root,
+                env=variables,
+                stdin=subprocess.PIPE if talk else subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE if talk else subprocess.STDOUT,
+                start_new_session=True,
+            )
+        return Process(self._reaper, popen, mark, limit, on_output, self._secrets, self._policy.find_secrets)
 
     async def run(
         self,
@@ -104,10 +108,12 @@ class Runner:
             else:
                 await process.kill()
         code = -signal.SIGKILL if process.code is None else process.code
+        if not finished and code == 0:  # it took the signal calmly, which is no success
+            code = -signal.SIGTERM
         output = process.take_output()
         if confined and code != 0:
             output = self._with_confinement_hint(output)
-        return Completed(code, self._secrets.mask(output), timed_out=not finished)
+        return Completed(code, output, timed_out=not finished)
 
     def _with_confinement_hint(self, output: str) -> str:
         confinement = self._policy.confinement()

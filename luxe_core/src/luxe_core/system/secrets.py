@@ -1,21 +1,63 @@
-"""Keeping the keys that Luxe knows out of history, logs and screens."""
+"""Keeping known secrets out of all that Luxe sends, stores or shows."""
 
+import json
 import os
+import re
+from binascii import b2a_base64
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+from urllib.parse import quote
 
+MASK = "[masked]"
 _SHORTEST = 8  # anything shorter is a placeholder such as "x", and masking it would garble text
+_SHORTEST_PIECE = 10
+_SWITCHES_IN_A_PIECE = 3  # between digits, small letters and capitals. Words have fewer.
+_ENCODED_LENGTHS = range(12, 256)
+_COLOUR = r"\x1b\[[\d;]*[mK]"
+_MASK_AS_A_VALUE = rf"(?i)(pass(word|wd)?|secret|token|key)[\"']?\s*[=:]\s*[\"']?(?-i:{re.escape(MASK)})"
 
 
 class Secrets:
-    """The values that are masked wherever Luxe sends, stores or shows text."""
+    """The values that are masked wherever Luxe sends, stores or shows text.
+
+    A value is also found as JSON, a URL or base64 spells it, and by its start or end where a program has cut it
+    short. Masking never changes the number of lines.
+    """
+
+    mask_text = MASK  # what stands in for a secret
 
     def __init__(self) -> None:
         self.variables: set[str] = set()  # left out of commands' environment, unless `shell.pass_env` names them
-        self._values: list[str] = []
+        self.has_masked = False  # until then, a mask in the model's words is only text
+        self._added: set[str] = set()
+        # Other threads mask too, so these are replaced and never changed.
+        self._replacements: dict[str, str] = {}  # by each spelling of a secret, the longest first
+        self._starts: dict[str, str] = {}  # each secret by a piece that no ordinary text holds
+        self._ends: dict[str, str] = {}
+        self._probes: tuple[str, ...] = ()  # a text with none of these holds no secret
 
-    def add(self, *values: str) -> None:
-        """Mask these from now on."""
-        fresh = {value.strip() for value in values if len(value.strip()) >= _SHORTEST}
-        self._values = sorted(fresh.union(self._values), key=len, reverse=True)
+    def add(self, *values: str, after: str = "") -> None:
+        """Mask these from now on. With `after`, such as "PASSWORD=", only where they follow that text."""
+        lines = {after + line.strip() for value in values for line in value.splitlines()}
+        fresh = {line for line in lines - self._added if len(line) >= _SHORTEST and line not in MASK}
+        if not fresh:
+            return
+        self._added |= fresh
+        replacements, starts, ends = dict(self._replacements), dict(self._starts), dict(self._ends)
+        probes = set(self._probes)
+        for secret in fresh:
+            if after:
+                replacements[secret] = after + MASK
+                probes.add(secret)
+                continue
+            others = set(_other_spellings(secret)) - {secret}
+            replacements |= dict.fromkeys((secret, *others), MASK)
+            start, end = _telling_start(secret), _telling_start(secret[::-1])[::-1]
+            starts[start], ends[end] = secret, secret
+            probes |= {start, end, *others}
+        self._replacements = dict(sorted(replacements.items(), key=lambda item: -len(item[0])))
+        self._starts, self._ends, self._probes = starts, ends, tuple(probes)
 
     def hide_variable(self, name: str) -> None:
         """Mask an environment variable's value, and keep it from commands."""
@@ -24,8 +66,115 @@ class Secrets:
             self.add(value)
 
     def mask(self, text: str) -> str:
-        """The text with each known secret replaced."""
-        for value in self._values:
-            text = text.replace(value, "[masked]")
+        """The text with each known secret replaced, fit to be sent or stored."""
+        text = self.mask_verbatim(self._uncoloured_if_secret(text))
         # A lone surrogate, from a file name or a model, could be neither sent nor stored.
         return text if text.isascii() else text.encode(errors="replace").decode()
+
+    def mask_verbatim(self, text: str) -> str:
+        """The text with each known secret replaced, and nothing else changed."""
+        if not self._holds_secret(text):
+            return text
+        self.has_masked = True
+        return self._mask_pieces(self._mask_whole(text))
+
+    def mask_json(self, value: Any) -> Any:
+        """A copy of parsed JSON, with each string in it masked."""
+        if isinstance(value, dict):
+            return {key: self.mask_json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_json(item) for item in value]
+        return self.mask_verbatim(value) if isinstance(value, str) else value
+
+    def mask_excerpt(self, text: str, *, cut_before: bool = False, cut_after: bool = False) -> str:
+        """Mask a text that was cut out of a longer one, and drop what may be part of a secret at the cuts."""
+        text = self.mask(text)
+        if cut_after:
+            text = text[: len(text) - self._unfinished(text)]
+        if cut_before:
+            ending = text[: max(map(len, self._replacements), default=0)][::-1]
+            text = text[max((_overlap(ending, secret[::-1]) for secret in self._replacements), default=0) :]
+        return text
+
+    def mask_so_far(self, text: str) -> tuple[str, str]:
+        """For text that comes in pieces: what can be shown now, and what to put in front of the next piece."""
+        text = self._uncoloured_if_secret(text)
+        if not self._unfinished(text):
+            return self.mask_verbatim(text), ""
+        whole = self._mask_whole(text)
+        self.has_masked |= whole != text
+        ready = len(whole) - self._unfinished(whole)
+        return self.mask_verbatim(whole[:ready]), whole[ready:]
+
+    def stands_for_secret(self, text: str) -> bool:
+        """Whether a model's text holds a mask where it must have meant a value that it has not seen."""
+        return MASK in text and (self.has_masked or re.search(_MASK_AS_A_VALUE, text) is not None)
+
+    def _holds_secret(self, text: str) -> bool:
+        return len(text) >= _SHORTEST and any(map(text.__contains__, self._probes))
+
+    def _uncoloured_if_secret(self, text: str) -> str:
+        """Colour codes can stand in the middle of a secret, as they do when grep marks a match."""
+        if "\x1b[" in text and self._holds_secret(plain := re.sub(_COLOUR, "", text)):
+            return plain
+        return text
+
+    def _mask_whole(self, text: str) -> str:
+        for spelling, replacement in self._replacements.items():
+            text = text.replace(spelling, replacement)
+        return text
+
+    def _mask_pieces(self, text: str) -> str:
+        for start, secret in self._starts.items():
+            text = _mask_from(text, start, secret)
+        for end, secret in self._ends.items():
+            if end in text:
+                text = _mask_from(text[::-1], end[::-1], secret[::-1], MASK[::-1])[::-1]
+        return text
+
+    def _unfinished(self, text: str) -> int:
+        """How many characters at the text's end may be the start of a secret."""
+        if text.endswith("\n"):
+            return 0
+        return max((_overlap(text, secret) for secret in self._replacements), default=0)
+
+
+def _overlap(text: str, secret: str) -> int:
+    """The length of the longest start of `secret`, short of the whole, with which `text` ends."""
+    at = text.find(secret[0], max(0, len(text) - len(secret) + 1))
+    while at >= 0 and not secret.startswith(text[at:]):
+        at = text.find(secret[0], at + 1)
+    return 0 if at < 0 else len(text) - at
+
+
+def _mask_from(text: str, start: str, secret: str, mask: str = MASK) -> str:
+    """Mask each `start`, together with as much of the rest of the secret as follows it."""
+    first, *others = text.split(start)
+    rest = secret.removeprefix(start)
+    return mask.join([first, *(other[_shared_start(other, rest) :] for other in others)])
+
+
+def _shared_start(text: str, wanted: str) -> int:
+    return next((at for at, character in enumerate(wanted) if text[at : at + 1] != character), len(wanted))
+
+
+def _telling_start(secret: str) -> str:
+    """The shortest start of a secret that is too random for ordinary text, or else all of it."""
+    switches = 0
+    for length, (one, following) in enumerate(pairwise(secret), start=2):
+        is_same_sort = (one.isdigit(), one.isupper()) == (following.isdigit(), following.isupper())
+        if one.isalnum() and following.isalnum() and not is_same_sort:
+            switches += 1
+        if switches >= _SWITCHES_IN_A_PIECE and length >= _SHORTEST_PIECE:
+            return secret[:length]
+    return secret
+
+
+def _other_spellings(secret: str) -> Iterator[str]:
+    data = secret.encode(errors="replace")
+    yield from (json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(data, safe=""))
+    if len(data) in _ENCODED_LENGTHS:
+        # Base64 takes three bytes at a time, so the spelling depends on how many came before the secret.
+        for skipped in range(3):
+            whole_groups = (len(data) - skipped) // 3
+            yield b2a_base64(data[skipped : skipped + 3 * whole_groups], newline=False).decode()

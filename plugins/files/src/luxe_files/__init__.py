@@ -44,7 +44,7 @@ def _preview_write(call: Call, path: str, content: str) -> str:
     return plan_write(call, path, content).diff()
 
 
-@tool(effects=_write_effects, preview=_preview_write, kind="edit", essential=True)
+@tool(effects=_write_effects, preview=_preview_write, kind="edit", essential=True, takes_masks=True)
 async def write(
     call: Call, path: Annotated[str, "Relative to the workspace"], content: Annotated[str, "The file's whole text"]
 ) -> Output:
@@ -71,7 +71,7 @@ def _preview_edit(
     return plan_edit(call, path, requested_edits(old_string, new_string, replace_all, edits)).diff()
 
 
-@tool(effects=_edit_effects, preview=_preview_edit, kind="edit", essential=True)
+@tool(effects=_edit_effects, preview=_preview_edit, kind="edit", essential=True, takes_masks=True)
 async def edit(
     call: Call,
     path: str,
@@ -105,7 +105,9 @@ def _patched_files(arguments: Json) -> str:
 
 
 # Not listed: a plugin that knows which models were trained on this format offers it to those.
-@tool(effects=_patch_effects, preview=_preview_patch, subject=_patched_files, kind="edit", listed=False)
+@tool(
+    effects=_patch_effects, preview=_preview_patch, subject=_patched_files, kind="edit", listed=False, takes_masks=True
+)
 async def apply_patch(call: Call, input: Annotated[str, "The whole patch"]) -> Output:
     """Add, change, move or delete files: all or none. Between the lines `*** Begin Patch` and `*** End Patch`, give
     each file a line `*** Add File: PATH` (then its lines, each after +), `*** Delete File: PATH`, or `*** Update File:

@@ -16,6 +16,7 @@ from .paths import locate, locate_for_writing, require_regular_file, require_roo
 from .reading import is_binary
 from .seen import MAX_FILE_BYTES, changed_since_seen
 from .splicing import RAW_BYTES
+from .unmasking import with_secrets_restored
 
 
 @frozen
@@ -48,8 +49,10 @@ def plan_write(call: Call, name: str, content: str) -> FileChange:
         raise ToolError(f"{name} names a folder. Give a file's path; its folders are made for you.")
     if not path.exists():
         require_room_for_file(call, path, name)
+        content = with_secrets_restored(call, name, "", content)
         return FileChange(name, path, None, content.encode(errors="replace"), f"Created {name}.")
     before = load_for_replacing(call, path, name)
+    content = with_secrets_restored(call, name, before.decode("utf-8-sig", errors="replace"), content)
     return FileChange(name, path, before, _in_format_of(name, before, content), f"Replaced {name}.")
 
 
@@ -96,6 +99,7 @@ def plan_edit(call: Call, name: str, edits: Sequence[Edit]) -> FileChange:
 
     def make_edits(text: str) -> str:
         nonlocal places
+        places = 0
         for number, edit in enumerate(edits, start=1):
             try:
                 text, count = replace(text, edit.old_string, edit.new_string, everywhere=edit.replace_all)
@@ -106,18 +110,24 @@ def plan_edit(call: Call, name: str, edits: Sequence[Edit]) -> FileChange:
             places += count
         return text
 
-    after = change_text(name, before, make_edits)
+    after = change_text(call, name, before, make_edits)
     summary = f"Edited {name} in {places} places." if places > 1 else f"Edited {name}."
     return FileChange(name, path, before, after, summary)
 
 
-def change_text(name: str, before: bytes, change: Callable[[str], str]) -> bytes:
-    """Run `change` on a file's text, and keep its byte order mark and its encoding."""
+def change_text(call: Call, name: str, before: bytes, change: Callable[[str], str]) -> bytes:
+    """Run `change` on a file's text, and keep its byte order mark, its encoding and its secrets."""
     if is_binary(before):
         raise ToolError(f"{name} is binary or UTF-16, and cannot be edited as text. Use iconv or a script in bash.")
     mark = codecs.BOM_UTF8 if before.startswith(codecs.BOM_UTF8) else b""
     text = before.removeprefix(mark).decode(errors="surrogateescape")
-    changed = change(text)
+    try:
+        changed = change(text)
+    except ToolError:  # the model may have copied a mask, and an error that quotes the file must not cut a secret
+        if (as_seen := call.app.secrets.mask_verbatim(text)) == text:
+            raise
+        changed = change(as_seen)
+    changed = with_secrets_restored(call, name, text, changed)
     is_other_encoding = not text.isascii() and re.search(f"[{RAW_BYTES}]", text)
     if is_other_encoding and (added := _utf8_characters(changed) - _utf8_characters(text)):
         raise ToolError(

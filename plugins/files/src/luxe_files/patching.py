@@ -57,10 +57,10 @@ class _Plan:
     def _update(self, section: Section, path: Path) -> None:
         name, new_name = section.name, section.new_name
         before = self._content(path, name)
+        after = before
         try:
-            after = (
-                change_text(name, before, lambda text: apply_hunks(text, section.hunks)) if section.hunks else before
-            )
+            if section.hunks:
+                after = change_text(self._call, name, before, lambda text: apply_hunks(text, section.hunks))
         except ToolError as error:
             raise ToolError(f"The patch was not applied, because of {name}. {error}") from None
         new_path = locate_for_writing(self._call, new_name) if new_name else path

@@ -33,14 +33,14 @@ async def read_path(call: Call, name: str, offset: int, limit: int) -> Output:
     if offset < 1 or limit < 1:
         raise ToolError("offset is a line number, from 1, and limit is at least 1. For a file's end, use tail in bash.")
     # Taken first: if the file changes during the read, the agent has not seen the change.
-    seen, output = await in_thread(lambda: (fingerprint_file(path), _read(path, name, offset, limit, call.limit)))
+    seen, output = await in_thread(lambda: (fingerprint_file(path), _read(call, path, name, offset, limit)))
     remember(call, path, seen)
     if path != call.path(name):
         return Output(f"[The file's exact name is {shown(call, path)}]\n{output.text}", output.images)
     return output
 
 
-def _read(path: Path, name: str, offset: int, limit: int, room: int) -> Output:
+def _read(call: Call, path: Path, name: str, offset: int, limit: int) -> Output:
     if image := Image.load(path):
         return Output(f"{name} ({image.media_type})", (image,))
     with path.open("rb") as file:
@@ -50,7 +50,7 @@ def _read(path: Path, name: str, offset: int, limit: int, room: int) -> Output:
             raise ToolError(f"{name} is binary or UTF-16 ({size:,} bytes). Look at it with file, xxd or iconv in bash.")
         file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
         skipped = _skip_lines(file, offset - 1)
-        if text := _numbered(file, offset, limit, room - _ROOM_FOR_REMARKS):
+        if text := _numbered(call, file, offset, limit):
             return Output(text)
     if offset > 1:
         raise ToolError(f"{name} has fewer than {offset} lines. Use an offset of at most {max(skipped, 1)}.")
@@ -70,8 +70,9 @@ def _skip_lines(file: BinaryIO, count: int) -> int:
     return skipped
 
 
-def _numbered(file: BinaryIO, first: int, limit: int, room: int) -> str:
-    """Up to `limit` numbered lines within `room` characters. A line that is asked for alone may fill it."""
+def _numbered(call: Call, file: BinaryIO, first: int, limit: int) -> str:
+    """As many of `limit` numbered lines as the result has room for. A line that is asked for alone may fill it."""
+    room = call.limit - _ROOM_FOR_REMARKS
     lines: list[str] = []
     widest = max(100, room - _ROOM_FOR_REMARKS)
     width = widest if limit == 1 else min(_LINE_BYTES, widest)
@@ -80,6 +81,7 @@ def _numbered(file: BinaryIO, first: int, limit: int, room: int) -> str:
         line = f"{number}\t" + raw.decode(errors="replace").removesuffix("\n").removesuffix("\r")
         too_long = len(raw) == width and not raw.endswith(b"\n")
         if too_long:
+            line = call.app.secrets.mask_excerpt(line, cut_after=True)
             line += f" [line cut; for more use offset={number} limit=1, or cut -c in bash]"
         room -= len(line) + 1
         if lines and (room < 0 or len(lines) == limit):

@@ -156,7 +156,8 @@ def _result_lines(call: Call, found: _Found, query: Query, *, named_file: bool) 
                     yield "--"
                 previous = (name, number)
                 separator = ":" if line["column"] else "-"
-                yield f"{name}{separator}{number}{separator}{_excerpt(line['text'], int(line['column'] or 0))}"
+                text = _excerpt(call, line["text"], int(line["column"] or 0))
+                yield f"{name}{separator}{number}{separator}{text}"
 
     if query.files_only:
         lines = fitted(call, file_names())
@@ -179,7 +180,9 @@ def _output_lines(found: _Found) -> Iterator[re.Match[bytes]]:
                 yield line
 
 
-def _excerpt(text: bytes, column: int) -> str:
+def _excerpt(call: Call, text: bytes, column: int) -> str:
     """A line, or the part of a long one that is around the match."""
     start = max(0, column - _LINE_BYTES // 3) if len(text) > _LINE_BYTES else 0
-    return text[start : start + _LINE_BYTES].decode("utf-8-sig", errors="replace").rstrip("\r")
+    end = start + _LINE_BYTES
+    part = text[start:end].decode("utf-8-sig", errors="replace").rstrip("\r")
+    return call.app.secrets.mask_excerpt(part, cut_before=start > 0, cut_after=end < len(text))

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     import click
 
     from luxe_guard.policy import Policy
+    from luxe_guard.secret_sources import SecretSources
     from luxe_guard.watch import Watch
 
 _OWN_FOLDERS = "a workspace that holds Luxe's own folders"
@@ -27,6 +28,13 @@ def _watch(app: App) -> Watch:
     from luxe_guard.watch import watch_of
 
     return watch_of(app)
+
+
+def _secret_sources(app: App) -> SecretSources:
+    from luxe_guard.secret_sources import SecretSources
+
+    has_rules = bool(app.settings(PermissionSettings).read)  # without any, the policy need not load yet
+    return SecretSources(app, lambda path: has_rules and app.shared(_policy).secrets.is_released(path))
 
 
 def _workspace_is_agreed(app: App) -> bool:
@@ -76,7 +84,6 @@ def luxe_environment(app: App, env: Mapping[str, str]) -> Mapping[str, str]:
 @hookimpl
 async def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
     if call.session.confined and not only_reads(effects):
-        call.app.shared(_policy).secrets.mask_dotenv_lines()
         await _watch(call.app).before_call(call.session)
 
 
@@ -90,3 +97,17 @@ async def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> str | None
 @hookimpl
 async def luxe_after_turn(session: Session) -> None:
     await _watch(session.app).after_turn(session)
+
+
+@hookimpl
+def luxe_find_secrets(app: App, output: str) -> None:
+    sources = app.shared(_secret_sources)
+    if output:
+        sources.before_output(output)
+    else:
+        sources.before_prompt()
+
+
+@hookimpl(specname="luxe_before_tool")
+def luxe_find_secrets_for_call(call: Call, effects: tuple[Effect, ...]) -> None:
+    call.app.shared(_secret_sources).before_call(effects)

@@ -1,0 +1,185 @@
+"""Finding the secrets to mask: in the environment, the workspace's `.env` files and the user's credential files."""
+
+import codecs
+import os
+import re
+import stat
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from itertools import islice
+
+from luxe_core import App, Effect, Run, Write, is_secrets_file
+from luxe_guard.secret_values import Found, secrets_of_text, secrets_of_variable
+
+_IN_HOME = (
+    *(".netrc", ".git-credentials", ".config/git/credentials", ".gitconfig", ".pgpass", ".my.cnf", ".env", ".envrc"),
+    *(".npmrc", ".yarnrc.yml", ".pypirc", ".config/pip/pip.conf", ".cargo/credentials.toml", ".cargo/credentials"),
+    *(".gem/credentials", ".m2/settings.xml", ".gradle/gradle.properties", ".config/composer/auth.json"),
+    *(".aws/credentials", ".aws/config", ".kube/config", ".docker/config.json", ".config/containers/auth.json"),
+    *(".config/gcloud/application_default_credentials.json", ".azure/msal_token_cache.json", ".vault-token"),
+    *(".terraform.d/credentials.tfrc.json", ".config/gh/hosts.yml", ".config/glab-cli/config.yml"),
+    *(".cache/huggingface/token", ".ssh/id_rsa", ".ssh/id_ecdsa", ".ssh/id_ed25519"),
+)
+_NAMED_BY_VARIABLE = (
+    *("KUBECONFIG", "AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS"),
+    *("NPM_CONFIG_USERCONFIG", "NETRC", "PGPASSFILE"),
+)
+# In a project these are settings that the agent may read, and that may hold a secret among the rest.
+_MIXED_FILES = frozenset({".envrc", ".npmrc", ".yarnrc.yml"})
+_TEMPLATE = r"(?i)env(rc)?\b.*\b(example|sample|template|tmpl|dist)$|^(example|sample|template)\.env$"
+_NOT_THE_PROJECTS = frozenset({".git", ".luxe", "node_modules", "__pycache__", "site-packages", ".cache", ".next"})
+_SIGNS_OF_A_BUILT_FOLDER = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
+_MOST_FILE_BYTES = 1_000_000
+_MOST_FOLDERS = 100_000
+_QUICK_WALK_SECS = 0.003
+_ALWAYS_CHECKED = 8  # of the top folders, and of the project's files
+_REST_PER_SWEEP = 100  # the time between two looks at everything, as a multiple of the time that one takes
+
+_Stamp = tuple[int, int] | None
+
+
+class SecretSources:
+    """Keeps a workspace's known secrets up to date. A secret stays known after its file has changed."""
+
+    def __init__(self, app: App, is_released: Callable[[str], bool]) -> None:
+        """`is_released` tells whether the user has allowed a path to be read."""
+        self._secrets, self._is_released = app.secrets, is_released
+        self._top = str(app.workspace)
+        self._folders: dict[str, _Stamp] = {}  # the top ones first
+        self._unwalked = deque([self._top])
+        self._project_files: dict[str, _Stamp] = {}
+        home = os.path.expanduser("~")
+        named = [path for name in _NAMED_BY_VARIABLE for path in os.environ.get(name, "").split(os.pathsep) if path]
+        remotes = f"{app.current_workspace.main_checkout}/.git/config"
+        self._other_files: dict[str, _Stamp] = dict.fromkeys([remotes, *named, *(f"{home}/{one}" for one in _IN_HOME)])
+        self._next_sweep = 0.0
+        self._expects_change = False
+        self._add(found for name, value in os.environ.items() for found in secrets_of_variable(name, value))
+
+    def before_prompt(self) -> None:
+        """The user is waiting, so a large workspace's deeper folders are left for the first call."""
+        self._check()
+        self._walk(time.monotonic() + _QUICK_WALK_SECS)
+
+    def before_call(self, effects: Sequence[Effect]) -> None:
+        if not any(isinstance(effect, Run) for effect in effects):  # a program's output gets a look of its own
+            self._check()
+        self._walk()
+        subjects = [effect.script for effect in effects if isinstance(effect, Run)]
+        subjects += [effect.path.name for effect in effects if isinstance(effect, Write)]
+        self._expects_change |= any(".env" in subject for subject in subjects)
+
+    def before_output(self, output: str) -> None:
+        self._check()
+        self._walk()
+        if "diff --git " in output:
+            self._add_from_diff(output)
+
+    def _check(self) -> None:
+        """Look for changes: in the likeliest places always, and everywhere as often as takes 1% of the time."""
+        if self._expects_change or time.monotonic() >= self._next_sweep:
+            began = time.thread_time()
+            self._unwalked.extend(_changed(self._folders))
+            changed_files = _changed(self._project_files) + _changed(self._other_files)
+            self._expects_change = False
+            self._next_sweep = time.monotonic() + (time.thread_time() - began) * _REST_PER_SWEEP
+        else:
+            self._unwalked.extend(_changed(self._folders, _ALWAYS_CHECKED))
+            changed_files = _changed(self._project_files, _ALWAYS_CHECKED) + _changed(self._other_files, 1)
+        for path in changed_files:
+            self._read(path)
+
+    def _walk(self, deadline: float = float("inf")) -> None:
+        while self._unwalked:
+            with suppress(OSError):
+                self._list(self._unwalked.popleft())
+            if time.monotonic() > deadline and len(self._folders) > _ALWAYS_CHECKED:
+                return
+
+    def _list(self, folder: str) -> None:
+        self._folders[folder] = _stamp(folder)
+        entries = list(os.scandir(folder))
+        if folder != self._top and any(entry.name in _SIGNS_OF_A_BUILT_FOLDER for entry in entries):
+            return
+        for entry in entries:
+            if entry.is_dir(follow_symlinks=False):
+                is_new = entry.path not in self._folders and entry.name not in _NOT_THE_PROJECTS
+                if is_new and len(self._folders) < _MOST_FOLDERS:
+                    self._unwalked.append(entry.path)
+            elif _may_hold_secrets(entry.name) and entry.path not in self._project_files:
+                self._project_files[entry.path] = _stamp(entry.path)
+                self._read(entry.path)
+
+    def _read(self, path: str) -> None:
+        if self._is_released(path) or not (text := _text_of(path)):
+            return
+        name = os.path.basename(path).lower()
+        if name in ("token", ".vault-token"):
+            text = f"token={text}"
+        elif name == ".pgpass":
+            text = re.sub(r"(?m)^(?:[^:\n]*:){4}", "password=", text)
+        if "env" in name or name.startswith(".dev.vars"):
+            self._add_dotenv(path, text)
+        else:
+            self._add(secrets_of_text(text, is_dotenv=False))
+
+    def _add_from_diff(self, output: str) -> None:
+        """A diff shows the values that a secrets file had in some commit, which may be in no file now."""
+        for section in output.split("diff --git ")[1:]:
+            header, _, changes = re.sub(r"\x1b\[[\d;]*m", "", section).partition("\n")
+            path = os.path.join(self._top, header.rpartition(" b/")[2].strip('"'))
+            if _may_hold_secrets(os.path.basename(path)) and not self._is_released(path):
+                self._add_dotenv(path, "\n".join(re.findall(r"(?m)^[-+ ](?!\+\+ |-- |   )(.*)", changes)))
+
+    def _add_dotenv(self, path: str, text: str) -> None:
+        if found := list(secrets_of_text(text, is_dotenv=True)):
+            public = _templates_in(os.path.dirname(path))
+            self._add(one for one in found if one.value not in public)
+
+    def _add(self, found: Iterable[Found]) -> None:
+        by_context: dict[str, list[str]] = {}
+        for value, after in found:
+            by_context.setdefault(after, []).append(value)
+        for after, values in by_context.items():
+            self._secrets.add(*values, after=after)
+
+
+def _may_hold_secrets(name: str) -> bool:
+    is_worth_asking = name.startswith((".", "id_")) or name.lower().endswith(".env")  # asked of every file
+    return is_worth_asking and (name.startswith(".envrc") or name in _MIXED_FILES or is_secrets_file(f"/{name}"))
+
+
+def _stamp(path: str) -> _Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_size
+
+
+def _changed(stamps: dict[str, _Stamp], count: int | None = None) -> list[str]:
+    """Those of the first `count` paths that have changed since this was last asked."""
+    changed = {path: now for path, seen in islice(stamps.items(), count) if (now := _stamp(path)) != seen}
+    stamps.update(changed)
+    return list(changed)
+
+
+def _text_of(path: str) -> str:
+    """A small regular file's text. A `.env` may be a pipe, from which a password manager serves it."""
+    with suppress(OSError):
+        if stat.S_ISREG(os.stat(path).st_mode):
+            with open(path, "rb") as file:
+                data = file.read(_MOST_FILE_BYTES)
+            is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves it
+            return data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
+    return ""
+
+
+def _templates_in(folder: str) -> str:
+    """The text of `.env.example` and the like, whose values are public."""
+    with suppress(OSError):
+        names = [name for name in os.listdir(folder) if re.search(_TEMPLATE, name)]
+        return "\n".join(_text_of(f"{folder}/{name}") for name in names)
+    return ""
