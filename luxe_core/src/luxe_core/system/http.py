@@ -130,7 +130,9 @@ class Http:
                     raise ProviderError(f"{place} redirects to {response.headers['location']}. Check base_url.")
                 if not response.is_success:
                     text = (await response.aread()).decode(errors="replace")
-                    raise self.error(response.status_code, text, response.headers)
+                    failure = HttpFailure(response.status_code, text, response.headers)
+                    # A look-up is never retried, and one that fails may be holding up the start.
+                    raise standard_error(failure) if method == "GET" else self.error(*failure)
                 yield response
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             problem = f"cannot connect to {place} ({str(error) or 'timed out'})."

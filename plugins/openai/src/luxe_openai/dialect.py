@@ -2,15 +2,12 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from typing import Literal, Self
-
-from attrs import evolve, frozen
+from typing import Literal, NamedTuple
 
 from luxe_core import ConfigError, Endpoint, Json, ProviderError, ReplyBuilder, Request, Session, structure
 
 
-@frozen
-class Dialect:
+class Dialect(NamedTuple):
     """One service's way of speaking the protocols.
 
     The fields are the `options` of a provider or a model in models.json. docs/providers.md describes each.
@@ -36,15 +33,13 @@ class Dialect:
     tool_namespace: str = ""
 
     @classmethod
-    def from_options(cls, options: Json, owner: str) -> Self:
+    def from_options(cls, options: Json, owner: str) -> "Dialect":
         """Read the options of `owner`, a provider or a model, which an error names."""
-        if not options:
-            return cls()
+        kinds = {name: kind for name, kind in cls.__annotations__.items() if name in options}
         try:
-            dialect: Self = structure(options, cls, "options")
+            return cls(**{name: structure(options[name], kind, f"options.{name}") for name, kind in kinds.items()})
         except ValueError as error:
             raise ConfigError(f"In models.json, for {owner}: {error}.") from None
-        return dialect
 
     def headers(self, endpoint: Endpoint, session_id: str = "") -> dict[str, str]:
         """The headers of a request, with the key in the place where this service looks for it."""
@@ -100,5 +95,5 @@ def _corrected(dialect: Dialect, error: ProviderError) -> Dialect:
         return dialect
     for wording, change in _CORRECTIONS.items():
         if re.search(wording, str(error), re.IGNORECASE):
-            dialect = evolve(dialect, **change)
+            dialect = dialect._replace(**change)
     return dialect

@@ -146,7 +146,8 @@ def _respond(exchange: Exchange) -> Json:
     reply = exchange.reply
     content: list[Json] = []
     if reply.reasoning:
-        signature = sign(_prefixes(exchange.body, exchange.model)[-1], reply.reasoning)
+        is_resumed = exchange.body["messages"][-1]["role"] == "assistant"  # so it adds to that message
+        signature = sign(_prefixes(exchange.body, exchange.model)[-2 if is_resumed else -1], reply.reasoning)
         content.append({"type": "thinking", "thinking": reply.reasoning, "signature": signature})
     if reply.text:
         content.append({"type": "text", "text": reply.text})

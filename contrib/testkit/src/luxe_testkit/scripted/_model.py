@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import ssl
 import threading
 from collections import deque
@@ -18,6 +19,8 @@ from ._wire import Exchange, Protocol, RefusedError, amazon_stream, check_order,
 
 MODEL_ID = "m"
 BYTES_PER_TOKEN = 4
+_IMAGE_TOKENS = 1600
+_IMAGE_DATA = re.compile(rb'(?:"data": ?"|;base64,)[\w+/=]{1000,}')
 
 Answer = str | Reply | Failure | Raw
 Step = Answer | Callable[[Request], Answer]
@@ -201,7 +204,9 @@ class ScriptedModel:
 
 
 def _tokens(request: Request) -> int:
-    return len(request.raw) // BYTES_PER_TOKEN
+    """An image takes the same few tokens however many bytes it has."""
+    text, images = _IMAGE_DATA.subn(b"", request.raw) if b"image/" in request.raw else (request.raw, 0)
+    return len(text) // BYTES_PER_TOKEN + images * _IMAGE_TOKENS
 
 
 def _encode(response: Route, protocol: Protocol) -> Raw:
