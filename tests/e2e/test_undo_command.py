@@ -8,7 +8,8 @@ def test_previews_and_changes_nothing_without_a_yes(workspace, model, luxe):
     model.script(call("bash", command="echo new | tee a.txt b.txt; rm gone.txt"), "Done.")
     luxe("--headless", "-p", "Rework it.")
     asked = luxe("undo")
-    assert asked.stdout == "Undo:\n  Rework it.\nFiles:\n  revert  a.txt\n  delete  b.txt\n  restore gone.txt\n"
+    assert asked.stdout.startswith("Undo:\n  Rework it.\nFiles that changed during a command")
+    assert asked.stdout.endswith(":\n  revert  a.txt\n  delete  b.txt\n  restore gone.txt\n")
     assert (asked.returncode, workspace.read("a.txt")) == (1, "new\n")
     assert luxe("undo", "--yes", env={"LUXE_COMMAND": "1"}).returncode == 2
 

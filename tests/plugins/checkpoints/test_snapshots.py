@@ -114,7 +114,7 @@ async def test_several_at_once_a_stale_lock_and_a_damaged_index_do_no_harm(works
 
 async def test_a_newer_format_is_refused(workspace, snapshots):
     await snapshots.take()
-    (store_of(workspace) / "format.json").write_text('{"version": 2}')
+    (store_of(workspace) / "format.json").write_text('{"version": 3}')
     with pytest.raises(ConfigError, match="newer Luxe"):
         await snapshots.take()
 
@@ -133,14 +133,13 @@ async def test_an_unknown_snapshot_cannot_be_pinned(snapshots):
 
 
 @pytest.mark.parametrize(("key", "limit"), [("max_files", 2), ("max_mb", 0.001)])
-def test_a_tree_over_a_cap_stops_the_command_and_says_what_to_do(workspace, use_tool, key, limit):
+async def test_a_tree_over_a_cap_has_no_snapshot_and_the_error_says_what_to_do(workspace, key, limit):
     workspace.config(checkpoints={key: limit})
     for name in "abc":
         workspace.write(f"data/{name}", "x" * 1000)
-    result = use_tool("bash", command="touch made")
-    assert result.refused
-    assert f"most of it in data/. List what needs no undo in .gitignore, or raise checkpoints.{key}" in result.text
-    assert not (workspace.path / "made").exists()
+    async with App() as app:
+        with pytest.raises(LuxeError, match=f"most of it in data/. List .* in .gitignore, or raise checkpoints.{key}"):
+            await app.service(Snapshots).take()
 
 
 def test_a_store_that_cannot_be_written_stops_the_call(workspace, use_tool):
@@ -150,18 +149,24 @@ def test_a_store_that_cannot_be_written_stops_the_call(workspace, use_tool):
     assert not (workspace.path / "a").exists()
 
 
-def test_a_huge_file_is_left_out_with_a_warning(workspace, turn, slash):
+async def test_a_huge_file_is_left_out_with_a_warning(workspace):
     workspace.config(checkpoints={"max_file_mb": 0.001})
     workspace.write("big.bin", "x" * 2000)
-    assert any("big.bin" in warning for warning in turn("rm big.bin").warnings)
-    assert "big.bin: deleted" in slash("/undo")
+    async with App() as app:
+        snapshots = app.service(Snapshots)
+        assert await snapshots.files(await snapshots.take()) == []
+    assert any("big.bin" in warning for warning in app.warnings)
 
 
-def test_a_turn_takes_two_snapshots_however_many_rounds_it_has(workspace, turn, monkeypatch):
+def test_checkpoints_start_no_program_for_a_round(workspace, turn, monkeypatch):
     started, popen = [], subprocess.Popen.__init__
     monkeypatch.setattr(subprocess.Popen, "__init__", lambda *a, **k: started.append(a[1]) or popen(*a, **k))
-    turn(*(f"echo {number} > a" for number in range(4)), call("write", path="b", content="1"))
-    assert sum("write-tree" in argv for argv in started) == 2
+    counts = []
+    for rounds in (1, 6):
+        started.clear()
+        turn(*(f"echo {number} > a" for number in range(rounds)), call("write", path=f"b{rounds}", content="1"))
+        counts.append(sum(argv[0] == "git" for argv in started))
+    assert counts[0] == counts[1]
 
 
 def test_pruning_drops_old_turns_and_keeps_recent_and_pinned_ones(workspace, turn, slash):

@@ -127,17 +127,14 @@ def test_an_edit_made_while_the_preview_shows_is_not_overwritten(workspace, turn
     assert workspace.read("a") == "user"
 
 
-def test_names_ignored_files_that_a_command_harmed(workspace, turn, slash):
+def test_names_a_deleted_folder_that_can_be_rebuilt_and_restores_other_ignored_files(workspace, turn, slash):
     workspace.commit({".gitignore": "data/\n*.db\nbuild/\n__pycache__/\n"})
     for name in ("data/a.csv", "data/b.csv", "local.db", "build/x/y.o", "__pycache__/m.pyc"):
         workspace.write(name, "precious")
     turn("rm -r data/a.csv build; echo > local.db; echo > __pycache__/m.pyc")
     lost = slash("/undo").partition("Cannot be restored:\n")[2].splitlines()
-    assert {line.partition(",")[0].strip() for line in lost if line.startswith("  ")} == {
-        "data/a.csv: deleted",
-        "build: deleted",
-        "local.db: changed",
-    }
+    assert [line.partition(",")[0].strip() for line in lost if line.startswith("  ")] == ["build: deleted"]
+    assert workspace.read("data/a.csv") == workspace.read("local.db") == "precious"
 
 
 def test_a_change_to_gitignore_neither_deletes_nor_loses_files(workspace, turn, slash, tree):

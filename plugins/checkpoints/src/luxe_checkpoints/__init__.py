@@ -1,4 +1,9 @@
-"""Snapshots of the workspace, and undo."""
+"""Checkpoints of the workspace, and undo.
+
+`keeping/` saves files: it walks the workspace, and keeps a version of each file in a store outside it.
+`recording/` follows a turn, works out whose each change is, and writes that as a step in the `journal`.
+`undoing/` takes steps back. `snapshots` and `services` offer all this to other plugins.
+"""
 
 from collections.abc import Iterator
 from typing import ClassVar
@@ -6,17 +11,32 @@ from typing import ClassVar
 import click
 from attrs import frozen, validators
 
-from luxe_core import App, Call, Effect, Session, Settings, SlashCommand, hookimpl, only_reads, setting
+from luxe_core import (
+    App,
+    Call,
+    Effect,
+    Session,
+    SessionChanges,
+    Settings,
+    SlashCommand,
+    hookimpl,
+    only_reads,
+    setting,
+)
+
+_POSITIVE = validators.gt(0)
 
 
 @frozen
 class CheckpointSettings:
     block: ClassVar[str] = "checkpoints"
 
-    keep_turns: int = setting(100, "How many turns can be undone.", validator=validators.gt(0))
-    max_file_mb: float = setting(50.0, "Larger files are left out of snapshots.", validator=validators.gt(0))
-    max_files: int = setting(200_000, "The most files in one snapshot.", validator=validators.gt(0))
-    max_mb: float = setting(2000.0, "The most that a snapshot, and the store, may hold.", validator=validators.gt(0))
+    keep_turns: int = setting(100, "How many turns can be undone.", validator=_POSITIVE)
+    max_file_mb: float = setting(
+        50.0, "Larger files are left out of diffs and of a loop's checks.", validator=_POSITIVE
+    )
+    max_files: int = setting(200_000, "The most files that a checkpoint covers.", validator=_POSITIVE)
+    max_mb: float = setting(2000.0, "The most that the store may hold.", validator=_POSITIVE)
 
 
 @hookimpl
@@ -26,51 +46,77 @@ def luxe_settings() -> Iterator[type[Settings]]:
 
 @hookimpl
 def luxe_services(app: App, kind: type) -> Iterator[object]:
-    if kind.__name__ == "Snapshots":  # by name, so that other look-ups do not import luxe_core.checks
-        from .service import GitSnapshots
+    # The first two are known by name, so that other look-ups do not import luxe_core.checks.
+    if kind.__name__ == "Snapshots":
+        from .snapshots import GitSnapshots
 
         yield GitSnapshots(app)
+    elif kind.__name__ == "Authorship":
+        from .services import JournalAuthorship
+
+        yield JournalAuthorship(app)
+    elif kind is SessionChanges:
+        from .services import JournalChanges
+
+        yield JournalChanges()
+
+
+def changing_sessions(app: App) -> set[Session]:
+    """The sessions whose current turn has made a call that may change files."""
+    return set()
+
+
+def _is_changing(session: Session) -> bool:
+    return session in session.app.shared(changing_sessions)
 
 
 @hookimpl
 async def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
-    if not only_reads(effects):
-        from .recorder import recorder_of
+    # What a background command changes while the agent waits for it is the agent's work too.
+    attends_to_a_command = call.session.tools[call.name].kind == "execute" if call.name in call.session.tools else False
+    if attends_to_a_command or not only_reads(effects):
+        from .recording.recorder import recorder_of
 
-        await recorder_of(call.session).before_change(effects, every_call=not call.session.mode.guarded)
+        call.app.shared(changing_sessions).add(call.session)
+        await recorder_of(call.session).before_call(call, effects)
 
 
 @hookimpl
-def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> None:
-    if not only_reads(effects):
-        from .recorder import recorder_of
+async def luxe_tool_finished(call: Call) -> str | None:
+    if not _is_changing(call.session):
+        return None
+    from .recording.recorder import recorder_of
 
-        recorder_of(call.session).after_change()
+    return await recorder_of(call.session).after_call(call)
+
+
+@hookimpl
+def luxe_before_request(session: Session) -> None:
+    if _is_changing(session):
+        from .recording.recorder import recorder_of
+
+        recorder_of(session).forget_calls(session)
 
 
 @hookimpl
 async def luxe_after_turn(session: Session) -> None:
-    if session in session.app.shared(changing_sessions):
-        from .recorder import Recorder
+    if _is_changing(session):
+        from .recording.recorder import recorder_of
 
-        await session.shared(Recorder).end_turn()
-
-
-def changing_sessions(app: App) -> set[Session]:
-    """The sessions whose current turn has made a change."""
-    return set()
+        session.app.shared(changing_sessions).discard(session)
+        await recorder_of(session).after_turn(session)
 
 
 @hookimpl
 def luxe_commands() -> Iterator[click.Command]:
-    from .commands import undo_command
+    from .cli import undo_command
 
     yield undo_command
 
 
 def _slash(name: str, help: str) -> SlashCommand:
     async def run(session: Session, argument: str) -> str:
-        from .commands import SLASH_COMMANDS
+        from .slash import SLASH_COMMANDS
 
         return await SLASH_COMMANDS[name](session, argument)
 
@@ -79,6 +125,6 @@ def _slash(name: str, help: str) -> SlashCommand:
 
 @hookimpl
 def luxe_slash_commands() -> Iterator[SlashCommand]:
-    yield _slash("undo", "Take back the changes to files of the last turn, or of the last N")
+    yield _slash("undo", "Take back the changes to files of this session's last turn, or of the last N")
     yield _slash("redo", "Take back the last undo")
     yield _slash("diff", "Show what this session has changed")

@@ -1,57 +1,122 @@
 """Keeping the store within its limits."""
 
+import asyncio
+import os
 import shutil
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
 
-from luxe_core import in_thread
+from luxe_core import GitError
 
-from . import CheckpointSettings
-from .draft import Draft, draft_files
-from .journal import Step, forget, last_turns, newest_first
-from .store import Store
+from .journal import Step, by_turn, forget, newest_first
+from .keeping.inventory import Inventory
+from .keeping.repository import Repositories
+from .keeping.store import Store
+from .keeping.versions import WHOLE
 
-# Objects this recent are spared, since another Luxe may be about to record them. It is also the time between prunes.
-_GRACE_SECS = 600
-_SCRATCH_SECS = 86_400
-
-
-async def prune_if_due(store: Store) -> None:
-    stamp, cutoff = store.folder / "pruned", time.time() - _GRACE_SECS
-    if stamp.stat().st_mtime > cutoff:
-        return
-    stamp.touch()
-    for leftover in (store.folder / "scratch").iterdir():
-        if leftover.stat().st_mtime < time.time() - _SCRATCH_SECS:
-            shutil.rmtree(leftover, ignore_errors=True)
-    settings, steps = store.app.settings(CheckpointSettings), list(newest_first(store))
-    turns = min(settings.keep_turns, len({step.turn for step in steps}))
-    while True:
-        kept = last_turns(steps, turns)
-        forget(store, steps[len(kept) :])
-        await _keep_only(store, kept)
-        if await in_thread(lambda: _size(store, cutoff)) <= settings.max_mb * 10**6:
-            return
-        store.app.warn("The checkpoint store is over checkpoints.max_mb, so older turns can no longer be undone.")
-        if not (turns := turns // 2):
-            return
+_SECS_BETWEEN_PRUNES = 600
+_UNPINNED_SNAPSHOT_SECS = 3600
 
 
-async def _keep_only(store: Store, steps: Sequence[Step]) -> None:
-    """Delete the objects that neither these steps need, nor a draft, a pin or the index."""
-    drafts = [Draft.read(store, path, file) for path, file in draft_files(store)]
-    versions = [version for step in steps for edit in step.edits.values() for version in (edit.before, edit.after)]
-    versions += [version for draft in drafts for version in draft.saved.values()]
-    blobs = await store.make_tree({version.blob: version.entry for version in versions if version})
-    pins = [pin.read_text() for pin in (store.folder / "pins").glob("*.pin")]
-    starts = [draft.start.tree for draft in drafts if draft.start]
-    await store.git("prune", f"--expire={_GRACE_SECS}.seconds.ago", blobs, *pins, *starts)
-    store.object_path(blobs).unlink(missing_ok=True)  # being recent, it would shield them from the next prune
-    for modes in (store.folder / "modes").glob("[0-9a-f]*"):
-        if not store.object_path(modes.name).exists():
-            modes.unlink(missing_ok=True)
+def prune_if_due(store: Store) -> None:
+    """Prune if the store may be over its size, or has not been pruned for a while. Call it in a thread."""
+    stamp, size_file = store.folder / "pruned", store.folder / "size"
+    size, store.added_bytes = store.added_bytes, 0
+    with suppress(OSError, ValueError):
+        size += int(size_file.read_text())
+    if size > store.settings.max_mb * 10**6 or stamp.stat().st_mtime < time.time() - _SECS_BETWEEN_PRUNES:
+        with store.alone() as is_alone:
+            if is_alone and not any((store.folder / "open").glob("*.jsonl")):  # else a later turn will
+                stamp.touch()
+                size = _prune(store)
+    size_file.write_text(str(size))
 
 
-def _size(store: Store, older_than: float) -> int:
-    found = (path.stat() for path in (store.folder / "objects").glob("??/[0-9a-f]*"))
-    return sum(status.st_size for status in found if status.st_mtime < older_than)
+def _prune(store: Store) -> int:
+    """Returns the size of what is left."""
+    for leftover in (*(store.folder / "scratch").iterdir(), *(store.folder / "open").iterdir()):
+        if leftover.stat().st_ctime < time.time() - _UNPINNED_SNAPSHOT_SECS:
+            _remove(leftover)
+    files = _files(store)
+    sizes = {name: sum(map(_size, paths)) for name, paths in files.items()}
+    inventory = Inventory(store, Repositories(store))
+    inventory.read(inventory.shared_file)
+    needed = {entry.blob for entry in inventory.entries.values()} | _in_snapshots(store)
+    needed = _keep_what_fits(store, by_turn(newest_first(store)), needed, sizes)
+    for name in files.keys() - needed:
+        for path in files[name]:
+            os.unlink(path)
+    for modes in (store.folder / "modes").glob("*"):
+        if modes.name not in needed:
+            modes.unlink()
+    return sum(sizes.get(name, 0) for name in needed)
+
+
+def _keep_what_fits(store: Store, turns: Sequence[list[Step]], needed: set[str], sizes: dict[str, int]) -> set[str]:
+    """Forget the turns that there is no room for, oldest first. Returns the contents that are still needed."""
+
+    def size_of(names: Iterable[str]) -> int:
+        return sum(sizes.get(name, 0) for name in names)
+
+    room, kept = store.settings.max_mb * 10**6 - size_of(needed), 0
+    for turn in turns[: store.settings.keep_turns]:
+        wanted = _contents(turn) - needed
+        # The last turn stays whatever its size. An older one gives up its large files rather than take all before it.
+        if kept and size_of(wanted) > room:
+            store.warn("The checkpoint store is over checkpoints.max_mb, so older turns can no longer be undone.")
+            wanted = {name for name in wanted if not name.startswith(WHOLE)}
+            if size_of(wanted) > max(room, 0):
+                break
+        needed |= wanted
+        room -= size_of(wanted)
+        kept += 1
+    forget(store, (step for turn in turns[kept:] for step in turn))
+    return needed
+
+
+def _contents(steps: Iterable[Step]) -> set[str]:
+    edits = (edit for step in steps for edit in (*step.edits.values(), *step.unclaimed.values()))
+    return {version.blob for edit in edits for version in (edit.before, edit.after) if version}
+
+
+def _in_snapshots(store: Store) -> set[str]:
+    """The objects of the snapshots that are pinned, or were taken lately."""
+    trees = {pin.read_text() for pin in (store.folder / "pins").glob("*.pin")}
+    for mark in (store.folder / "taken").iterdir():
+        if mark.stat().st_mtime > time.time() - _UNPINNED_SNAPSHOT_SECS:
+            trees.add(mark.name)
+        else:
+            mark.unlink()
+    wanted = "".join(f"{tree}\n" for tree in trees if tree and os.path.exists(store.object_path(tree)))
+    if not wanted:
+        return set()
+    arguments = ("rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin")
+    try:
+        return set(asyncio.run(store.git(*arguments, stdin=wanted.encode())).decode().split())
+    except GitError:  # one is damaged, so what the others need is unknown
+        return {name for name in _files(store) if not name.startswith(WHOLE)}
+
+
+def _files(store: Store) -> dict[str, list[str]]:
+    """The paths that hold each content."""
+    found: dict[str, list[str]] = {}
+    for folder in (store.folder / "objects").glob("??"):
+        found |= {folder.name + name: [f"{folder}/{name}"] for name in os.listdir(folder)}
+    for entry in os.scandir(store.folder / "whole"):
+        found.setdefault(entry.name.removesuffix(".link"), []).append(entry.path)
+    return found
+
+
+def _size(path: str) -> int:
+    """A link to a file that is still in the workspace takes no space."""
+    status = os.stat(path)
+    return status.st_size if status.st_nlink == 1 else 0
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path, ignore_errors=True)
+    else:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Following a turn as it runs, and working out whose each change is."""

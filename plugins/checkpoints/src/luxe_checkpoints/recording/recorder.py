@@ -1,0 +1,199 @@
+"""Following a session's turns: whatever a call may change is saved before it runs."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from luxe_core import (
+    App,
+    Call,
+    Effect,
+    LuxeError,
+    Notice,
+    Session,
+    UserMessage,
+    Write,
+    explain,
+    in_thread,
+    one_line,
+    only_reads,
+)
+
+from ..journal import Step, new_id
+from ..keeping.store import Store
+from ..keeping.versions import name_of
+from ..pruning import prune_if_due
+from .draft import Draft, finish_abandoned
+from .owners import claim_steps
+
+T = TypeVar("T")
+
+_PULSE_SECS = 0.5
+# Looking at the workspace before and after each command tells best whose each change is, and saves what the user
+# wrote meanwhile. It is done as often as fits in this share of the turn's time. Files' time stamps fill the gaps.
+_SHARE_FOR_LOOKS = 0.03
+_MOST_NAMED = 5
+
+
+def recorder_of(session: Session) -> "Recorder":
+    """What a sub-agent changes during its parent's call is part of the parent's turn."""
+    while session.parent and session.parent.history.open_calls and session.parent.workspace is session.workspace:
+        session = session.parent
+    return session.shared(Recorder)
+
+
+def open_drafts(app: App) -> set[Draft]:
+    """Those of this process."""
+    return set()
+
+
+class Recording:
+    """A draft, with the upkeep that it needs while calls run. Use `begin` to make one."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft, self._app = draft, draft.store.app
+        self._began, self._spent_looking = time.perf_counter(), 0.0
+        self._pulse: asyncio.TimerHandle | None = None
+        self._app.shared(open_drafts).add(draft)
+
+    @classmethod
+    async def begin(cls, app: App, step: Step) -> "Recording":
+        store = Store(app)
+
+        def new_draft() -> Draft:
+            finish_abandoned(store)
+            return Draft.begin(store, step)
+
+        return cls(await _to_its_end(new_draft))
+
+    async def cover_workspace(self) -> None:
+        await _to_its_end(self.draft.cover_workspace)
+        self._began = time.perf_counter()
+        for reason, names in self.draft.gaps().items():
+            self._app.warn(f"Undo has no copy of {_some(names)}: {reason}.")
+
+    async def look_if_there_is_time(self) -> bool:
+        started = time.perf_counter()
+        if self._spent_looking + self.draft.walk_secs > (started - self._began) * _SHARE_FOR_LOOKS:
+            return False
+        await _to_its_end(self.draft.look)
+        self._spent_looking += time.perf_counter() - started
+        return True
+
+    def calls_run(self) -> None:
+        self.draft.call_starts()
+        self._beat()
+
+    def _beat(self) -> None:
+        """Keep the draft dated a little ahead, so that after a kill its date tells until when calls ran."""
+        if self._pulse:
+            self._pulse.cancel()
+        self.draft.will_be_running_for(2 * _PULSE_SECS)
+        self._pulse = asyncio.get_running_loop().call_later(_PULSE_SECS, self._beat)
+
+    def calls_have_ended(self) -> None:
+        if self._pulse:
+            self._pulse.cancel()
+        self.draft.calls_have_ended()
+
+    async def finish(self) -> None:
+        self._app.shared(open_drafts).discard(self.draft)
+        try:
+            self.calls_have_ended()
+        finally:
+            await _to_its_end(self.draft.finish)
+        await _to_its_end(lambda: prune_if_due(self.draft.store))
+
+
+class Recorder:
+    """One session's recording. A file that a call names is saved alone, until a call may change anything."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._recording: Recording | None = None
+        self._running: dict[tuple[Session, str], list[str] | None] = {}  # each call's files, or None for any
+        self._one_at_a_time = asyncio.Lock()
+
+    async def before_call(self, call: Call, effects: Sequence[Effect]) -> None:
+        try:
+            async with self._one_at_a_time:
+                await self._save_for(call, effects)
+        except (OSError, LuxeError) as error:
+            problem = f"No checkpoint could be made, so this change could not be undone. {explain(error)}"
+            self._session.app.warn(problem, error)
+            raise LuxeError(problem) from error
+
+    async def _save_for(self, call: Call, effects: Sequence[Effect]) -> None:
+        is_unguarded = not call.session.mode.guarded
+        if self._recording and is_unguarded and not self._running:  # each such call is a step of its own
+            await _to_its_end(self._recording.draft.start_next_step)
+        recording = self._recording = self._recording or await self._begin()
+        draft, workspace = recording.draft, call.workspace.root
+
+        files = [effect for effect in effects if isinstance(effect, Write) and not effect.path.is_dir()]
+        names = [name_of(workspace, effect.path) for effect in files]
+        may_change_anything = not files or not only_reads(effect for effect in effects if effect not in files)
+        if may_change_anything and not draft.covers_workspace:
+            await recording.cover_workspace()
+        elif may_change_anything:
+            await recording.look_if_there_is_time()
+        if names := [name for name in names if not draft.is_luxes_own(name)]:
+            await _to_its_end(lambda: draft.cover_files(names))
+        self._running[call.session, call.id] = None if may_change_anything else names
+        recording.calls_run()
+
+    async def _begin(self) -> Recording:
+        session, step_id = self._session, new_id()
+        prompts = (message.text for message in reversed(session.history.messages) if isinstance(message, UserMessage))
+        step = Step(step_id, step_id, one_line(next(prompts, ""), 60), session.shared(claim_steps))
+        return await Recording.begin(session.app, step)
+
+    async def after_call(self, call: Call) -> str | None:
+        """What to tell the agent, if the call has destroyed something for good."""
+        recording = self._recording
+        if not recording or (call.session, call.id) not in self._running:
+            return None
+        names, draft = self._running.pop((call.session, call.id)), recording.draft
+        if names:
+            await _to_its_end(lambda: draft.files_were_written(names))
+        if not self._running:
+            recording.calls_have_ended()
+        if names is not None:
+            return None
+        if not await recording.look_if_there_is_time() and draft.has_uncopied_files:
+            await _to_its_end(draft.look_at_uncopied_files)
+        lost = draft.new_losses() if draft.has_uncopied_files else []
+        if not lost:
+            return None
+        message = f"Undo cannot bring back what {_some(lost)} held: there was no room for a copy."
+        call.session.emit(Notice(message, "warning"))
+        return f"Warning: {message} The user has been told."
+
+    def forget_calls(self, session: Session) -> None:
+        """A call that was stopped, or that another plugin refused, never reports its end."""
+        if self._running and self._recording:
+            self._running = {key: names for key, names in self._running.items() if key[0] is not session}
+            if not self._running:
+                self._recording.calls_have_ended()
+
+    async def after_turn(self, session: Session) -> None:
+        self.forget_calls(session)
+        if session is self._session and (recording := self._recording):
+            self._recording, self._running = None, {}
+            await recording.finish()
+
+
+async def _to_its_end(work: Callable[[], T]) -> T:
+    """Do work in a thread. A cancellation waits for it, since the draft must not be left half changed."""
+    future = in_thread(work)
+    try:
+        return await asyncio.shield(future)
+    except asyncio.CancelledError:
+        await asyncio.wait([future])
+        raise
+
+
+def _some(names: Sequence[str]) -> str:
+    shown = ", ".join(sorted(names)[:_MOST_NAMED])
+    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else shown
