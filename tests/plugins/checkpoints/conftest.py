@@ -46,3 +46,15 @@ def tree(workspace):
         return found
 
     return read
+
+
+@pytest.fixture
+def script(workspace, turn):
+    """Run a turn with a script that the floor cannot see into."""
+
+    def run(text, **options):
+        path = workspace.home / "script.sh"
+        path.write_text(text)
+        return turn(f"sh -e {path}", **options)
+
+    return run
