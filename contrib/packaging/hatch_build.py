@@ -11,6 +11,8 @@ from hatchling.metadata.plugin.interface import MetadataHookInterface
 
 # Bundled plugins get a folder of their own, so one that is also installed alone shares no file with them.
 BUNDLE = "luxe_standard"
+# Optional where its plugin is installed alone, and part of the full product.
+INCLUDED_EXTRA = "syntax"
 
 
 def plugin_folders(root: str) -> list[Path]:
@@ -26,6 +28,8 @@ class Metadata(MetadataHookInterface):
         core = project(Path(self.root, "luxe_core"))
         parts = [core, *map(project, plugin_folders(self.root))]
         needed = {dependency for part in parts for dependency in part["dependencies"]}
+        for part in parts:
+            needed.update(part.get("optional-dependencies", {}).get(INCLUDED_EXTRA, ()))
         metadata["version"], metadata["scripts"] = core["version"], core["scripts"]
         metadata["dependencies"] = sorted(needed - {f"luxe=={core['version']}"})
         extras = metadata["optional-dependencies"] = {}

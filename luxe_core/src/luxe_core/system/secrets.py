@@ -9,6 +9,8 @@ from itertools import pairwise
 from typing import Any
 from urllib.parse import quote
 
+from .needles import Needles
+
 MASK = "[masked]"
 _SHORTEST = 8  # anything shorter is a placeholder such as "x", and masking it would garble text
 _SHORTEST_PIECE = 10
@@ -31,11 +33,17 @@ class Secrets:
         self.variables: set[str] = set()  # left out of commands' environment, unless `shell.pass_env` names them
         self.has_masked = False  # until then, a mask in the model's words is only text
         self._added: set[str] = set()
-        # Other threads mask too, so these are replaced and never changed.
-        self._replacements: dict[str, str] = {}  # by each spelling of a secret, the longest first
-        self._starts: dict[str, str] = {}  # each secret by a piece that no ordinary text holds
+        self._replacements: dict[str, str] = {}  # by each spelling of a secret
+        self._starts: dict[str, str] = {}  # each secret, by a piece that no ordinary text holds
         self._ends: dict[str, str] = {}
-        self._probes: tuple[str, ...] = ()  # a text with none of these holds no secret
+        self._index: Needles | None = None
+
+    @property
+    def _needles(self) -> Needles:
+        """All that is looked for. It is made when it is next needed, since secrets are added in bursts."""
+        if self._index is None:
+            self._index = Needles([*self._replacements, *self._starts, *self._ends])
+        return self._index
 
     def add(self, *values: str, after: str = "") -> None:
         """Mask these from now on. With `after`, such as "PASSWORD=", only where they follow that text."""
@@ -44,20 +52,14 @@ class Secrets:
         if not fresh:
             return
         self._added |= fresh
-        replacements, starts, ends = dict(self._replacements), dict(self._starts), dict(self._ends)
-        probes = set(self._probes)
         for secret in fresh:
             if after:
-                replacements[secret] = after + MASK
-                probes.add(secret)
-                continue
-            others = set(_other_spellings(secret)) - {secret}
-            replacements |= dict.fromkeys((secret, *others), MASK)
-            start, end = _telling_start(secret), _telling_start(secret[::-1])[::-1]
-            starts[start], ends[end] = secret, secret
-            probes |= {start, end, *others}
-        self._replacements = dict(sorted(replacements.items(), key=lambda item: -len(item[0])))
-        self._starts, self._ends, self._probes = starts, ends, tuple(probes)
+                self._replacements[secret] = after + MASK
+            else:
+                self._replacements |= dict.fromkeys((secret, *_other_spellings(secret)), MASK)
+                self._starts[_telling_start(secret)] = secret
+                self._ends[_telling_start(secret[::-1])[::-1]] = secret
+        self._index = None
 
     def hide_variable(self, name: str) -> None:
         """Mask an environment variable's value, and keep it from commands."""
@@ -73,10 +75,8 @@ class Secrets:
 
     def mask_verbatim(self, text: str) -> str:
         """The text with each known secret replaced, and nothing else changed."""
-        if not self._holds_secret(text):
-            return text
-        self.has_masked = True
-        return self._mask_pieces(self._mask_whole(text))
+        found = self._needles.found_in(text)
+        return self._mask_pieces(self._mask_whole(text, found), found) if found else text
 
     def mask_json(self, value: Any) -> Any:
         """A copy of parsed JSON, with each string in it masked."""
@@ -90,61 +90,52 @@ class Secrets:
         """Mask a text that was cut out of a longer one, and drop what may be part of a secret at the cuts."""
         text = self.mask(text)
         if cut_after:
-            text = text[: len(text) - self._unfinished(text)]
+            text = text[: len(text) - self._needles.unfinished(text)]
         if cut_before:
-            ending = text[: max(map(len, self._replacements), default=0)][::-1]
-            text = text[max((_overlap(ending, secret[::-1]) for secret in self._replacements), default=0) :]
+            text = text[max((_overlap(secret, text) for secret in self._added.copy()), default=0) :]
         return text
 
     def mask_so_far(self, text: str) -> tuple[str, str]:
         """For text that comes in pieces: what can be shown now, and what to put in front of the next piece."""
         text = self._uncoloured_if_secret(text)
-        if not self._unfinished(text):
-            return self.mask_verbatim(text), ""
-        whole = self._mask_whole(text)
-        self.has_masked |= whole != text
-        ready = len(whole) - self._unfinished(whole)
-        return self.mask_verbatim(whole[:ready]), whole[ready:]
+        found = self._needles.found_in(text)
+        text = self._mask_whole(text, found)
+        ready = len(text) - self._needles.unfinished(text)
+        return self._mask_pieces(text[:ready], found), text[ready:]
 
     def stands_for_secret(self, text: str) -> bool:
         """Whether a model's text holds a mask where it must have meant a value that it has not seen."""
         return MASK in text and (self.has_masked or re.search(_MASK_AS_A_VALUE, text) is not None)
 
-    def _holds_secret(self, text: str) -> bool:
-        return len(text) >= _SHORTEST and any(map(text.__contains__, self._probes))
-
     def _uncoloured_if_secret(self, text: str) -> str:
         """Colour codes can stand in the middle of a secret, as they do when grep marks a match."""
-        if "\x1b[" in text and self._holds_secret(plain := re.sub(_COLOUR, "", text)):
+        if "\x1b[" in text and self._needles.found_in(plain := re.sub(_COLOUR, "", text)):
             return plain
         return text
 
-    def _mask_whole(self, text: str) -> str:
-        for spelling, replacement in self._replacements.items():
-            text = text.replace(spelling, replacement)
+    def _mask_whole(self, text: str, found: set[str]) -> str:
+        if found:
+            self.has_masked = True
+        for spelling in sorted(found, key=len, reverse=True):  # one secret may hold another
+            if spelling in self._replacements:
+                text = text.replace(spelling, self._replacements[spelling])
         return text
 
-    def _mask_pieces(self, text: str) -> str:
-        for start, secret in self._starts.items():
-            text = _mask_from(text, start, secret)
-        for end, secret in self._ends.items():
-            if end in text:
-                text = _mask_from(text[::-1], end[::-1], secret[::-1], MASK[::-1])[::-1]
+    def _mask_pieces(self, text: str, found: set[str]) -> str:
+        for piece in sorted(found):
+            if secret := self._starts.get(piece):
+                text = _mask_from(text, piece, secret)
+            if (secret := self._ends.get(piece)) and piece in text:
+                text = _mask_from(text[::-1], piece[::-1], secret[::-1], MASK[::-1])[::-1]
         return text
 
-    def _unfinished(self, text: str) -> int:
-        """How many characters at the text's end may be the start of a secret."""
-        if text.endswith("\n"):
-            return 0
-        return max((_overlap(text, secret) for secret in self._replacements), default=0)
 
-
-def _overlap(text: str, secret: str) -> int:
-    """The length of the longest start of `secret`, short of the whole, with which `text` ends."""
-    at = text.find(secret[0], max(0, len(text) - len(secret) + 1))
-    while at >= 0 and not secret.startswith(text[at:]):
-        at = text.find(secret[0], at + 1)
-    return 0 if at < 0 else len(text) - at
+def _overlap(secret: str, text: str) -> int:
+    """The length of the longest end of a secret with which a text starts."""
+    at = secret.find(text[:1], 1) if text else -1
+    while at >= 0 and not text.startswith(secret[at:]):
+        at = secret.find(text[0], at + 1)
+    return 0 if at < 0 else len(secret) - at
 
 
 def _mask_from(text: str, start: str, secret: str, mask: str = MASK) -> str:
