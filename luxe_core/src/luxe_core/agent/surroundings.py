@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 _MOST_CHANGES = 20
 _MOST_STATUS_BYTES = 64_000
 _STATUS_TIMEOUT_SECS = 1  # in a huge repository the first request goes without, rather than wait
-_SYSTEM_NAMES = {"Darwin": "macOS"}
+# Models assume Linux, and lose a round to each difference.
+_SYSTEM_NAMES = {"Darwin": "macOS (BSD sed, find and date; no timeout command; /bin/bash is version 3.2)"}
 
 
 async def describe_surroundings(session: Session) -> str:
     """A note for the model. It is no part of the system prompt, which is the same everywhere and so stays cached."""
     root, machine = session.workspace.root, os.uname()
     system = _SYSTEM_NAMES.get(machine.sysname, machine.sysname)
-    lines = [f"Date: {time.strftime('%Y-%m-%d')}. System: {system} {machine.machine}. Workspace: {root}"]
+    lines = [f"Date: {time.strftime('%Y-%m-%d')}. System: {system} on {machine.machine}. Workspace: {root}"]
     if not session.parent:  # a child is told all that it needs by whoever opened it
         lines += await _repository_lines(root)
         lines.append("The user is there to answer." if session.user else "Nobody can answer you: decide for yourself.")

@@ -1,0 +1,97 @@
+"""Profiles: help that only a small model needs, which local models get by default."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import ClassVar, Literal
+
+from attrs import Factory, evolve, frozen
+
+from luxe_core import Brief, Model, Moment, Provider, ReplyBuilder, Request, Session, Settings, hookimpl, setting
+
+Profile = Literal["standard", "small", "guided"]
+
+_GUIDE = "guided"  # the name of the provider that guides a model
+_MOST_GUIDED_BILLIONS = 10
+_SIZE_IN_NAME = r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?)b(?![a-z])"  # as in qwen3-coder:30b
+_APIS_WITH_SCHEMAS = ("openai-completions", "local")
+
+
+@frozen
+class ProfileSettings:
+    """How much help models get."""
+
+    block: ClassVar[str] = "profile"
+
+    use: Literal["auto", "standard", "small", "guided"] = setting(
+        "auto", "The profile. With auto, a local model gets guided or small, by its size.", free=True
+    )
+    models: dict[str, Profile] = setting(
+        Factory(dict), 'Profiles by a pattern for the model, such as "ollama/qwen*". They win over use.', free=True
+    )
+    hidden_tools: tuple[str, ...] = setting(
+        ("debug", "git", "glob", "job", "question", "screenshot", "subagent", "todo", "web_fetch", "web_search"),
+        "The tools that the small and guided profiles do not offer.",
+        free=True,
+    )
+
+
+def _profile_of(session: Session) -> Profile:
+    """The profile of the session's model."""
+    settings, model = session.settings(ProfileSettings), session.model
+    by_name = (profile for pattern, profile in settings.models.items() if fnmatchcase(model.name, pattern))
+    chosen = next(by_name, settings.use)
+    profile = _automatic_profile(model) if chosen == "auto" else chosen
+    if profile == "guided" and model.endpoint.api not in _APIS_WITH_SCHEMAS:
+        return "small"
+    return profile
+
+
+def _automatic_profile(model: Model) -> Profile:
+    if not model.is_local:
+        return "standard"
+    size = re.search(_SIZE_IN_NAME, model.id)
+    return "small" if size and float(size[1]) > _MOST_GUIDED_BILLIONS else "guided"
+
+
+@hookimpl
+def luxe_settings() -> Iterator[type[Settings]]:
+    yield ProfileSettings
+
+
+@hookimpl
+def luxe_rewrite_brief(session: Session, brief: Brief) -> Brief | None:
+    if _profile_of(session) == "standard":
+        return None
+    from .brief import simpler_brief
+
+    return simpler_brief(session, brief, session.settings(ProfileSettings).hidden_tools)
+
+
+@hookimpl
+async def luxe_context(session: Session, moment: Moment) -> str | None:
+    if moment == "turn" or _profile_of(session) == "standard":
+        return None
+    from .project import describe_files
+
+    return await describe_files(session)
+
+
+@hookimpl(trylast=True)  # so that other plugins see the model's own provider
+def luxe_rewrite_request(request: Request) -> Request | None:
+    """Send a guided model's rounds through the guide. A request for a summary goes straight to the model."""
+    if not request.allow_tools or _profile_of(request.session) != "guided":
+        return None
+    model = request.model
+    return evolve(request, model=evolve(model, endpoint=evolve(model.endpoint, api=_GUIDE)))
+
+
+async def _guide(request: Request, reply: ReplyBuilder) -> None:
+    from .guided.guide import Guide
+
+    await request.session.shared(Guide).complete(request, reply)
+
+
+@hookimpl
+def luxe_providers() -> Iterator[Provider]:
+    yield Provider(_GUIDE, _guide)

@@ -1,0 +1,87 @@
+"""What the model is told to do next, and which tools it may not choose now."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from luxe_core import clip, prompt_text
+
+from .names import removed_names, still_used
+from .obvious import has_tests
+from .trail import Trail
+
+# The tools with which a model says that it has nothing more to do: this plugin's, and the loop's.
+_ENDING_TOOLS = frozenset({"finish", "phase_done", "phase_blocked"})
+_EDITING_TOOLS = frozenset({"edit", "write", "append"})
+_PATIENCE = 8  # after this many steps other than reads, the model may give up
+_TASK_CHARS = 600
+
+
+class Advice(NamedTuple):
+    """A note for the next request alone, and the tools that are left out of its choices."""
+
+    note: str
+    withheld: frozenset[str]
+
+
+def advise(trail: Trail, files: Sequence[str], ending: str) -> Advice:
+    """`ending` is the tool that the model calls when it is done."""
+    withheld = _fruitless_tools(trail, files)
+    situation = _unfinished(trail)
+    if not situation:
+        situation = "changed" if trail.changes else "open"
+    elif _may_insist(trail):
+        withheld |= _ENDING_TOOLS
+    if situation == "reproduce":
+        withheld |= _EDITING_TOOLS
+    advice = prompt_text(__package__, situation, ending=ending)
+    return Advice(f"The task: {clip(trail.prompt, _TASK_CHARS)}\n{advice}", frozenset(withheld))
+
+
+def _unfinished(trail: Trail) -> str | None:
+    """The name of the prompt that says what is plainly left to do, if anything is."""
+    changes, tested = trail.changes, trail.last("test")
+    if changes and "syntax error" in changes[-1].result.text:
+        return "broken"
+    if changes and _left_uses_behind(trail):
+        return "dangling"
+    if not trail.wants_change:
+        return None
+    if tested and tested.result.is_error:
+        return "failing"
+    ran = trail.last("bash")
+    if trail.wants_crash_fixed and ran and ran.result.is_error:
+        return "crashing"
+    if trail.wants_crash_fixed and not (ran or tested or changes):
+        return "reproduce"
+    has_run_command = any(step.call.name == "bash" and not step.result.is_error for step in trail.steps)
+    return None if changes or has_run_command else "unchanged"
+
+
+def _left_uses_behind(trail: Trail) -> bool:
+    """Whether the search that followed the last change found uses of a name that it removed."""
+    later = trail.since_last_change
+    if not later or later[0].call.name != "grep":
+        return False
+    return still_used(removed_names(trail.changes[-1], trail), later[0].result.text, trail)
+
+
+def _may_insist(trail: Trail) -> bool:
+    """A model that was refused a call, or has tried for long enough, must be free to say so."""
+    attempts = [step for step in trail.steps if step.call.name != "read"]
+    return len(attempts) < _PATIENCE and not any(step.result.refused for step in attempts)
+
+
+def _fruitless_tools(trail: Trail, files: Sequence[str]) -> set[str]:
+    """The tools that could tell it nothing new, or that it has begun to call in circles, until a file changes."""
+    fruitless = set()
+    earlier = []
+    for call, result in trail.since_last_change:
+        outcome = (call.name, call.arguments, result.text)
+        if outcome in earlier or call.name == "test":
+            fruitless.add(call.name)
+        earlier.append(outcome)
+    if trail.known.issuperset(files):
+        fruitless.add("grep")
+    if not has_tests(files):
+        fruitless.add("test")
+    return fruitless

@@ -1,0 +1,71 @@
+"""The calls that a guided model may choose from, as the JSON Schema that its server holds it to."""
+
+from collections.abc import Collection, Sequence
+
+from luxe_core import Json, ToolSpec
+
+from .trail import Trail
+
+_MOST_LISTED = 200  # files or lines; a server is slow with longer lists
+_READ_AT_ONCE_BYTES = 4000  # a longer file may take several reads
+_TEXT: Json = {"type": "string"}
+
+
+def _object(properties: Json, required: Sequence[str] | None = None) -> Json:
+    required = list(properties) if required is None else list(required)
+    return {"type": "object", "properties": properties, "required": required, "additionalProperties": False}
+
+
+# The guide's own tools. It turns `finish` into a reply in words, and `append` into an edit.
+FINISH = ToolSpec(
+    "finish",
+    "End your turn, when all of the task is done.",
+    _object({"answer": _TEXT | {"description": "The answer, or what you did"}}),
+)
+APPEND = ToolSpec("append", "Add new lines at the end of a file.", _object({"path": _TEXT, "text": _TEXT}))
+
+
+def schema_of_choices(tools: Sequence[ToolSpec], withheld: Collection[str], trail: Trail, files: Sequence[str]) -> Json:
+    """A schema that only a call to one of the tools fits, with a path that the tool can do something with."""
+    choices = []
+    for tool in tools:
+        properties = dict(tool.parameters.get("properties", {}))
+        paths = _paths_for(tool.name, trail, files)
+        if tool.name in withheld or paths == []:
+            continue
+        if paths:
+            properties["path"] = {"enum": paths}
+        if tool.name == "read":
+            properties["offset"] = {"type": "integer"}  # not shown, but a cut result says to use it
+        if tool.name == "edit":
+            properties |= _second_try_at_edit(trail)
+        arguments = _object(properties, tool.parameters.get("required", ()))
+        choices.append(_object({"name": {"const": tool.name}, "arguments": arguments}))
+    return {"anyOf": choices}
+
+
+def _second_try_at_edit(trail: Trail) -> Json:
+    """After an edit that missed, the model picks one of the file's own lines, so the next one cannot."""
+    if not trail.steps or trail.steps[-1].call.name != "edit" or not trail.steps[-1].result.is_error:
+        return {}
+    file = trail.file_of(trail.steps[-1].call)
+    text = trail.text_of(file)
+    lines = [line.strip() for line in text.splitlines()]
+    if len(lines) > _MOST_LISTED:
+        return {}
+    unique = [line for line in lines if line and text.count(line) == 1 and trail.has_seen(line)]
+    return {"path": {"enum": [file]}, "old_string": {"enum": unique}} if unique else {}
+
+
+def _paths_for(tool: str, trail: Trail, files: Sequence[str]) -> list[str] | None:
+    """The paths that a tool may be given, or None for any."""
+    if tool in ("edit", "append"):
+        return sorted(trail.known)
+    if tool == "read" and len(files) <= _MOST_LISTED:
+        return [file for file in files if _has_more_to_read(file, trail)]
+    return None
+
+
+def _has_more_to_read(file: str, trail: Trail) -> bool:
+    path = trail.root / file
+    return path.is_file() and (file not in trail.fresh or path.stat().st_size > _READ_AT_ONCE_BYTES)

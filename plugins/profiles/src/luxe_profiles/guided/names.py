@@ -1,0 +1,40 @@
+"""The names that a change took away, which other code may still use."""
+
+import re
+
+from .trail import Step, Trail
+
+_DEFINITION = r"\b(?:def|class|function|func|fn|struct|const)\s+(\w+)|\b([A-Z][A-Z\d_]+)\s*="
+_NAME = r"\b[A-Za-z_]\w*"
+
+
+def is_renaming(trail: Trail) -> bool:
+    return (
+        re.search(r"(?i)\b(rename|everywhere|every (use|occurrence)|all (uses|occurrences))", trail.prompt) is not None
+    )
+
+
+def removed_names(change: Step, trail: Trail) -> list[str]:
+    """Those whose definitions it removed, and in a renaming, those of the prompt that it replaced."""
+    lines = change.result.diff.splitlines()
+    before = "\n".join(line[1:] for line in lines if line.startswith("-") and not line.startswith("--- "))
+    after = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++ "))
+    removed = _defined(before) - _defined(after)
+    if is_renaming(trail):
+        removed |= _names(trail.prompt) & (_names(before) - _names(after))
+    return sorted(removed)
+
+
+def still_used(names: list[str], found: str, trail: Trail) -> bool:
+    """Whether a search for removed names found uses that are now broken. A name that has only moved breaks none."""
+    matched_lines = "\n".join(re.findall(r"(?m)^.+?:\d+:(.*)", found))
+    used = _names(matched_lines).intersection(names)
+    return bool(used if is_renaming(trail) else used - _defined(matched_lines))
+
+
+def _defined(code: str) -> set[str]:
+    return {keyword_name or constant for keyword_name, constant in re.findall(_DEFINITION, code)}
+
+
+def _names(text: str) -> set[str]:
+    return set(re.findall(_NAME, text))

@@ -1,0 +1,61 @@
+"""The steps that need no model: looking before a task, and checking after a change. They are judged like any call."""
+
+import re
+from collections.abc import Sequence
+
+from luxe_core import Read, Session, ToolCall, in_thread
+
+from .names import removed_names
+from .relevance import relevant_files
+from .trail import Trail
+
+_MENTIONS_TESTS = r"(?i)\b(py)?tests?(\b|_)"
+_TEST_FILE = r"(?i)(\b|_)(tests?|spec)(\b|_)|Cargo\.toml"  # Rust keeps tests beside the code
+
+
+async def obvious_calls(session: Session, trail: Trail, files: Sequence[str]) -> list[ToolCall]:
+    """The calls to make now without asking the model, if there are any."""
+    tools_called = [step.call.name for step in trail.steps]
+    if not tools_called and _should_test_first(session, trail, files):
+        return [ToolCall("", "test", {})]
+    if tools_called in ([], ["test"]):
+        return await _first_reads(session, trail, files)
+    if trail.is_change(trail.steps[-1]):
+        return _checks(session, trail)
+    return []
+
+
+def _should_test_first(session: Session, trail: Trail, files: Sequence[str]) -> bool:
+    if "test" not in session.tools or not trail.wants_change or not re.search(_MENTIONS_TESTS, trail.prompt):
+        return False
+    return has_tests(files)
+
+
+def has_tests(files: Sequence[str]) -> bool:
+    return any(re.search(_TEST_FILE, file) for file in files)
+
+
+async def _first_reads(session: Session, trail: Trail, files: Sequence[str]) -> list[ToolCall]:
+    if "read" not in session.tools:
+        return []
+    root = session.workspace.root
+    task = "\n".join([trail.prompt, *(step.result.text for step in trail.steps)])
+    may_guess = trail.is_first_prompt or bool(trail.steps)  # a later prompt may be no more than "thanks"
+    relevant = await in_thread(lambda: relevant_files(root, files, task, may_guess=may_guess))
+    allowed = [file for file in relevant if session.judge("read", [Read(root / file)]).decision == "allow"]
+    return [ToolCall("", "read", {"path": file}) for file in allowed]
+
+
+def _checks(session: Session, trail: Trail) -> list[ToolCall]:
+    """After a change: a search for the names that it took away, and the run that it is meant to mend."""
+    calls = []
+    removed = removed_names(trail.steps[-1], trail)
+    if removed and "grep" in session.tools:
+        calls.append(ToolCall("", "grep", {"pattern": rf"\b({'|'.join(removed)})\b"}))
+    tested = trail.last("test")
+    if tested and not tested.result.refused:
+        calls.append(ToolCall("", "test", tested.call.arguments))
+    ran = trail.last("bash")
+    if trail.wants_crash_fixed and ran and ran.result.is_error and not ran.result.refused:
+        calls.append(ToolCall("", "bash", ran.call.arguments))
+    return calls

@@ -1,0 +1,82 @@
+"""Reading the call that a guided model chose, and turning it into the one that it meant."""
+
+import re
+
+from attrs import evolve
+
+from luxe_core import ToolCall, parse_json
+
+from .choices import APPEND
+from .names import is_renaming
+from .trail import Trail
+
+_IMPORTS = r"(?:(?:import |from \S+ import |#include ).*\n*)+"
+
+
+def chosen_call(text: str, *, was_cut: bool) -> ToolCall | None:
+    """The call in a reply that fits the schema, or None if it is anything else."""
+    match parse_json(text):
+        case {"name": str(name), "arguments": dict(arguments)}:
+            return ToolCall("", name, arguments)
+    start = re.match(r'\s*\{\s*"name":\s*"([\w-]+)"', text)
+    return ToolCall.parse(start[1], "{", may_be_cut=True) if start and was_cut else None
+
+
+def repaired(call: ToolCall, trail: Trail) -> ToolCall:
+    """The call to make in place of the model's, which is usually the same one."""
+    if call.problem or call.name not in ("write", "edit", APPEND.name):
+        return call
+    file = trail.file_of(call)
+    if file not in trail.known and file not in trail.unreadable and (trail.root / file).is_file():
+        return evolve(call, name="read", arguments={"path": file})  # or it would overwrite what it has never seen
+    if call.name == "write":
+        return _with_final_newline(call, trail)
+    if call.name == APPEND.name:
+        return _insertion(call, str(call.arguments.get("text", "")), trail)
+    old = call.arguments.get("old_string")
+    if old == "":
+        return _insertion(call, str(call.arguments.get("new_string", "")), trail)
+    if isinstance(old, str) and old.isidentifier() and is_renaming(trail):
+        text = trail.text_of(file)
+        is_part_of_no_other_name = len(re.findall(rf"\b{old}\b", text)) == text.count(old)
+        if is_part_of_no_other_name:
+            return evolve(call, arguments=call.arguments | {"replace_all": True})
+    return call
+
+
+def _with_final_newline(call: ToolCall, trail: Trail) -> ToolCall:
+    """Numbered lines do not show a file's last line break, so the model drops it."""
+    content = call.arguments.get("content")
+    if not isinstance(content, str) or not content or content.endswith("\n"):
+        return call
+    if trail.text_of(trail.file_of(call)).endswith("\n"):
+        return evolve(call, arguments=call.arguments | {"content": f"{content}\n"})
+    return call
+
+
+def _insertion(call: ToolCall, text: str, trail: Trail) -> ToolCall:
+    """An edit that adds lines to a file: imports at its start, and anything else at its end."""
+    file = trail.file_of(call)
+    lines = trail.text_of(file).splitlines(keepends=True)
+    added = text.rstrip("\n") + "\n"
+    is_import = re.fullmatch(_IMPORTS, added.lstrip("\n")) is not None
+    anchor = _unique_end(lines, at_start=is_import)
+    if not trail.has_seen(anchor):  # what a plugin hid from the model must not reach it here
+        anchor = ""
+    if is_import:
+        new = added.lstrip("\n") + anchor
+    elif anchor and not anchor.endswith("\n"):
+        new = f"{anchor}\n{added}"
+    else:
+        new = anchor + added
+    return evolve(call, name="edit", arguments={"path": file, "old_string": anchor, "new_string": new})
+
+
+def _unique_end(lines: list[str], *, at_start: bool) -> str:
+    """The fewest lines at one end of a file that occur nowhere else in it."""
+    whole = "".join(lines)
+    for count in range(1, len(lines)):
+        part = "".join(lines[:count] if at_start else lines[-count:])
+        if part.strip() and whole.find(part) == whole.rfind(part):
+            return part
+    return whole
