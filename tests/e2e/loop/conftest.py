@@ -1,7 +1,10 @@
 import json
+import re
 import sys
 
 import pytest
+
+from luxe_testkit import call
 
 PLAN = "# Files\n\n## Phase 0 — First\nWrite a.txt.\n\n## Phase 1 — Second\nWrite b.txt.\n"
 
@@ -15,6 +18,61 @@ def plan(workspace):
 @pytest.fixture
 def status(luxe):
     return lambda: json.loads(luxe("loop", "status", "--json").stdout)
+
+
+@pytest.fixture
+def report(luxe):
+    """The report's phases, by their labels."""
+    return lambda: {phase["label"]: phase for phase in json.loads(luxe("loop", "report", "--json").stdout)["phases"]}
+
+
+class Crew:
+    """A scripted model with a script for each phase. With none left, it writes `pLABEL.txt` and claims."""
+
+    def __init__(self):
+        self.scripts, self.requests = {}, {}
+
+    def __call__(self, request):
+        label = re.findall(r"Your task is phase (\w+)", request.text)[-1]
+        self.requests.setdefault(label, []).append(request)
+        if script := self.scripts.get(label):
+            step = script.pop(0)
+            return step(request) if callable(step) else step
+        if request.conversation.turns[-1].role == "user" and not request.results:
+            return call("write", path=f"p{label}.txt", content=f"{label}\n")
+        return call("phase_done", summary=f"Built {label}.")
+
+
+@pytest.fixture
+def crew(model):
+    model.reply = Crew()
+    return model.reply
+
+
+@pytest.fixture
+def phases(workspace):
+    """Commit a plan with a phase for each argument, which is its `After:` line or None."""
+
+    def commit(*afters, files=None):
+        lines = (f"After: {after}\n" if after else "" for after in afters)
+        plan = "".join(f"## Phase {n}: Part {n}\n{line}Build part {n}.\n\n" for n, line in enumerate(lines, 1))
+        workspace.commit({"PLAN.md": f"# Parts\n\n{plan}", **(files or {})})
+
+    return commit
+
+
+@pytest.fixture
+def checkout(workspace):
+    """All of the user's that a run on its own branch must leave alone: files, index, HEAD and their own branch."""
+
+    def look():
+        paths = (path for path in workspace.path.rglob("*") if path.is_file())
+        ours = {".git", ".luxe"}
+        files = {path: path.read_bytes() for path in paths if path.relative_to(workspace.path).parts[0] not in ours}
+        git_files = [(workspace.path / ".git" / name).read_bytes() for name in ("index", "HEAD", "config")]
+        return files, git_files, workspace.git("rev-parse", "HEAD")
+
+    return look
 
 
 @pytest.fixture

@@ -110,3 +110,67 @@ def test_a_run_killed_at_seeded_moments_resumes_at_the_right_phase(workspace, mo
         model.requests.clear()
         if kills >= KILLS:
             return
+
+
+class SideBySide:
+    """Each phase claims a draft first. All add a line to one file, so that most merges conflict."""
+
+    def __init__(self):
+        self.seen_to_exist, self.approved, self.prompted = set(), set(), set()
+
+    def __call__(self, request):
+        number = int(re.findall(r"Write part(\d)", request.text)[-1])
+        if "review_verdict" in request.tool_names:
+            self.approved.add(number)
+            return call("review_verdict", verdict="approve", findings=[])
+        if request.last.startswith("wrote"):
+            assert "had nothing" not in request.last or number not in self.seen_to_exist, "work was lost"
+            self.seen_to_exist.add(number)
+            return call("phase_done", summary="Done.")
+        self.prompted.add(number)
+        word = "final" if request.results or "already in these files" in request.last else "draft"
+        lines = f"(echo {number}; grep -x '[0-9]' all.txt) | sort -u > tmp; mv tmp all.txt"
+        had = f"had=something; test -e part{number}.txt || had=nothing"
+        part = f"echo {word}{number} > tmp; mv tmp part{number}.txt"
+        return call("bash", command=f"{had}; {lines}; {part}; echo wrote, had $had")
+
+
+@pytest.mark.timeout(180 + 30 * KILLS)
+def test_a_run_of_three_jobs_killed_at_seeded_moments_loses_nothing(workspace, model, luxe, checkout):
+    workspace.config(gate={"commands": [["sh", "-c", "! grep -qs draft part*.txt"]], "review": True})
+    workspace.commit({"all.txt": "", ".gitignore": "tmp\n"})
+    workspace.write("mine.txt", "The user's own.")
+    moments, kills, span = random.Random(7), 0, 0.0
+    for attempt in itertools.count():
+        plan = "".join(
+            f"## Phase {n} — Part\nAfter: {'0' if n == 3 else 'none'}\nWrite part{n}.txt.\n" for n in range(4)
+        )
+        workspace.write("PLAN.md", f"# Take {attempt}\n{plan}".replace("Part", f"Part of take {attempt}"))
+        model.reply = builder = SideBySide()
+        before, branch, accepted = checkout(), f"luxe/take-{attempt}", set()
+        while True:
+            builder.prompted.clear()
+            started = time.monotonic()
+            run = luxe.start("loop", "start", "--jobs", "3", "--max-turns", "999")
+            try:
+                output = run.communicate(timeout=moments.uniform(0, span) if span and kills < KILLS else 150)
+                assert run.returncode == 0, output
+                span = span or time.monotonic() - started
+            except subprocess.TimeoutExpired:
+                run.kill()
+                output, kills = run.communicate(), kills + 1
+            assert not builder.prompted & accepted, output
+            report = json.loads(luxe("loop", "report", "--json").stdout)
+            announced = set(map(int, re.findall(r"phase (\d) accepted", output[0])))
+            earlier, accepted = accepted, {one["number"] for one in report["phases"] if one["status"] == "accepted"}
+            assert earlier | announced <= accepted <= builder.approved, output
+            assert all(workspace.git("show", f"{branch}:part{n}.txt") == f"final{n}\n" for n in accepted)
+            assert checkout() == before
+            if run.returncode == 0:
+                break
+        assert workspace.git("rev-list", "--count", f"main..{branch}") == "4\n"
+        assert workspace.git("show", f"{branch}:all.txt") == "0\n1\n2\n3\n"
+        assert len(workspace.git("worktree", "list").splitlines()) == 1
+        model.requests.clear()
+        if kills >= KILLS:
+            return

@@ -4,8 +4,8 @@ import pytest
 
 from luxe_core import App, hookimpl
 from luxe_core.checks import Gate, GateResult
-from luxe_loop.limits import Options
-from luxe_loop.start import start
+from luxe_loop.engine.options import Options
+from luxe_loop.engine.run import run_plan
 from luxe_testkit import call
 
 
@@ -36,4 +36,4 @@ async def test_a_gate_is_chosen_by_name_and_passes_only_by_saying_so(workspace, 
     workspace.config(gate={"use": ["mine"], "max_secs": 0.05})
     model.script(call("write", path="a.txt", content="a"), call("phase_done", summary="Done."))
     async with App(workspace.path, plugins=[Plugin()]) as app:
-        assert await start(app, Options(1, None, None, None, 90, commit=False, quiet=True)) == code
+        assert (await run_plan(app, Options(max_turns=1))).exit_code == code

@@ -1,15 +1,17 @@
 """`luxe loop`: work through a phased plan alone, and accept each phase only on evidence."""
 
-from collections.abc import Iterator, Mapping
-from typing import ClassVar
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import click
 from attrs import frozen, validators
 
-from luxe_core import App, Settings, WorkingCopies, hookimpl, setting
+from luxe_core import App, OwnFile, Settings, WorkingCopies, hookimpl, hookspec, setting
 
-from .copy_settings import CopySettings, Redirection
-from .notify_settings import NotifySettings
+from .settings import LoopSettings, Redirection
+
+if TYPE_CHECKING:
+    from .records.events import LoopEvent
 
 
 @frozen
@@ -30,11 +32,25 @@ class GateSettings:
     max_secs: float = setting(14_400.0, "The longest that any one gate may take.", validator=validators.gt(0))
 
 
+@hookspec
+def luxe_loop_event(app: App, event: "LoopEvent") -> None:
+    """Observe each event of a run. Keep it quick."""
+
+
+@hookimpl
+def luxe_hookspecs() -> Iterator[Callable[..., Any]]:
+    yield luxe_loop_event
+
+
+@hookimpl
+def luxe_own_files() -> Iterator[OwnFile]:
+    yield OwnFile(".luxe/loop", "records")
+
+
 @hookimpl
 def luxe_settings() -> Iterator[type[Settings]]:
     yield GateSettings
-    yield CopySettings
-    yield NotifySettings
+    yield LoopSettings
 
 
 @hookimpl
@@ -47,7 +63,7 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
 
 @hookimpl
 def luxe_start(app: App) -> None:
-    app.secrets.add(*app.settings(NotifySettings).urls)  # a webhook's address is its password
+    app.secrets.add(*app.settings(LoopSettings).notify_urls)  # a webhook's address is its password
 
 
 @hookimpl
@@ -57,6 +73,6 @@ def luxe_environment(app: App, env: Mapping[str, str]) -> Mapping[str, str]:
 
 @hookimpl
 def luxe_commands() -> Iterator[click.Command]:
-    from .cli import loop
+    from .commands.cli import loop
 
     yield loop

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 
 from luxe_core import App, LuxeError, explain, in_thread, one_line
 
-from .notify_settings import NotifySettings, Target
+from .settings import LoopSettings, Target
 
 _TIME_LIMIT_SECS = 5.0
 _PAUSES_SECS = (0.3, 1.0)  # before each further try of a POST
@@ -25,7 +25,7 @@ _NEEDS_APPRISE = "it needs Apprise, which is not installed. Install Luxe with it
 
 async def notify(app: App, text: str, **fields: object) -> list[str]:
     """Send `text` and the fields to every entry of `loop.notify`, side by side. Returns a sentence for each failure."""
-    targets = app.settings(NotifySettings).notify
+    targets = app.settings(LoopSettings).notify
     message = _masked(app, {"text": text, **fields})
     outcomes = await asyncio.gather(*(_deliver(app, target, message) for target in targets))
     return [failure for failure in outcomes if failure]
@@ -33,7 +33,7 @@ async def notify(app: App, text: str, **fields: object) -> list[str]:
 
 def notify_problems(app: App) -> list[str]:
     """The entries that are sure to fail, as far as can be told without sending anything."""
-    reasons = ((target, _why_it_cannot_work(app, target)) for target in app.settings(NotifySettings).notify)
+    reasons = ((target, _why_it_cannot_work(app, target)) for target in app.settings(LoopSettings).notify)
     return [f"loop.notify cannot reach {_name(target)}: {reason}." for target, reason in reasons if reason]
 
 

@@ -30,7 +30,7 @@ def _run_options(function: Callable[..., Any]) -> Callable[..., Any]:
     """The fields of `Options`, which `start` and `check` both take."""
     option = click.option
     parameters = [
-        click.argument("plan", metavar="[FILE]", required=False, type=click.Path(path_type=Path)),
+        click.argument("file", metavar="[FILE]", required=False, type=click.Path(path_type=Path)),
         option("--goal", metavar="TEXT", help="Work on this in place of a plan, as one phase."),
         option("--commit", is_flag=True, help="Commit each accepted phase, in your checkout."),
         option("--worktree", is_flag=True, help="Work on a new branch, and leave your checkout alone."),

@@ -1,6 +1,8 @@
 """`luxe loop start` and `luxe loop check`: calling the engine, and showing its events."""
 
 import json
+import os
+import sys
 
 import click
 from attrs import evolve
@@ -11,6 +13,7 @@ from ..engine.options import Options
 from ..engine.preflight import check_plan
 from ..engine.run import run_plan
 from ..notify import notify_problems
+from ..places.seal import SettingsRestored
 from ..records.events import Listener, LoopEvent
 from ..views.notifications import Notifications
 from ..views.outlook import outlook_as_json, outlook_lines
@@ -30,7 +33,10 @@ async def start(app: App, options: Options, *, quiet: bool, detach: bool) -> int
         app.warn(problem)
     async with Notifications(app) as notifications:
         listeners: list[Listener] = [Steps(app, quiet=quiet), notifications]
-        ended = await run_plan(app, options, listeners=[*listeners, letting_go] if letting_go else listeners)
+        try:
+            ended = await run_plan(app, options, listeners=[*listeners, letting_go] if letting_go else listeners)
+        except SettingsRestored:
+            os.execv(sys.executable, sys.orig_argv)
     return ended.exit_code
 
 

@@ -12,7 +12,7 @@ from attrs import frozen
 
 from luxe_core import App, ConfigError, GitError, Workspace, explain, in_thread, list_files
 
-from ..copy_settings import CopySettings, Redirection
+from ..settings import LoopSettings, Redirection
 from . import outside
 from .ignored import is_cargo_target, is_environment, needed_entries
 from .mirror import Mirror, Survey, clone, remove, survey
@@ -150,7 +150,7 @@ class Copy:
             yield workspace
 
     async def run_setup(self, workspace: Workspace) -> None:
-        settings = self.app.settings(CopySettings)
+        settings = self.app.settings(LoopSettings)
         for command in settings.setup:
             argv, limit = [self.repoint(word) for word in command], settings.setup_timeout_secs
             try:

@@ -10,7 +10,7 @@ from pathlib import Path
 from luxe_core import App, ConfigError, Workspace, git, in_thread, list_files, write_file
 from luxe_core.checks import Snapshots
 
-from ..copy_settings import Redirection
+from ..settings import Redirection
 from .furnishing import Copy
 from .mirror import remove
 from .outside import path_dependencies

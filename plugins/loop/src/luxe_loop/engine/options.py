@@ -9,7 +9,7 @@ from attrs import frozen
 class Options:
     """The arguments of `luxe loop start`, but for those that only concern what is printed."""
 
-    plan: Path | None = None
+    file: Path | None = None  # of the plan
     goal: str | None = None
     max_turns: int = 50
     max_cost: float | None = None  # in dollars

@@ -56,7 +56,7 @@ class RunStarted(LoopEvent):
 
 @frozen
 class PhaseStarted(LoopEvent):
-    """A phase has been taken up, for the first time or again."""
+    """A phase has its baseline, and a session takes it up, for the first time or again."""
 
     title: str
     folder: str  # where its files are

@@ -7,6 +7,8 @@ from typing import Any
 
 from luxe_core import App, ConfigError
 
+SEAL_FILE = "frozen.toml"  # it exists while a run lasts, and after one was killed
+
 
 def loop_file(app: App, name: str) -> Path:
     return app.state_dir / "loop" / name

@@ -1,11 +1,14 @@
 """Where a plan stands: each phase's progress, and how the latest run ended."""
 
 import os
+import time
 from typing import Literal
 
 from attrs import Factory, define, frozen
 
-from luxe_core import Json, Spent
+from luxe_core import Spent
+
+from ..rulings.record import Record
 
 Status = Literal["waiting", "working", "accepted", "parked", "skipped"]
 FileStatus = Literal["added", "changed", "deleted"]
@@ -46,6 +49,7 @@ class Aside:
     after: str
     files: dict[str, FileStatus]
     step: Literal["leaving", "away", "returning"] = "away"
+    abandoned: bool = False  # the phase has started over, and this is kept only in case that comes to nothing
 
 
 @define
@@ -55,11 +59,15 @@ class Attempt:
     start: str  # the snapshot before any work
     began: float  # when that was taken
     judged_from: str  # `start` with what a person has changed since, which no gate holds against the agent
+    left: str = ""  # the snapshot that the last run ended on, if that ended in good order
     worktree: str = ""  # its name; empty in the user's checkout
     base: str = ""  # the commit that the work began on
+    draft: str = ""  # a commit of the work so far, in case the worktree is lost
     uncommitted: dict[str, str] = Factory(dict)  # git's two-letter status of each such file at the start
     conflicts: list[str] = Factory(list)  # files that a merge left with conflict markers
     litter: dict[str, str] = Factory(dict)  # git's id of each file that only the gates have made
+    known_files: list[str] = Factory(list)  # the agent's for sure, whatever undo's journal has forgotten
+    shared_files: list[str] = Factory(list)  # those of the agent's that a person has changed too
     had_background_job: bool = False
 
 
@@ -83,9 +91,8 @@ class Progress:
     files: dict[str, FileStatus] = Factory(dict)  # what the agent has changed
     left_out: list[str] = Factory(list)  # files that changed meanwhile, and are not in its commit
     commit: str = ""
-    findings: list[str] = Factory(list)  # those that are still open
     defaults: list[str] = Factory(list)  # questions and approvals that were answered with nobody there
-    evidence: Json = Factory(dict)  # the checker's own record
+    record: Record = Factory(Record)  # what its checks have found
 
     # What it has taken
     turns: int = 0
@@ -97,7 +104,9 @@ class Progress:
     attempt: Attempt | None = None  # it stays once the phase is accepted, for `rewind`
     aside: Aside | None = None
     escalated: bool = False  # it is on its second try, with `loop.escalate`
+    reclaimed: list[str] = Factory(list)  # files whose earlier work was taken away, so that they are its own to commit
     commit_message: str = ""
+    landing: str = ""  # a commit that has passed, from when it is made until the phase is accepted
     accepted_at: float = 0.0
     accepted_tree: str = ""  # the snapshot that passed, in the user's checkout
     contents: dict[str, Contents] = Factory(dict)  # of its accepted files, to tell when that work is taken away
@@ -110,6 +119,14 @@ class Progress:
     def name(self) -> str:
         """What people call it: its label, as in "phase 2a"."""
         return self.label or str(self.number)
+
+    @property
+    def heading(self) -> str:
+        return f"Phase {self.name}: {self.title}".removesuffix(": ")
+
+    def accept(self) -> None:
+        self.status, self.accepted_at, self.reason = "accepted", time.time(), ""
+        self.commit, self.landing, self.aside = self.landing, "", None
 
     def reopened(self) -> "Progress":
         """The phase to be done again, with only what it has cost."""
@@ -154,7 +171,7 @@ class State:
     own_branch: bool = False  # it works in worktrees, and leaves the user's checkout alone
     worktrees: list[str] = Factory(list)  # the names of those that exist
     pins: list[str] = Factory(list)  # the names under which its snapshots are kept from being pruned
-    carried: Json = Factory(dict)  # what the checker carries from phase to phase
+    migrated_at: float = 0.0  # when version 1 last saved it, until it has been fitted to the plan
 
     # The latest run
     started_at: float = 0.0
@@ -187,6 +204,9 @@ class State:
 
     def phase(self, number: int) -> Progress:
         return next(phase for phase in self.phases if phase.number == number)
+
+    def messages_for(self, phase: Progress) -> list[str]:
+        return [message.text for message in self.messages if message.phase in (None, phase.number)]
 
     def waits_for(self, phase: Progress) -> set[int]:
         """The open phases that must be done before this one, directly or through others."""

@@ -1,0 +1,74 @@
+"""What a phase's fresh session is told. The task comes last, since a small model obeys the last thing that it read."""
+
+from collections.abc import Sequence
+
+from luxe_core import one_line, prompt_text
+
+from ..places.attention import name_files
+from ..records.state import Progress
+from .context import Run
+from .journal import JOURNAL
+
+_PHASES_DESCRIBED = 12
+_SUMMARY_CHARS, _JOURNAL_CHARS = 240, 2500
+
+
+def prompt(name: str, /, **values: object) -> str:
+    return prompt_text(__package__, name, **values)
+
+
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def _listed(name: str, items: Sequence[str]) -> str:
+    return prompt(name, items="\n".join(f"- {item}" for item in items)) if items else ""
+
+
+def instructions() -> str:
+    """The same for every phase and every run, so that a provider's cache holds."""
+    return prompt("instructions", journal=JOURNAL)
+
+
+def assignment(run: Run, progress: Progress, checks: str, commit_subjects: Sequence[str]) -> str:
+    """All that a session needs at its start, and again after compaction. `checks` is the checker's own part."""
+    notes = run.journal.newest(_JOURNAL_CHARS)
+    reviewer = ["a reviewer, who reads the diff and not this conversation"] if run.checks.reviews_all else []
+    text = paragraphs(
+        f"Loop run {run.state.runs}, at phase {progress.name}.",  # also the session's title
+        prompt("background", text=run.plan.background) if run.plan.background else "",
+        _listed("earlier_phases", _earlier_phases(run)),
+        prompt("journal", journal=JOURNAL, text=notes) if notes else "",
+        _listed("checks", [*run.checks.gate_lines, *reviewer]),
+        prompt("commit") if run.place.commits else "",
+        _listed("commit_style", commit_subjects),
+        prompt("side_by_side") if (run.options.jobs or 1) > 1 else "",
+        _earlier_attempt(progress),
+        checks,
+        _listed("messages", run.state.messages_for(progress)),
+        prompt("task", phase=progress.name, text=run.plan.phase(progress.number).text),
+    )
+    return run.app.mask(text)
+
+
+def _earlier_phases(run: Run) -> list[str]:
+    done = sorted((phase for phase in run.state.phases if phase.done), key=lambda phase: phase.accepted_at)
+    older, newest = done[:-_PHASES_DESCRIBED], done[-_PHASES_DESCRIBED:]
+    lines = [one_line("; ".join(f"{one.name}: {one.title}" for one in older), 1000)] if older else []
+    for phase in newest:
+        files = f" (files: {name_files(phase.files)})" if phase.files else ""
+        lines.append(f"{phase.name}: {one_line(phase.summary or phase.title, _SUMMARY_CHARS)}{files}")
+    return lines
+
+
+def _earlier_attempt(progress: Progress) -> str:
+    conflicts = progress.attempt.conflicts if progress.attempt else []
+    return paragraphs(
+        prompt("last_attempt", reason=progress.reason.rstrip(".")) if progress.reason else "",
+        prompt("work_in_place", files=name_files(progress.files)) if progress.files else "",
+        conflict(conflicts) if conflicts else "",
+    )
+
+
+def conflict(files: Sequence[str]) -> str:
+    return prompt("conflict", files="\n".join(f"- {path}" for path in files))

@@ -1,0 +1,244 @@
+"""The agent that builds one phase: its session, its two tools, and its turns."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Annotated, Any
+
+from attrs import frozen
+
+from luxe_core import (
+    Answered,
+    App,
+    AssistantMessage,
+    Compacted,
+    ConfigError,
+    Decided,
+    Event,
+    Output,
+    Retrying,
+    Session,
+    Spent,
+    Tool,
+    ToolResult,
+    TurnEnded,
+    one_line,
+    tool,
+)
+
+from ..records.events import AgentActed, AnsweredByDefault
+from ..records.state import Progress, Spend
+from ..settings import LoopSettings
+from .briefing import instructions, prompt
+from .context import Run
+from .idleness import Idleness
+from .journal import Notebook
+from .limits import Halt
+from .options import Options
+
+_LONGEST_WAIT_SECS = 6 * 3600
+_MOST_COMPACTIONS_IN_A_ROW = 4
+
+
+@frozen
+class Claim:
+    summary: str
+    commit_message: str
+
+
+def session_settings(options: Options) -> dict[str, Any]:
+    settings: dict[str, Any] = {"network.retries": None, "network.max_wait_secs": _LONGEST_WAIT_SECS}
+    if options.compact_percent:
+        settings["compaction.at"] = options.compact_percent / 100
+    return settings
+
+
+class Builder:
+    """After `turn`, its attributes say how the turn went."""
+
+    session: Session
+
+    def __init__(self, run: Run, app: App, phase: Progress) -> None:
+        self._run, self._app, self._phase = run, app, phase
+        self.idleness = Idleness()
+        self.assignment: Callable[[], str] = str  # what to tell it again after compaction
+        self.claim: Claim | None = None
+        self.blocked: str | None = None
+        self.halt: Halt | None = None
+        self.ran_out_of_rounds = False
+        self.is_waiting = False  # for the provider, between tries
+        self.max_rounds = app.settings(LoopSettings).max_rounds
+        self._notebook = Notebook(run.app, app)
+        self._rounds, self._is_charged = 0, True
+        self._messages_heard = len(run.state.messages)
+        self._changing_calls = 0
+        self._was_compacted, self._compactions_in_a_row = False, 0
+
+    @asynccontextmanager
+    async def opened(self, model: str | None) -> AsyncIterator[None]:
+        """Open its session, and stand in the run's `builders` meanwhile, through which the hooks find it."""
+        run, settings = self._run, session_settings(self._run.options)
+        if run.checking_secs:
+            settings["network.expected_pause_secs"] = run.checking_secs
+        resume, run.session_to_resume = run.session_to_resume, None
+        self.session = await self._app.open_session(
+            model=model,
+            mode=run.mode,
+            extra_tools=self._tools(),
+            instructions=instructions(),
+            settings=settings,
+            resume=resume,
+        )
+        run.builders[self.session] = self
+        try:
+            async with self.session:
+                if "phase_done" not in self.session.tools:
+                    raise ConfigError("That session is not one of the loop's. Start without --continue or --resume.")
+                yield
+        finally:
+            del run.builders[self.session]
+            run.count_usage(self.session)
+
+    def _tools(self) -> list[Tool]:
+        @tool(effects=lambda: [])
+        async def phase_done(
+            summary: Annotated[str, "What you did, in a few sentences. After a refusal, also your reply to it."],
+            commit_message: Annotated[str, "For the whole phase, if you were asked for one."] = "",
+        ) -> Output:
+            """Claim that this phase is complete, which starts its checks."""
+            self.claim = Claim(summary, commit_message)
+            return Output("The checks run now.", ends_turn=True)
+
+        @tool(effects=lambda: [])
+        async def phase_blocked(reason: Annotated[str, "What stands in the way, and what a person must do."]) -> Output:
+            """Give up on this phase, because it cannot go on without a person."""
+            self.blocked = reason
+            return Output("The phase is set aside for a person.", ends_turn=True)
+
+        return [phase_done, phase_blocked]
+
+    async def turn(self, text: str) -> TurnEnded:
+        run = self._run
+        self.claim, self.blocked, self.ran_out_of_rounds, self._rounds = None, None, False, 0
+        run.journal.tend()
+        self._notebook.hand_out()
+        self._is_charged = False
+        run.limits.turns_not_yet_charged += 1
+        try:
+            return await self.session.send(text)
+        finally:
+            if not self._is_charged:
+                self._is_charged = True
+                run.limits.turns_not_yet_charged -= 1
+            self.is_waiting = False
+            while self._changing_calls:  # those that were cancelled
+                self.after_change()
+            run.seal.inspect()
+
+    def has_heard_all_messages(self) -> None:
+        self._messages_heard = len(self._run.state.messages)
+
+    # What the hooks pass on
+
+    def on_event(self, session: Session, event: Event) -> None:
+        """An event of its own session, or of a sub-agent's or a reviewer's."""
+        run, phase = self._run, self._phase
+        if isinstance(event, Answered | Decided):
+            line = run.app.mask(_answered_by_default(event))
+            run.emit(AnsweredByDefault(line), phase)
+            if line not in phase.defaults:
+                phase.defaults.append(line)
+                run.is_unsaved = True
+        if session is not self.session:
+            return
+        run.emit(AgentActed(event), phase)
+        self.is_waiting = isinstance(event, Retrying)
+        match event:
+            case Spent():
+                for spend in (run.state.spend, phase.spend):
+                    spend.setdefault(event.model, Spend()).add(event)
+                run.is_unsaved = True
+            case AssistantMessage():
+                self._rounds += 1
+                self._charge_turn()
+                for call in event.calls:
+                    self.idleness.called(call)
+            case ToolResult():
+                self.idleness.answered(event)
+            case Compacted():
+                self._was_compacted = True
+
+    def _charge_turn(self) -> None:
+        """A turn counts from its first reply, so one that only waited or failed is free."""
+        if not self._is_charged:
+            self._is_charged = True
+            self._run.limits.turns_not_yet_charged -= 1
+            self._run.state.turns += 1
+            self._phase.turns += 1
+            if self.session.id not in self._phase.sessions:
+                self._phase.sessions.append(self.session.id)
+            self._run.save()
+
+    def before_compaction(self, session: Session) -> None:
+        run = self._run
+        if session is not self.session:  # a pause lets a reviewer or a sub-agent finish, but the cost cap holds them
+            self._stop(session, run.limits.cost())
+        elif halt := run.halt or run.limits.before_a_request():
+            self._stop(session, halt)
+        elif self._rounds >= self.max_rounds:
+            self.ran_out_of_rounds = True
+            session.stop(f"Stopped at {self.max_rounds} rounds (loop.max_rounds).")
+        else:
+            self._pass_on_messages()
+            if self._phase.attempt and self._app.runner.busy:
+                self._phase.attempt.had_background_job = True
+
+    def _pass_on_messages(self) -> None:
+        self._run.take_messages()
+        for message in self._run.state.messages[self._messages_heard :]:
+            if message.phase in (None, self._phase.number):
+                self.session.steer(message.text)
+        self.has_heard_all_messages()
+
+    async def after_compaction(self, session: Session) -> None:
+        if session is not self.session or session.stopping is not None:
+            return
+        mark = session.model.usable_window * self._run.options.pause_percent / 100
+        if session.history.tokens > mark and not self._was_compacted:
+            await session.make_room()
+        self._compactions_in_a_row = self._compactions_in_a_row + 1 if self._was_compacted else 0
+        self._was_compacted = False
+        if session.history.tokens > mark:
+            percent = 100 * session.history.tokens // session.model.usable_window
+            self._stop(session, Halt("paused", f"paused: the context is {percent}% full (--pause-percent)"))
+        elif self._compactions_in_a_row >= _MOST_COMPACTIONS_IN_A_ROW:
+            self._stop(session, Halt("paused", "paused: the context is full again after each compaction"))
+        else:
+            self._stop(session, self._run.limits.cost())
+
+    def _stop(self, session: Session, halt: Halt | None) -> None:
+        if halt:
+            self.halt = halt
+            session.stop(halt.why)
+
+    def before_change(self) -> None:
+        self._changing_calls += 1
+        self._run.seal.enter()
+
+    def after_change(self) -> str | None:
+        """Returns what the agent should know of its call."""
+        notes = []
+        if self._changing_calls:
+            self._changing_calls -= 1
+            if put_back := self._run.seal.leave():
+                notes.append(prompt("frozen", files=" and ".join(put_back)))
+        if self._notebook.take_in():
+            notes.append(prompt("notes_kept"))
+        return "\n".join(notes) or None
+
+
+def _answered_by_default(event: Answered | Decided) -> str:
+    if isinstance(event, Answered):
+        return one_line(f"asked “{event.question.question}”: took {', '.join(event.answer) or 'no answer'}", 600)
+    approval = event.approval
+    outcome = "allowed" if event.decision.allowed else "refused"
+    return one_line(f"{outcome} unasked: {approval.tool} {approval.summary} ({approval.reason})", 600)

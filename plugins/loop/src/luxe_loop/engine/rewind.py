@@ -1,0 +1,111 @@
+"""Going back to a phase's start: taking back the phases' lines, and nothing that a person has changed since."""
+
+import math
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from luxe_core import App, ConfigError, LuxeError, plural
+
+from ..places.attention import name_files
+from ..places.commits import commit_changes, refresh_index
+from ..places.merging import FileMerge
+from ..places.repository import Repository
+from ..places.seal import lift_abandoned_seal
+from ..places.stock import Stocktaker, snapshots_of
+from ..records.control import locked
+from ..records.standing import Standing, take_up
+from ..records.state import Progress
+
+
+class Rewind:
+    def __init__(self, app: App, found: Standing, repository: Repository, first: Progress) -> None:
+        self._app, self._found, self._repository, self._first = app, found, repository, first
+        state = self._state = found.state
+        # An earlier phase of the plan may have been accepted later, on top of this one.
+        since = first.accepted_at or math.inf
+        undone = [one for one in state.phases if one.number >= first.number or one.accepted_at > since]
+        self._undone = sorted(undone, key=lambda phase: phase.accepted_at or math.inf, reverse=True)
+        self._ref = f"refs/heads/{state.branch}" if state.own_branch else "HEAD"
+        self._merge = FileMerge(app)
+        self._parent = self._revert = ""
+        self.files: list[str] = []
+
+    async def work_out(self) -> None:
+        """Raises `LuxeError` at a conflict, before anything is changed."""
+        if self._state.own_branch:
+            self.files = sorted({path for phase in self._undone for path in phase.files})
+        else:
+            await self._work_out_files()
+        if commits := [phase.commit for phase in self._undone if phase.commit]:
+            await self._work_out_revert(commits)
+
+    async def _work_out_files(self) -> None:
+        app, stocktaker = self._app, Stocktaker(self._app, self._found.path)
+        for phase in self._undone:
+            if not phase.attempt:
+                continue
+            if not phase.done:
+                phase.files = (await stocktaker.take(app, phase.attempt)).files
+            end = phase.accepted_tree if phase.done and phase.accepted_tree else await snapshots_of(app).take()
+            await self._merge.add(end, phase.attempt.start, phase.files)
+            if conflicts := self._merge.conflicts:
+                raise LuxeError(
+                    f"Later edits conflict with taking back phase {phase.name}, in {name_files(conflicts)}. "
+                    "Nothing was changed."
+                )
+        self.files = self._merge.files
+
+    async def _work_out_revert(self, commits: list[str]) -> None:
+        repository, branch = self._repository, self._state.branch
+        await repository.require_committer("Reverting the phases' commits")
+        if self._state.own_branch and (folder := await repository.checked_out_in(branch)):
+            raise ConfigError(f"Branch {branch} is checked out in {folder}. Switch to another branch there first.")
+        self._parent = await repository.commit_of(self._ref)
+        changes = []
+        for commit in commits:
+            if await repository.contains(self._parent, commit):
+                before = await repository.commit_of(f"{commit}^") or await repository.ask("mktree")  # the empty tree
+                changes.append((commit, before))
+        message = f"Rewind to the start of phase {self._first.name}"
+        revert = await commit_changes(repository, self._parent, changes, message) if changes else ""
+        if revert is None:
+            raise LuxeError("Later commits conflict with taking those phases back. Nothing was changed.")
+        self._revert = revert
+
+    async def apply(self) -> list[str]:
+        """Returns what to tell the person."""
+        state, name = self._state, self._first.name
+        await self._merge.apply(f"Going back to the start of phase {name}")
+        if self._revert:
+            await self._repository.ask("update-ref", "-m", "luxe loop rewind", self._ref, self._revert, self._parent)
+            if not state.own_branch:
+                await refresh_index(self._repository, self._revert)
+        undone = {phase.number for phase in self._undone if _has_begun(phase) or not phase.ticked}
+        state.phases = [phase.reopened() if phase.number in undone else phase for phase in state.phases]
+        state.stopped, state.next = f"Rewound to the start of phase {name}.", ""
+        self._found.save(self._app)
+        done = f"Back at the start of phase {name}: {plural(len(self.files), 'file')} restored."
+        lines = [done if state.own_branch else f"{done} `luxe undo` takes this back."]
+        if self._revert:
+            lines.append(f"The phases' commits stay in the history, and {self._revert[:7]} reverts them.")
+        return lines
+
+
+def _has_begun(phase: Progress) -> bool:
+    return bool(phase.attempt or phase.aside or phase.commit)
+
+
+@asynccontextmanager
+async def plan_rewind(app: App, name: str) -> AsyncIterator[Rewind]:
+    """Work out what going back to a phase's start would change. Nothing does until `apply`."""
+    with locked(app):
+        lift_abandoned_seal(app)
+        found = await take_up(app, verify=False)  # a phase whose files were undone may still have its commit
+        first = found.state.phase(found.plan.find(name).number)
+        if not _has_begun(first):
+            begun = [phase.name for phase in found.state.phases if _has_begun(phase)]
+            known = f"These have: {', '.join(begun)}." if begun else "None has yet."
+            raise ConfigError(f"Phase {name} has no start to go back to. {known}")
+        rewind = Rewind(app, found, await Repository.with_programs(app.workspace), first)
+        await rewind.work_out()
+        yield rewind

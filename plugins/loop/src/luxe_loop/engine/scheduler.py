@@ -1,0 +1,86 @@
+"""Choosing which phases to work on, and how many at a time."""
+
+import asyncio
+from contextlib import suppress
+
+from luxe_core import App, LuxeError
+
+from ..places.place import CannotLand
+from ..records.state import Progress
+from .context import Run
+from .limits import Halt, OutOfTurns, failure, finished
+from .phase import run_phase
+
+
+class Scheduler:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._workspaces: dict[int, App] = {}  # where each phase of this run was worked on
+        self._first_halt: Halt | None = None
+
+    async def work(self) -> Halt:
+        """Run phases until none can start and none is running."""
+        run, tasks = self._run, set[asyncio.Task[None]]()
+        try:
+            while True:
+                for phase in run.ready_phases()[: (run.options.jobs or 1) - len(tasks)]:
+                    self._first_halt = self._first_halt or run.limits.before_a_turn()
+                    if not self._first_halt:
+                        run.phase_begins(phase.number)
+                        tasks.add(asyncio.create_task(self._work_on(phase)))
+                if not tasks:
+                    return self._ending()
+                _, tasks = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _work_on(self, phase: Progress) -> None:
+        run = self._run
+        try:
+            async with run.place.workspace_for(phase) as app:
+                self._workspaces[phase.number] = app
+                await run_phase(run, app, phase)
+        except Halt as halt:
+            self._halt(halt)
+        except CannotLand as error:
+            self._halt(Halt("paused", f"paused: phase {phase.name} cannot be committed: {error}"))
+        except Exception as error:
+            self._halt(failure(run.app, error))
+        finally:
+            run.phase_ends(phase.number)
+
+    def _halt(self, halt: Halt) -> None:
+        self._first_halt = self._first_halt or halt
+        if not isinstance(halt, OutOfTurns):
+            self._run.halt = self._run.halt or halt
+
+    def _ending(self) -> Halt:
+        run, state = self._run, self._run.state
+        if state.finished:
+            return finished(state)
+        if self._first_halt:
+            return self._first_halt
+        parked = [phase for phase in state.open_phases if phase.number in run.parked]
+        if len(parked) == 1:
+            return Halt("paused", f"paused: {parked[0].reason}", hint=run.how_to_accept(parked[0]))
+        reasons = "; ".join(f"phase {phase.name}: {phase.reason}" for phase in parked)
+        return Halt("paused", f"paused: {len(parked)} phases are parked — {reasons}")
+
+    async def leave_off(self, why: str) -> None:
+        """End what the agents left running, and then note how the files are, to tell later edits from their work."""
+        run = self._run
+        for app in set(self._workspaces.values()):
+            await app.runner.close()
+        run.seal.inspect()
+        for number, app in self._workspaces.items():
+            phase = run.state.phase(number)
+            is_moving = phase.aside is not None and phase.aside.step != "away"
+            if phase.attempt and not phase.done and not is_moving:
+                with suppress(LuxeError, OSError):
+                    stock = await run.place.stocktaker.take(app, phase.attempt)
+                    phase.files, phase.attempt.left = stock.files, stock.tree
+                    await run.place.keep(app, phase, stock)
+                if phase.status == "working" and phase.files:
+                    phase.reason = why

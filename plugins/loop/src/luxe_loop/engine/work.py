@@ -1,0 +1,213 @@
+"""A phase's work in one workspace: beginning it, judging each claim, and landing what has passed."""
+
+import re
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from attrs import evolve
+
+from luxe_core import GitError, Session
+
+from ..places.attention import matters
+from ..places.place import CannotLand
+from ..places.stock import Stock, authorship_of, snapshots_of
+from ..records import events
+from ..records.folder import loop_file
+from ..records.state import Attempt, Progress
+from ..rulings import Checker, Ruling, Step, Surroundings
+from . import briefing
+from .builder import Claim
+from .context import Run
+from .limits import Halt, Stuck
+
+_CONFLICT_MARKER = re.compile(rb"(?m)^(<{7}|>{7}) ")
+
+
+class Work:
+    """Each method that judges returns what goes back to the agent, or None if nothing does."""
+
+    def __init__(self, run: Run, session: Session, phase: Progress) -> None:
+        self._run, self._app, self._phase, self._place = run, session.app, phase, run.place
+        self.checker = Checker(run.checks, session, run.plan.phase(phase.number), phase.record, self._surroundings())
+        self.refusals = 0
+        self._ignored_by_products: set[str] = set()
+
+    @property
+    def attempt(self) -> Attempt:
+        assert self._phase.attempt
+        return self._phase.attempt
+
+    def _surroundings(self) -> Surroundings:
+        run, phases = self._run, self._run.state.phases
+        # A snapshot can be read only in the workspace that took it.
+        attempts = [one.attempt for one in phases if one.attempt and not run.state.own_branch]
+        said = [f"The user has said: {text}" for text in run.state.messages_for(self._phase)]
+        return Surroundings(
+            loop_file(run.app, f"baseline-{self._phase.number}.json"),
+            run.place.stocktaker.is_work,
+            background=briefing.paragraphs(*said, run.plan.background),
+            carried_red={test for one in phases if one.status == "accepted" for test in one.record.left_red},
+            run_start=min(attempts, key=lambda attempt: attempt.began).start if attempts else "",
+            guard=self._guard,
+            report=self._report,
+        )
+
+    @asynccontextmanager
+    async def _guard(self) -> AsyncIterator[None]:
+        """Gates run the agent's code, so what they change is its doing."""
+        async with authorship_of(self._app).recording(f"The gates of phase {self._phase.name}"):
+            self._run.seal.enter()
+            try:
+                yield
+            finally:
+                self._run.seal.leave()
+
+    def _report(self, step: Step) -> None:
+        self._run.emit(events.Remark(step.text, findings=step.findings), self._phase)
+
+    async def take_stock(self) -> Stock:
+        stock = await self._place.stocktaker.take(self._app, self.attempt)
+        self._phase.files = stock.files
+        return stock
+
+    # Taking it up
+
+    async def take_up(self) -> str:
+        """Go on with the work that is in the files, or begin. Returns a snapshot to measure progress from."""
+        phase = self._phase
+        if phase.attempt:
+            stock = await self.take_stock()
+            if stock.files or stock.ignored or not phase.attempt.left:
+                await self._resume(stock)
+                return stock.tree
+            phase.attempt = None  # nothing is lost by a new baseline, which may show what a person has mended
+        await self._begin()
+        return self.attempt.start
+
+    async def _resume(self, stock: Stock) -> None:
+        await self._place.stocktaker.excuse_edits_between_runs(self._app, self.attempt, stock.tree)
+        await self._place.keep(self._app, self._phase)
+        self._run.save()
+        await self._take_baseline(self.attempt.judged_from)
+
+    async def _begin(self) -> None:
+        """Begin an attempt on the newest accepted work, and bring back whatever was set aside."""
+        app, phase, place = self._app, self._phase, self._place
+        base = await place.clear(app)
+        await self._take_baseline(None)
+        phase.attempt, phase.files = await place.new_attempt(app, base), {}
+        if phase.aside and not phase.aside.abandoned:
+            phase.files, phase.aside.step = phase.aside.files, "returning"
+        await place.keep(app, phase)
+        if phase.files:
+            await place.bring_back(app, phase)
+        self._run.save()
+
+    async def _take_baseline(self, start: str | None) -> None:
+        began = time.monotonic()
+        problems = " ".join(await self.checker.take_baseline(start))
+        self._run.checking_secs = max(self._run.checking_secs, time.monotonic() - began)
+        if problems and not self._run.state.spend:
+            raise Halt("failed", f"cannot start: {problems}", code=2)
+        if problems:
+            raise Halt("paused", f"paused: {problems}")
+
+    # A claim
+
+    async def judge(self, claim: Claim, stock: Stock) -> str | None:
+        """Check a claim, and accept the phase if it holds. Raises `Stuck` if the checks call for a person."""
+        run, phase = self._run, self._phase
+        self._note_claim(claim)
+        if conflicts := self._unresolved_conflicts():
+            self.refusals += 1
+            run.emit(events.MergeConflicted(tuple(conflicts)), phase)
+            return briefing.conflict(conflicts)
+        began = time.time()
+        ruling = await self.checker.rule(self.attempt.judged_from, stock.tree, claim.summary)
+        run.checking_secs = time.time() - began
+        await self._note_ignored_by_products(stock, since=began)
+        if refusal := await self._refusal(ruling, stock):
+            return refusal
+        stock = await self._place.stocktaker.after_checks(self._app, self.attempt, stock, ruling.tree)
+        async with run.landing_lock:
+            return await self._merge_and_land(stock)
+
+    def _note_claim(self, claim: Claim) -> None:
+        run, phase = self._run, self._phase
+        phase.summary = run.line(claim.summary)
+        if message := run.app.mask(claim.commit_message.strip()):
+            phase.commit_message = message
+        elif not phase.commit_message:  # a later summary may only be a reply to a finding
+            phase.commit_message = f"{phase.heading}\n\n{phase.summary}"
+        run.emit(events.PhaseClaimed(phase.summary, bool(run.checks.gates)), phase)
+
+    def _unresolved_conflicts(self) -> list[str]:
+        paths = {name: self._app.workspace / name for name in self.attempt.conflicts}
+        marked = [name for name, path in paths.items() if path.is_file() and _CONFLICT_MARKER.search(path.read_bytes())]
+        self.attempt.conflicts = marked
+        return marked
+
+    async def _note_ignored_by_products(self, stock: Stock, *, since: float) -> None:
+        """An ignored file that the gates rewrite each time, such as a test database, is no loss."""
+        if any(map(matters, stock.ignored)) and self._run.checks.gates:
+            by_gates = await authorship_of(self._app).changes(stock.tree, stock.tree, since)
+            self._ignored_by_products |= {change.path for change in by_gates}
+
+    async def _refusal(self, ruling: Ruling, claimed: Stock) -> str | None:
+        if ruling.kind == "accepted":
+            return None
+        left_by_gates = await snapshots_of(self._app).take()
+        await self._place.stocktaker.after_checks(self._app, self.attempt, claimed, left_by_gates)
+        if ruling.kind == "back":
+            self.refusals += 1
+            return ruling.text
+        if halt := self._run.limits.cost():  # which is what silenced the reviewer
+            raise halt
+        if ruling.kind == "parked":
+            raise Stuck(ruling.text)
+        raise Halt("paused", f"paused: {ruling.text}", hint=self._run.how_to_accept(self._phase))
+
+    # Landing
+
+    async def _merge_and_land(self, stock: Stock) -> str | None:
+        run, phase = self._run, self._phase
+        ignored = [one for one in stock.ignored if matters(one) and one.path not in self._ignored_by_products]
+        while await self._place.is_behind(self.attempt):
+            run.remark(f"merging phase {phase.name} with what was accepted meanwhile", phase)
+            await self._place.set_aside(self._app, phase, stock)
+            await self._begin()
+            if conflicts := self.attempt.conflicts:
+                run.emit(events.MergeConflicted(tuple(conflicts)), phase)
+                return briefing.conflict(conflicts)
+            stock = await self.take_stock()
+            if refusal := await self._refusal(await self.checker.check_merged(stock.tree), stock):
+                return refusal
+        try:
+            await self._land(evolve(stock, ignored=ignored))
+        except GitError as error:
+            raise CannotLand(str(error)) from None
+        return None
+
+    async def _land(self, stock: Stock) -> None:
+        run, phase = self._run, self._phase
+        landing = await self._place.prepare_landing(self._app, phase, stock, phase.commit_message)
+        phase.files, phase.left_out = stock.files, landing.left_out
+        phase.attention = [*phase.record.attention, *landing.attention]
+        phase.verified = phase.record.verified and not phase.attention
+        phase.landing = landing.commit
+        if landing.commit:
+            run.save()  # first, so that after a crash the commit is known for this phase's
+            await self._place.land(landing)
+        phase.accept()
+        run.save()
+        following = run.ready_phases()
+        accepted = events.PhaseAccepted(
+            verified=phase.verified,
+            checked=bool(run.checks.gates) or run.checks.reviews_all,
+            attention=tuple(phase.attention),
+            commit=phase.commit if self._place.commits else None,
+            left_out=tuple(phase.left_out),
+            next_label=following[0].name if following else None,
+        )
+        run.emit(accepted, phase)

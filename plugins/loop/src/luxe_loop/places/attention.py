@@ -1,0 +1,52 @@
+"""Sentences for the morning, about files that a phase has lost or that its commit lacks."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePosixPath
+
+from luxe_core.checks import AuthoredChange
+
+_MOST_NAMED = 8
+# A commit that lacks one of these may not build. Other ignored files are taken for what a program put out.
+_SOURCE_SUFFIX = re.compile(
+    r"\.(pyi?|[cm]?jsx?|tsx?|vue|svelte|s?css|rs|go|java|kt|scala|swift|cc?|h|[ch]pp|cs|rb|php|p[lm]|lua|exs?|dart|zig"
+    r"|sh|sql|proto|json|ya?ml|toml|ini|cfg|md)$"
+)
+_PASSING_SUFFIXES = frozenset({".log", ".tmp", ".pid", ".pyc", ".lock", ".tsbuildinfo", ".egg-info", ".cache"})
+
+
+def name_files(paths: Collection[str]) -> str:
+    names = sorted(paths)
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def matters(change: AuthoredChange) -> bool:
+    """Whether a change to an ignored file could be of interest."""
+    path = PurePosixPath(change.path)
+    if any(part.suffix in _PASSING_SUFFIXES for part in (path, *path.parents)):
+        return False
+    return change.status != "added" or bool(_SOURCE_SUFFIX.search(change.path))
+
+
+def ignored_sources(ignored: Sequence[AuthoredChange]) -> dict[str, str]:
+    """The source files that the agent wrote where git does not look, each with that reason."""
+    written = (change.path for change in ignored if change.status != "deleted")
+    return {path: "git ignores them" for path in written if _SOURCE_SUFFIX.search(path)}
+
+
+def about_left_out(reasons: Mapping[str, str]) -> list[str]:
+    by_reason: dict[str, list[str]] = {}
+    for path, reason in reasons.items():
+        by_reason.setdefault(reason, []).append(path)
+    return [f"The commit lacks these files, as {reason}: {name_files(paths)}." for reason, paths in by_reason.items()]
+
+
+def about_lost(ignored: Sequence[AuthoredChange]) -> list[str]:
+    """git has no copy of an ignored file, so a person would not find the loss there."""
+    lost = [change for change in ignored if change.status != "added"]
+    sentences = []
+    for restorable, remedy in ((True, "`luxe undo` can bring them back"), (False, "Luxe has no copy of them")):
+        if paths := [change.path for change in lost if change.restorable == restorable]:
+            sentences.append(f"Files that git ignores were deleted or overwritten, and {remedy}: {name_files(paths)}.")
+    return sentences

@@ -1,0 +1,223 @@
+"""Working in the user's own checkout, one phase at a time, among files that are not all the agent's."""
+
+import shlex
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+from luxe_core import App, ConfigError, GitError, LuxeError
+
+from ..records.lost_work import content_id
+from ..records.state import Aside, Attempt, Contents, Progress, State
+from .attention import about_left_out, about_lost, ignored_sources, name_files
+from .commits import commit_files, refresh_index, unfit_to_commit
+from .merging import FileMerge, merge_texts
+from .place import CannotLand, Landing, Place
+from .repository import Repository
+from .stock import Stock, Stocktaker, snapshots_of
+
+_UNSTAGED_EDIT = " M"
+_HOLDS_USERS_WORK = "they also hold your own work"
+
+
+class Checkout(Place):
+    def __init__(self, app: App, state: State, repository: Repository, stocktaker: Stocktaker, commits: bool) -> None:
+        super().__init__(app, state, repository, stocktaker)
+        self.commits = commits
+        self._view = app
+
+    async def problems(self) -> list[str]:
+        if not self.commits:
+            return []
+        try:
+            await self.repository.require_committer("--commit")
+        except ConfigError as error:
+            return [str(error)]
+        if operation := await self.repository.operation_under_way():
+            return [f"A {operation} is under way, so --commit cannot commit here. Finish it, or use --worktree."]
+        if not await self.repository.current_branch():
+            return ["HEAD is detached, so commits would be on no branch. Switch to a branch, or use --worktree."]
+        return []
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[list[str]]:
+        state = self.state
+        if self.commits and (branch := await self.repository.current_branch()) != state.branch:
+            state.branch, state.base = branch, state.base or await self.repository.commit_of("HEAD")
+        # A view of its own has programs of its own, so ending them ends none of the host's.
+        async with self.app.open_workspace(self.app.workspace, inherit_settings=True) as workspace:
+            self._view = self.app.within(workspace)
+            await self._pin_what_is_needed()
+            yield []
+        self._view = self.app
+        with suppress(LuxeError, OSError):
+            await self._release_the_rest()
+
+    @asynccontextmanager
+    async def workspace_for(self, phase: Progress) -> AsyncIterator[App]:
+        app = self._view
+        for other in self.state.open_phases:
+            if other.attempt and other.aside and other.aside.step == "leaving":
+                await self._remove_work(app, other, other.aside)
+            elif other.attempt and other.aside and other.aside.step == "returning":
+                await self.bring_back(app, other)
+            if other.attempt and other is not phase:
+                await self.set_aside(app, other, await self.stocktaker.take(app, other.attempt))
+        yield app
+
+    async def clear(self, app: App) -> str:
+        if self.commits:
+            await self._require_the_runs_branch()
+        return await self.repository.commit_of("HEAD") if self.commits else ""
+
+    async def new_attempt(self, app: App, base: str) -> Attempt:
+        began, tree = time.time(), await snapshots_of(app).take()
+        return Attempt(tree, began, tree, base=base, uncommitted=await self.repository.uncommitted())
+
+    # Keeping snapshots
+
+    def _needed_pins(self) -> dict[str, str]:
+        snapshots = []
+        for phase in self.state.phases:
+            snapshots.append(phase.accepted_tree)
+            if attempt := phase.attempt:
+                snapshots += [attempt.start, attempt.judged_from, attempt.left]
+            if phase.aside:
+                snapshots += [phase.aside.before, phase.aside.after]
+        return {f"loop-{self.state.id}-{snapshot}": snapshot for snapshot in snapshots if snapshot}
+
+    async def _pin_what_is_needed(self) -> None:
+        pinned = set(self.state.pins)
+        for name, snapshot in self._needed_pins().items():
+            if name not in pinned:
+                await snapshots_of(self.app).pin(name, snapshot)
+                self.state.pins.append(name)
+
+    async def _release_the_rest(self) -> None:
+        self.save()  # so that nothing on disk names a snapshot that may go
+        needed = self._needed_pins()
+        for name in [name for name in self.state.pins if name not in needed]:
+            await snapshots_of(self.app).pin(name, None)
+            self.state.pins.remove(name)
+
+    async def keep(self, app: App, phase: Progress, stock: Stock | None = None) -> None:
+        await self._pin_what_is_needed()
+
+    # Moving work out of the files, and back
+
+    async def set_aside(self, app: App, phase: Progress, stock: Stock) -> None:
+        assert phase.attempt
+        # A file that holds a person's work too stays as it is.
+        files = {path: status for path, status in stock.files.items() if path not in phase.attempt.shared_files}
+        if files:
+            phase.aside = Aside(phase.attempt.start, stock.tree, files, "leaving")
+            await self._pin_what_is_needed()
+            self.save()
+            await self._remove_work(app, phase, phase.aside)
+        phase.attempt = None
+
+    async def _remove_work(self, app: App, phase: Progress, aside: Aside) -> None:
+        merge = FileMerge(app)
+        await merge.add(aside.after, aside.before, aside.files)
+        merge.leave_conflicts_alone()
+        await merge.apply(f"Setting phase {phase.name} aside")
+        phase.attempt, aside.step = None, "away"
+        self.save()
+
+    async def bring_back(self, app: App, phase: Progress) -> None:
+        aside, attempt = phase.aside, phase.attempt
+        assert aside and attempt
+        aside.step, attempt.known_files = "returning", list(aside.files)
+        self.save()
+        merge = FileMerge(app)
+        await merge.add(aside.before, aside.after, aside.files, force=True)
+        await merge.apply(f"Bringing back the work on phase {phase.name}")
+        phase.aside, attempt.conflicts = None, merge.conflicts
+
+    # Landing
+
+    async def is_behind(self, attempt: Attempt) -> bool:
+        return False  # whatever is committed here meanwhile is in the files that were checked
+
+    async def prepare_landing(self, app: App, phase: Progress, stock: Stock, message: str) -> Landing:
+        assert phase.attempt
+        snapshots, paths = snapshots_of(app), list(stock.files)
+        before, after = await snapshots.read(phase.attempt.start, paths), await snapshots.read(stock.tree, paths)
+        ids = [{path: content_id(content) for path, content in files.items()} for files in (before, after)]
+        phase.contents = {path: Contents(ids[0].get(path, ""), ids[1].get(path, "")) for path in paths}
+        phase.accepted_tree = stock.tree
+        await self._pin_what_is_needed()
+        landing = Landing(attention=about_lost(stock.ignored))
+        if not self.commits:
+            return landing
+
+        await self._require_the_runs_branch()
+        reasons = unfit_to_commit(app.workspace, stock.files, app.mask)
+        replaced = {}
+        for path in stock.files.keys() - reasons.keys():
+            status = None if path in phase.reclaimed else phase.attempt.uncommitted.get(path)
+            merged = None
+            if status == _UNSTAGED_EDIT and path in before and path in after:
+                merged = await self._without_users_edit(path, before[path], after[path])
+            if path in phase.attempt.shared_files or (status and merged is None):
+                reasons[path] = _HOLDS_USERS_WORK
+            elif merged is not None:
+                replaced[path] = merged
+        landing.parent = await self.repository.commit_of("HEAD")
+        landing.commit = await commit_files(
+            self.repository,
+            snapshots,
+            parent=landing.parent,
+            start=phase.attempt.start,
+            tree=stock.tree,
+            files={path: status for path, status in stock.files.items() if path not in reasons},
+            replaced=replaced,
+            message=message,
+        )
+        await self._name_what_is_left_out(landing, phase.attempt, stock, reasons)
+        return landing
+
+    async def _without_users_edit(self, path: str, before: bytes, after: bytes) -> bytes | None:
+        """The committed file with only the phase's edits, unless those touch the user's."""
+        if (self.app.workspace / path).is_symlink():
+            return None
+        try:
+            committed = await self.repository.run("cat-file", "--filters", f"HEAD:{path}")
+        except GitError:
+            return None
+        merged, conflict = await merge_texts(committed, before, after)
+        return None if conflict else merged
+
+    async def _name_what_is_left_out(
+        self, landing: Landing, attempt: Attempt, stock: Stock, reasons: dict[str, str]
+    ) -> None:
+        others = stock.others
+        if others or _HOLDS_USERS_WORK in reasons.values():
+            uncommitted = await self.repository.uncommitted()  # either of the two may have committed them meanwhile
+            others = [path for path in others if path in uncommitted]
+            reasons = {path: why for path, why in reasons.items() if why != _HOLDS_USERS_WORK or path in uncommitted}
+        reasons |= ignored_sources(stock.ignored)
+        landing.left_out = sorted([*reasons, *others])
+        landing.attention += about_left_out(reasons)
+        if others and attempt.had_background_job:
+            landing.attention.append(
+                f"The commit lacks these files, which you or a program in the background changed: {name_files(others)}."
+            )
+
+    async def _require_the_runs_branch(self) -> None:
+        branch, current = self.state.branch, await self.repository.current_branch()
+        if operation := await self.repository.operation_under_way():
+            raise CannotLand(f"a {operation} is under way in your checkout. Finish it")
+        if current != branch:
+            here = f"branch {current}" if current else "a detached HEAD"
+            raise CannotLand(
+                f"the run commits to branch {branch}, and {here} is checked out. Run `git switch {shlex.quote(branch)}`"
+            )
+
+    async def land(self, landing: Landing) -> None:
+        await self.repository.move(self.state.branch, landing.commit, expected=landing.parent)
+        await self.after_landing(landing.commit)
+
+    async def after_landing(self, commit: str) -> None:
+        if await self.repository.commit_of("HEAD") == commit:
+            await refresh_index(self.repository, commit)

@@ -1,0 +1,97 @@
+"""What the engine needs of the place where it works."""
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractAsyncContextManager
+
+from attrs import Factory, define
+
+from luxe_core import App
+
+from ..records.state import Attempt, Progress, State
+from ..records.storage import save_state
+from .repository import Repository
+from .stock import Stock, Stocktaker
+
+
+@define
+class Landing:
+    """What becomes of work that has passed its checks."""
+
+    commit: str = ""  # not yet on the branch; empty if there is nothing to commit
+    parent: str = ""
+    left_out: list[str] = Factory(list)
+    attention: list[str] = Factory(list)
+
+
+class CannotLand(Exception):
+    """The branch is not as a commit needs it to be. The message says what a person can do."""
+
+
+class Place(ABC):
+    """Each method that moves work stores the state first, so that `recover` can finish what a crash cuts short.
+
+    Methods take the application as seen from the phase's workspace. `self.app` stands in the user's checkout.
+    """
+
+    commits: bool
+
+    def __init__(self, app: App, state: State, repository: Repository, stocktaker: Stocktaker) -> None:
+        self.app, self.state, self.repository, self.stocktaker = app, state, repository, stocktaker
+
+    def save(self) -> None:
+        save_state(self.app, self.state)
+
+    @abstractmethod
+    async def problems(self) -> list[str]:
+        """Why a run cannot work here."""
+
+    @abstractmethod
+    def opened(self) -> AbstractAsyncContextManager[list[str]]:
+        """Make ready for a run, and give sentences on what that took. Leaving ends its programs, and tidies up."""
+
+    @abstractmethod
+    def workspace_for(self, phase: Progress) -> AbstractAsyncContextManager[App]:
+        """A workspace that holds this phase's work, or no phase's."""
+
+    @abstractmethod
+    async def clear(self, app: App) -> str:
+        """Make a workspace ready for a new attempt. Returns the commit that the work will begin on."""
+
+    @abstractmethod
+    async def new_attempt(self, app: App, base: str) -> Attempt:
+        """Note how the files are, before any work."""
+
+    @abstractmethod
+    async def keep(self, app: App, phase: Progress, stock: Stock | None = None) -> None:
+        """Make sure that an open phase's snapshots and work outlast this run."""
+
+    @abstractmethod
+    async def set_aside(self, app: App, phase: Progress, stock: Stock) -> None:
+        """End the phase's attempt, and keep its work, if it has any, as `phase.aside`."""
+
+    @abstractmethod
+    async def bring_back(self, app: App, phase: Progress) -> None:
+        """Merge `phase.aside` into its new attempt, and note any conflicts there."""
+
+    @abstractmethod
+    async def is_behind(self, attempt: Attempt) -> bool:
+        """Whether the branch has gained work that this attempt has not been checked with."""
+
+    @abstractmethod
+    async def prepare_landing(self, app: App, phase: Progress, stock: Stock, message: str) -> Landing:
+        """Make the commit, if this place commits, and note in `phase` what its files hold."""
+
+    @abstractmethod
+    async def land(self, landing: Landing) -> None:
+        """Put the commit on the branch."""
+
+    async def recover(self) -> None:
+        """Accept each phase whose commit had reached the branch when a run was cut off."""
+        for phase in self.state.open_phases:
+            if phase.landing and await self.repository.contains(f"refs/heads/{self.state.branch}", phase.landing):
+                await self.after_landing(phase.landing)
+                phase.accept()
+            phase.landing = ""
+
+    async def after_landing(self, commit: str) -> None:  # noqa: B027
+        """Whatever must follow the move of the branch. It may be called twice."""

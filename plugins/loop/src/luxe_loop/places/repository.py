@@ -1,0 +1,132 @@
+"""The questions that the loop asks git, and the branches that it moves."""
+
+import os
+import shlex
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from luxe_core import ConfigError, GitError, LuxeError, git, repository_programs
+
+_OPERATIONS = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+class Programs:
+    """A repository's own filters and merge drivers, such as git-crypt's, as they were when a run began.
+
+    They run outside the sandbox, so nothing that an agent has set up or rewritten since may run.
+    """
+
+    def __init__(self, root: Path, settings: Mapping[str, str]) -> None:
+        self.settings = dict(settings)
+        self.scripts: dict[str, tuple[int, bytes]] = {}  # the mode and content of each file that they name
+        for key, command in settings.items():
+            if key.endswith((".clean", ".process")) and command:
+                # git would otherwise answer a filter's failure by committing the plain text.
+                self.settings[f"{key.rpartition('.')[0]}.required"] = "true"
+            with suppress(ValueError):
+                for path in (Path(os.path.normpath(root / word)) for word in shlex.split(command)):
+                    if path.is_relative_to(root) and os.path.isfile(path):
+                        self.scripts[str(path.relative_to(root))] = path.stat().st_mode, path.read_bytes()
+        for key in [key for key in self.settings if key.endswith(".required")]:
+            name = key.removesuffix("required")
+            if f"{name}process" not in settings:  # a filter that is required must work both ways
+                self.settings.setdefault(f"{name}smudge", "cat")
+                self.settings.setdefault(f"{name}clean", "cat")
+
+    def check_scripts(self, root: Path) -> None:
+        for name, (_, content) in self.scripts.items():
+            if (root / name).is_file() and (root / name).read_bytes() != content:
+                raise LuxeError(f"{name} is one of git's filters here, and has changed during the run. Look at it")
+
+
+class Repository:
+    """A checkout or a worktree. Its own filters run only if it is given `programs`."""
+
+    def __init__(self, root: Path, programs: Programs | None = None) -> None:
+        self.root, self.programs = root, programs
+
+    @classmethod
+    async def with_programs(cls, root: Path) -> "Repository":
+        settings = await repository_programs(root) if (root / ".git").exists() else {}
+        return cls(root, Programs(root, settings))
+
+    @property
+    def exists(self) -> bool:
+        return (self.root / ".git").exists()
+
+    async def run(
+        self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None
+    ) -> bytes:
+        if self.programs:
+            self.programs.check_scripts(self.root)
+        programs = self.programs.settings if self.programs else None
+        return await git(self.root, *arguments, stdin=stdin, ok=ok, env=env, programs=programs)
+
+    async def ask(
+        self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None
+    ) -> str:
+        """Run a command that reads none of the working files, and return its one answer."""
+        return os.fsdecode(await git(self.root, *arguments, stdin=stdin, ok=ok, env=env)).strip()
+
+    async def commit_of(self, name: str) -> str:
+        """The commit that a name stands for, or nothing."""
+        return await self.ask("rev-parse", "--quiet", "--verify", f"{name}^{{commit}}", ok=(0, 1))
+
+    async def tip(self, branch: str) -> str:
+        return await self.commit_of(f"refs/heads/{branch}")
+
+    async def current_branch(self) -> str:
+        """Nothing if HEAD is detached."""
+        return (await self.ask("symbolic-ref", "--quiet", "HEAD", ok=(0, 1))).removeprefix("refs/heads/")
+
+    async def contains(self, head: str, commit: str) -> bool:
+        try:
+            await self.ask("merge-base", "--is-ancestor", commit, head)
+        except GitError:
+            return False
+        return True
+
+    async def operation_under_way(self) -> str | None:
+        """Such as "merge" or "rebase"."""
+        folder = Path(await self.ask("rev-parse", "--absolute-git-dir"))
+        return next((name for file, name in _OPERATIONS.items() if (folder / file).exists()), None)
+
+    async def checked_out_in(self, branch: str) -> str:
+        """The folder in which a branch is checked out, or nothing."""
+        return await self.ask("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+
+    async def move(self, branch: str, commit: str, *, expected: str) -> None:
+        """Raises `GitError` unless the branch is at `expected`. An empty one means that it does not exist."""
+        await self.ask("update-ref", "-m", "luxe loop", f"refs/heads/{branch}", commit, expected)
+
+    async def uncommitted(self) -> dict[str, str]:
+        """git's two-letter status of each file that is not as committed, and of what it ignores."""
+        if not self.exists:
+            return {}
+        listing = await self.run("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignored=matching")
+        return {line[3:]: line[:2] for line in os.fsdecode(listing).split("\0")[:-1]}
+
+    async def content_ids(self, commit: str) -> dict[str, str]:
+        """The id of each file's content in a commit."""
+        lines = (await self.ask("ls-tree", "-r", "-z", commit)).split("\0")[:-1]
+        return {path: entry.split()[2] for entry, _, path in (line.partition("\t") for line in lines)}
+
+    async def recent_subjects(self, commit: str) -> list[str]:
+        """The first lines of the latest commit messages, to show the repository's style."""
+        listing = await self.ask("rev-list", "--no-merges", "--max-count=6", "--format=%s", commit, ok=(0, 128))
+        return listing.split("\n")[1::2]
+
+    async def require_committer(self, flag: str) -> None:
+        if not self.exists:
+            raise ConfigError(f"{flag} needs a git repository. Run `git init` first.")
+        try:
+            await self.ask("var", "GIT_COMMITTER_IDENT")
+        except GitError:
+            raise ConfigError(f"{flag} needs a name to commit under. Set git's user.name and user.email.") from None

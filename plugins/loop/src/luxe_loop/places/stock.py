@@ -1,0 +1,118 @@
+"""Taking stock of a phase: which of the changes since its start are its work."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from attrs import frozen
+
+from luxe_core import App, ConfigError
+from luxe_core.checks import AuthoredChange, Authorship, Snapshots
+
+from ..records.lost_work import id_of_file
+from ..records.state import Attempt, FileStatus
+
+_IGNORED, _UNTRACKED = "!!", "??"
+# What running a project's tools leaves behind, in a repository that has forgotten to ignore it.
+_BY_PRODUCTS = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", ".DS_Store"})
+_NEEDS_CHECKPOINTS = "The loop needs the checkpoints plugin, to see what each phase changed."
+
+
+def snapshots_of(app: App) -> Snapshots:
+    if not (found := app.service(Snapshots)):
+        raise ConfigError(_NEEDS_CHECKPOINTS)
+    return found
+
+
+def authorship_of(app: App) -> Authorship:
+    if not (found := app.service(Authorship)):
+        raise ConfigError(_NEEDS_CHECKPOINTS)
+    return found
+
+
+@frozen
+class Stock:
+    """The changes between a phase's start and the snapshot `tree`."""
+
+    tree: str
+    files: dict[str, FileStatus]  # the agent's
+    others: list[str]  # changed by a person, or by a program in the background
+    ignored: Sequence[AuthoredChange]  # the agent's, to files that git ignores
+
+
+class Stocktaker:
+    def __init__(self, app: App, plan_file: Path | None) -> None:
+        """`app` stands in the user's checkout."""
+        self._own_paths = [own.path for own in app.own_files]
+        if plan_file:  # it may be a link, to a file that is then no more the agent's to change
+            paths = (plan_file, Path(os.path.realpath(plan_file)))
+            self._own_paths += [os.path.relpath(path, app.workspace) for path in paths]
+        self._prefixes = tuple(f"{path}/" for path in self._own_paths)
+
+    def is_work(self, path: str) -> bool:
+        """False for the plan and for Luxe's own files, which are no part of a phase's work."""
+        return not f"{path}/".startswith(self._prefixes)
+
+    async def take(self, app: App, attempt: Attempt) -> Stock:
+        tree = await snapshots_of(app).take()
+        # A file that has only stopped being ignored, such as `.env`, is not the agent's work.
+        unhidden = tuple(f"{path.rstrip('/')}/" for path, status in attempt.uncommitted.items() if status == _IGNORED)
+        known, shared = set(attempt.known_files), set(attempt.shared_files)
+        files: dict[str, FileStatus] = {}
+        others, ignored = [], []
+        for change in await authorship_of(app).changes(attempt.start, tree, attempt.began):
+            path = change.path
+            if not self.is_work(path) or _is_litter(app, attempt, path, change.status):
+                continue
+            if change.ignored:
+                ignored.append(change)
+            elif f"{path}/".startswith(unhidden):
+                continue
+            elif attempt.worktree or change.author != "other" or path in known:  # all in a worktree is the phase's
+                files[path] = change.status
+                if change.author == "both" and not attempt.worktree:
+                    shared.add(path)
+            else:
+                others.append(path)
+        attempt.known_files, attempt.shared_files = list(files), sorted(shared & files.keys())
+        return Stock(tree, files, others, ignored)
+
+    async def after_checks(self, app: App, attempt: Attempt, claimed: Stock, tree: str) -> Stock:
+        """The claimed work as the gates left it in `tree`. A formatter's edits are part of it; new files are not."""
+        if tree == claimed.tree:
+            return claimed
+        snapshots = snapshots_of(app)
+        touched = set(claimed.files)
+        for change in await snapshots.changes(claimed.tree, tree):
+            path = change.path
+            if path in touched or not self.is_work(path):
+                continue
+            if _is_new(attempt, path, change.status) or path in attempt.litter:
+                attempt.litter[path] = id_of_file(app.workspace / path)
+            elif path not in claimed.others:
+                touched.add(path)
+        files = {one.path: one.status for one in await snapshots.changes(attempt.start, tree) if one.path in touched}
+        return Stock(tree, files, claimed.others, claimed.ignored)
+
+    async def excuse_edits_between_runs(self, app: App, attempt: Attempt, now: str) -> None:
+        """Gates are not to hold a person's edits, such as a repair of their script, against the agent.
+
+        Only a run that ended in good order shows which those are.
+        """
+        snapshots, left = snapshots_of(app), attempt.left
+        attempt.left = ""
+        if left and left != now:
+            in_runs = {change.path for change in await snapshots.changes(attempt.judged_from, left)}
+            if between := [one.path for one in await snapshots.changes(left, now) if one.path not in in_runs]:
+                attempt.judged_from = await snapshots.graft(attempt.judged_from, now, between)
+
+
+def _is_new(attempt: Attempt, path: str, status: FileStatus) -> bool:
+    return status == "added" or attempt.uncommitted.get(path) == _UNTRACKED
+
+
+def _is_litter(app: App, attempt: Attempt, path: str, status: FileStatus) -> bool:
+    if path in attempt.litter and attempt.litter[path] == id_of_file(app.workspace / path):
+        return True
+    is_by_product = not _BY_PRODUCTS.isdisjoint(PurePosixPath(path).parts)
+    return is_by_product and (_is_new(attempt, path, status) or bool(attempt.worktree))

@@ -1,0 +1,71 @@
+"""Seeing that accepted work has been taken away, as by `git reset --hard`, `luxe undo` or a fresh clone.
+
+Only a file that is back exactly as it was before the phase counts. Any other change is a person's further work.
+"""
+
+import os
+from collections.abc import Callable
+from hashlib import sha1
+from pathlib import Path
+
+from luxe_core import plural
+
+from .state import Progress, State
+
+_LOST = "Some of its work is gone: "
+
+
+def content_id(content: bytes) -> str:
+    """What git would call this content."""
+    return sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+
+
+def id_of_file(path: Path) -> str:
+    """The `content_id` of a file or a link, or nothing if there is none."""
+    if path.is_symlink():
+        return content_id(os.fsencode(os.readlink(path)))
+    return content_id(path.read_bytes()) if path.is_file() else ""
+
+
+def missing_work(state: State, id_now: Callable[[str], str]) -> dict[int, list[str]]:
+    """For each accepted phase, the files that no longer hold its work."""
+    accepted = sorted((one for one in state.phases if one.status == "accepted"), key=lambda one: one.accepted_at)
+    versions: dict[str, list[str]] = {}  # each file's contents, from before the first phase to after the last
+    authors: dict[str, list[Progress]] = {}  # the phase that made each of those but the first
+    for phase in accepted:
+        for path, contents in phase.contents.items():
+            versions.setdefault(path, []).extend([contents.before, contents.after])
+            authors.setdefault(path, []).append(phase)
+    missing: dict[int, list[str]] = {}
+    for path, history in versions.items():
+        if (now := id_now(path)) in history:
+            latest = len(history) - 1 - history[::-1].index(now)
+            for phase in authors[path][(latest + 1) // 2 :]:
+                missing.setdefault(phase.number, []).append(path)
+    return missing
+
+
+def is_taken_away(phase: Progress, missing: list[str]) -> bool:
+    """A person may well delete a new file or two. Nobody puts back a file's old content by accident."""
+    had_older_content = any(phase.files.get(path) != "added" for path in missing)
+    return had_older_content or 2 * len(missing) >= max(1, len(phase.contents))
+
+
+def reopen_lost_phases(state: State, id_now: Callable[[str], str]) -> list[str]:
+    """Open the phases whose work is gone, and return a sentence about each."""
+    missing = missing_work(state, id_now)
+    notices = []
+    for index, phase in enumerate(state.phases):
+        phase.attention = [text for text in phase.attention if not text.startswith(_LOST)]
+        if not (paths := missing.get(phase.number)):
+            continue
+        files = paths[0] if len(paths) == 1 else f"{paths[0]} and {plural(len(paths) - 1, 'other file')}"
+        if is_taken_away(phase, paths):
+            state.phases[index] = reopened = phase.reopened()
+            reopened.reason = f"it was accepted once, but its work in {files} has been taken away"
+            reopened.commit, reopened.reclaimed = phase.commit, paths
+            notices.append(f"Phase {phase.name} is open again: {reopened.reason}.")
+        else:
+            phase.attention.append(f"{_LOST}{files}.")
+            phase.verified = False
+    return notices

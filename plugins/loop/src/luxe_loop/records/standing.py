@@ -1,0 +1,134 @@
+"""Where things stand: the stored state, set against the plan, the branch and the files as they are now."""
+
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from attrs import Factory, define
+
+from luxe_core import App, ConfigError, read_text
+
+from ..places.repository import Repository
+from ..plans import Plan, find_plan, goal_plan, parse_plan
+from .control import is_running
+from .folder import SEAL_FILE, loop_file
+from .lost_work import id_of_file, reopen_lost_phases
+from .plan_edits import fit_to_plan
+from .state import State
+from .storage import load_state, save_state, shelve, shelved
+
+
+@define
+class Standing:
+    """A plan with its state, as a start takes them up."""
+
+    plan: Plan
+    path: Path | None  # of the plan's file; None for a goal
+    state: State
+    notices: list[str] = Factory(list)  # what has changed since the last run
+    wrong_branch: str | None = None  # says so, if the accepted work is on another branch than the one checked out
+    displaced: State | None = None  # the stored state, if it is another plan's
+
+    def save(self, app: App) -> None:
+        if self.displaced:
+            shelve(app, self.displaced)
+            self.displaced = None
+        save_state(app, self.state, twice=True)
+
+
+async def standing(app: App) -> State:
+    """The state to show a person. Looking changes nothing."""
+    # A seal without a run was left by a kill, and the plan's file may be as the agent left it.
+    if not is_running(app) and not loop_file(app, SEAL_FILE).exists():
+        with suppress(ConfigError):
+            return (await take_up(app)).state
+    return load_state(app)
+
+
+async def take_up(app: App, file: Path | None = None, goal: str | None = None, *, verify: bool = True) -> Standing:
+    """Read the plan that is named or due, with its state. With `verify`, check that the accepted work is there."""
+    if file and goal is not None:
+        raise ConfigError("Give a plan's file or --goal, not both.")
+    stored = load_state(app)
+    source = goal if goal is not None else find_plan(app, file) if file else _source_that_is_due(app, stored)
+    if isinstance(source, Path):
+        path, plan = source, parse_plan(read_text(source), source.name)
+        plan_file, goal_text = _name_in_state(app, source), ""
+    else:
+        path, plan = None, goal_plan(source)
+        plan_file, goal_text = "", app.mask(source)
+
+    earlier, displaced = stored, None
+    if not _may_be_for(app, stored, plan_file, goal_text):
+        earlier, displaced = shelved(app, plan_file, goal_text) or State(), stored
+    if goal is not None and earlier.finished:
+        earlier = State(pins=[] if earlier.own_branch else earlier.pins)  # a goal can be due again
+    was_finished = earlier.finished
+    state = fit_to_plan(earlier, plan, path.stat().st_mtime if path else 0.0)
+    state.plan_file, state.goal = plan_file, goal_text
+    found = Standing(plan, path, state, displaced=displaced)
+    if verify:
+        await _look_for_accepted_work(app, found, was_finished)
+    return found
+
+
+def _name_in_state(app: App, path: Path) -> str:
+    return str(path.relative_to(app.workspace) if path.is_relative_to(app.workspace) else path)
+
+
+def _source_that_is_due(app: App, stored: State) -> Path | str:
+    """The last run's file or goal, unless that is over or the project's own plan has been saved since."""
+    last: Path | str = stored.goal
+    if stored.plan_file and (app.workspace / stored.plan_file).is_file():
+        last = app.workspace / stored.plan_file
+    try:
+        usual = find_plan(app)
+    except ConfigError:
+        if last and (Path.cwd().resolve() == app.workspace or not stored.finished):
+            return last
+        raise
+    is_newer = usual.stat().st_mtime > stored.started_at
+    return usual if is_newer or not last else last
+
+
+def _may_be_for(app: App, stored: State, plan_file: str, goal: str) -> bool:
+    """A state whose file is gone may be that of a plan which has been moved."""
+    if not stored.phases or (stored.plan_file, stored.goal) == (plan_file, goal):
+        return True
+    has_lost_its_file = not stored.goal and not (app.workspace / stored.plan_file).is_file()
+    return has_lost_its_file and bool(plan_file)
+
+
+async def _look_for_accepted_work(app: App, found: Standing, was_finished: bool) -> None:
+    state, repository = found.state, Repository(app.workspace)
+    tip = await repository.tip(state.branch) if state.branch and repository.exists else ""
+    if state.own_branch and tip:
+        ids = await repository.content_ids(tip)
+        found.notices += reopen_lost_phases(state, lambda path: ids.get(path, ""))
+    elif tip and (problem := await _on_another_branch(repository, state, tip)):
+        found.wrong_branch = state.stopped = problem
+        state.next = f"git switch {shlex.quote(state.branch)}"
+    else:
+        found.notices += reopen_lost_phases(state, lambda path: id_of_file(app.workspace / path))
+    if found.notices:
+        state.stopped, state.next = " ".join(found.notices), ""
+    # A plan that has grown since its branch was merged goes on from the user's checkout.
+    if state.own_branch and was_finished and not state.finished and (not tip or await repository.contains("HEAD", tip)):
+        state.own_branch, state.branch, state.base, state.pins = False, "", "", []
+
+
+async def _on_another_branch(repository: Repository, state: State, tip: str) -> str | None:
+    current = await repository.current_branch()
+    committed = [phase for phase in state.phases if phase.commit and phase.done]
+    if current == state.branch or not committed:
+        return None
+    last = max(committed, key=lambda phase: phase.accepted_at)
+    if await repository.contains("HEAD", last.commit) or not await repository.contains(tip, last.commit):
+        return None
+    if last.contents and all(id_of_file(repository.root / path) == one.after for path, one in last.contents.items()):
+        return None  # it came here by a squash or a cherry-pick
+    here = f"branch {current}" if current else "a detached HEAD"
+    return (
+        f"This plan's accepted phases are on branch {state.branch}, and {here} is checked out, which lacks them. "
+        f"Run `git switch {shlex.quote(state.branch)}`, or merge that branch."
+    )

@@ -1,0 +1,92 @@
+"""`--worktree` and `--jobs`."""
+
+import re
+import shutil
+import threading
+from pathlib import Path
+
+from luxe_testkit import call, wait_until
+
+DONE = call("phase_done", summary="Done.")
+BLOCKED = call("phase_blocked", reason="Stuck.")
+
+
+def write(name, content="x\n"):
+    return call("write", path=name, content=content)
+
+
+def worktrees(workspace):
+    return list(map(Path, re.findall(r"(?m)^worktree (.*)", workspace.git("worktree", "list", "--porcelain"))))[1:]
+
+
+def test_a_worktree_run_leaves_the_checkout_and_a_taken_branch_alone(workspace, luxe, crew, phases, checkout, status):
+    phases(None, None)
+    workspace.git("branch", "luxe/parts")
+    workspace.write("mine.txt", "MINE")
+    before = checkout()
+    crew.scripts["2"] = [write("b.txt"), call("phase_done", summary="Done.", commit_message="feat: add b")]
+    taken = luxe("loop", "start", "--branch", "luxe/parts")
+    assert (taken.returncode, "exists already" in taken.stderr) == (2, True)
+    done = luxe("loop", "start", "--worktree")
+    assert done.returncode == 0, done.stdout
+    assert "luxe/parts exists already" in done.stdout
+    assert status()["branch"] == "luxe/parts-2"
+    assert workspace.git("log", "--format=%s", "luxe/parts..luxe/parts-2") == "feat: add b\nPhase 1: Part 1\n"
+    assert "- Phase 1: Part 1" in crew.requests["2"][0].last
+    assert (checkout(), worktrees(workspace), workspace.git("for-each-ref", "refs/luxe")) == (before, [], "")
+    assert len(list(workspace.path.glob(".luxe/sessions/*.jsonl"))) == 2
+
+    assert luxe("loop", "rewind", "2").returncode == 0
+    assert workspace.git("diff", "--name-only", "main", "luxe/parts-2") == "p1.txt\n"
+    workspace.git("branch", "--force", "luxe/parts-2", "main")
+    assert (status()["phase"], checkout()) == (1, before)
+
+
+def test_work_outlasts_a_deleted_worktree_and_can_be_accepted_by_hand(workspace, luxe, crew, phases, report):
+    phases(None, None)
+    crew.scripts["1"] = [write("half.txt"), BLOCKED, BLOCKED]
+    luxe("loop", "start", "--worktree")
+    (folder,) = worktrees(workspace)
+    assert (folder / "half.txt").exists()
+    shutil.rmtree(folder)
+    assert "was deleted" in luxe("loop", "start").stdout
+    assert (folder / "half.txt").exists()
+    assert luxe("loop", "phase", "--set", "2").returncode == 0
+    assert workspace.git("show", "luxe/parts:half.txt") == "x\n"
+    assert report()["1"]["status"] == "skipped"
+
+
+def test_phases_that_pass_alone_and_fail_together_are_not_both_accepted(workspace, luxe, crew, phases):
+    phases("none", "none")
+    workspace.config(gate={"commands": [["sh", "-c", "! test -e a -a -e b"]], "use": ["commands"]})
+    has_begun = threading.Event()
+    crew.scripts["1"] = [lambda _: has_begun.wait(60) and write("a")]
+    crew.scripts["2"] = [
+        lambda _: has_begun.set() or write("b"),
+        lambda _: wait_until(lambda: "\ta\n" in workspace.git("ls-tree", "luxe/parts")) and DONE,
+        call("bash", command="mv b c"),
+    ]
+    done = luxe("loop", "start", "--jobs", "2")
+    assert done.returncode == 0, done.stdout
+    assert "fails once merged" in done.stdout
+    assert workspace.git("diff", "--name-only", "main", "luxe/parts") == "a\nc\n"
+
+
+def test_a_branch_that_the_user_has_checked_out_is_not_moved_under_them(workspace, luxe, crew, phases):
+    phases(None)
+    crew.scripts["1"] = [write("a.txt"), lambda _: workspace.git("switch", "-q", "luxe/parts") or DONE, DONE]
+    done = luxe("loop", "start", "--worktree")
+    assert (done.returncode, "is checked out in" in done.stdout) == (3, True)
+    assert workspace.git("status", "--short") == ""
+    workspace.git("switch", "-q", "main")
+    assert luxe("loop", "start").returncode == 0
+    assert workspace.git("show", "luxe/parts:a.txt") == "x\n"
+
+
+def test_a_worktree_is_refused_while_head_lacks_accepted_work(workspace, luxe, crew, phases):
+    phases(None, None)
+    luxe("loop", "start", "--max-turns", "1")
+    refused = luxe("loop", "start", "--worktree")
+    assert (refused.returncode, "lacks the accepted work of phase 1" in refused.stderr) == (2, True)
+    workspace.commit()
+    assert luxe("loop", "start", "--worktree").returncode == 0
