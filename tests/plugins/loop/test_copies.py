@@ -259,6 +259,22 @@ def test_a_deleted_worktree_comes_back_with_its_commits(workspace, capsys):
     assert "was deleted" in capsys.readouterr().err
 
 
+def test_a_kept_worktree_gets_what_the_user_has_added_since_and_keeps_its_own(workspace, capsys):
+    workspace.commit({".gitignore": ".env\nnode_modules/\n*.db\ndata/\n"})
+    for name in (".env", "dev.db", "node_modules/old/index.js"):
+        workspace.write(name, "old\n")
+    root, _ = in_worktree("echo agent > dev.db")
+    for name in (".env", "dev.db", "node_modules/new/index.js", "data/a.csv", "key.pem"):
+        workspace.write(name, "the user's\n")
+    workspace.write(".gitignore", workspace.read(".gitignore") + "key.pem\n")
+    _, brought, kept = in_worktree("cat .env node_modules/new/* data/*", "cat dev.db; git status --short")
+    assert (brought.splitlines(), kept) == (["the user's"] * 3, "agent")
+    warnings = capsys.readouterr().err
+    assert "dev.db has changed, and so has its copy" in warnings
+    assert "lacks your key.pem" in warnings
+    assert root.parents[3].stat().st_mode & 0o077 == 0
+
+
 def test_a_worktree_survives_a_renamed_project(workspace, monkeypatch):
     workspace.commit({"a.txt": "one"})
     in_worktree("echo work > b.txt")

@@ -67,12 +67,24 @@ class Copy:
         if outside.shares_cargo_target(self.original, env):
             self._variables["CARGO_TARGET_DIR"] = str(self.beside / "cargo-target")
 
+    @property
+    def places(self) -> dict[Path, Path]:
+        """Each thing to bring, with the place of its copy."""
+        return {self.original / entry: self.root / entry for entry in self.entries} | self._environments
+
     async def bring(self) -> Brought:
         """Copy whatever has changed in the original since the last time. Call `look` first."""
-        return await in_thread(self._bring)
+        return await in_thread(self._bring_changes)
 
-    def _bring(self) -> Brought:
-        places = {self.original / entry: self.root / entry for entry in self.entries} | self._environments
+    def _bring_changes(self) -> Brought:
+        for gone in self._surveys.keys() - self.places.keys():
+            if gone.is_relative_to(self.original):
+                remove(self.root / gone.relative_to(self.original))
+            del self._surveys[gone]
+        return self.bring_now(self.places)
+
+    def bring_now(self, places: Mapping[Path, Path]) -> Brought:
+        """Copy those of these that differ from what this object last brought."""
         # Cargo keeps its own folder up to date, and newer programs from the original would mislead it.
         settled = [source for source in self._surveys if is_cargo_target(source)]
         surveys = {source: survey(str(source)) for source in places if source not in settled}
@@ -84,10 +96,6 @@ class Copy:
             mirror.copy(str(source), str(places[source]))
         if mirror.unreadable:
             self.app.warn(f"The working copy lacks what Luxe cannot read, such as {mirror.unreadable[0]}.")
-        for gone in self._surveys.keys() - places.keys():
-            if gone.is_relative_to(self.original):
-                remove(self.root / gone.relative_to(self.original))
-            del self._surveys[gone]
         self._surveys |= surveys
         return Brought(bool(wanted), not all(map(is_environment, wanted)))
 

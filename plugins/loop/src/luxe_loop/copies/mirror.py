@@ -6,6 +6,7 @@ import os
 import shutil
 import stat
 import sys
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -38,7 +39,9 @@ def survey(path: str) -> Survey:
                 waiting += (f"{current}/{name}" for name in os.listdir(current) if not _is_left_out(current, name))
             else:
                 size += status.st_size
-                fingerprint ^= hash((current, status.st_size, status.st_mtime_ns))
+                if not current.endswith(".pyc"):  # merely running Python writes those
+                    name = os.fsencode(current.removeprefix(path))
+                    fingerprint += zlib.crc32(b"%s %d %d" % (name, status.st_size, status.st_mtime_ns))
         except (FileNotFoundError, PermissionError):
             continue
     return Survey(size, fingerprint)

@@ -71,6 +71,10 @@ class Copies:
         ]
         return problems
 
+    def _make_private_folder(self) -> None:
+        """The project's own folder may be closed to other users, so its copies are."""
+        self._home.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+
     # Worktrees
 
     def _worktree(self, name: str) -> Worktree:
@@ -85,6 +89,7 @@ class Copies:
         """Open a worktree: a new one detached at `start`, or the one that exists as it is. Leaving keeps it."""
         worktree = self._worktree(name)
         with worktree.copy.explaining_failures():
+            self._make_private_folder()
             write_file(self._name_file, self._home.name)
             await worktree.prepare(start)
         async with worktree.copy.opened() as workspace:
@@ -126,6 +131,7 @@ class Copies:
         if problems := await self._paths_that_lead_astray():
             raise ConfigError(problems[0])
         with Copy(self._app, self._home).explaining_failures():
+            self._make_private_folder()
             home = self._claim_folder()
             await in_thread(lambda: remove(home))  # what a process that was killed left there
             home.mkdir()

@@ -12,6 +12,7 @@ from .furnishing import Copy, forget_compiled_python
 from .ignored import is_environment
 from .mirror import remove
 from .outside import is_manifest
+from .refreshing import note_what_was_brought, refresh
 from .repositories import check_out_submodules, share_git_crypt_keys, work_on_no_branch
 
 
@@ -25,13 +26,16 @@ class Worktree:
         self._needs_setup = copy.home / "needs-setup"
 
     async def prepare(self, start: str) -> None:
-        """Make the worktree, or take the one that is there as it is."""
+        """Make the worktree, or take the one that is there, with what the original has gained since."""
         copy = self.copy
         copy.home.mkdir(parents=True, exist_ok=True)
         await copy.look()
         if self._unfinished.exists():
             await self._discard()
         elif await self._is_intact():
+            if await refresh(copy):
+                self._needs_setup.touch()
+                self._ignore_environments()
             return
         elif copy.root.exists():
             aside = copy.home.with_name(f"{copy.home.name}-set-aside-{time.strftime('%Y%m%d-%H%M%S')}")
@@ -59,17 +63,20 @@ class Worktree:
         await git(copy.root, "reset", "--quiet", "--hard", programs=self._programs)
         await check_out_submodules(copy.original, copy.root)
         await copy.link_neighbours()
-        await self._keep_brought_files_out_of_commits()
+        self._ignore_environments()
+        await self._refuse_exposed_files()
+        await in_thread(lambda: note_what_was_brought(copy, copy.places))
         self._unfinished.unlink()
 
-    async def _keep_brought_files_out_of_commits(self) -> None:
-        root = self.copy.root
+    def _ignore_environments(self) -> None:
         for entry in self.copy.entries:
-            folder = root / entry
+            folder = self.copy.root / entry
             if is_environment(folder) and not folder.is_symlink() and not os.path.lexists(folder / ".gitignore"):
                 write_file(folder / ".gitignore", "*\n")
+
+    async def _refuse_exposed_files(self) -> None:
         untracked = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")
-        listing = await git(root, "ls-files", "-z", *untracked)
+        listing = await git(self.copy.root, "ls-files", "-z", *untracked)
         if exposed := os.fsdecode(listing).split("\0")[:-1]:
             raise ConfigError(
                 f"Your checkout ignores {exposed[0]}, but the last commit's .gitignore does not, so a worktree "
