@@ -1,7 +1,8 @@
 """Highlighted code, and unified diffs."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from itertools import groupby
 from pathlib import PurePath
@@ -100,6 +101,15 @@ def diff_rows(diff: str) -> Iterator[DiffRow]:
                 path = re.sub("^[ab]/", "", name).rstrip("\t")
         elif not line.startswith(("diff --git ", "index ", "new file mode", "deleted file mode")):
             yield DiffRow(path, "", 0, line)
+
+
+def count_changes(rows: Iterable[DiffRow]) -> dict[str, Counter[str]]:
+    """For each file, how many of its lines have each sign."""
+    files: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for row in rows:
+        if row.sign:
+            files[row.path][row.sign] += 1
+    return dict(files)
 
 
 def tally(added: int, removed: int) -> Text:

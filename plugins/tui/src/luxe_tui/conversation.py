@@ -21,10 +21,11 @@ from luxe_core import (
     TurnEnded,
     User,
     UserMessage,
+    in_thread,
 )
 
 from .cards import WelcomeCard
-from .code import diff_rows
+from .code import count_changes, diff_rows
 from .feed import Feed
 from .own_command import command_card, run_own_command
 
@@ -143,17 +144,13 @@ class Conversation:
     async def recount_files(self) -> None:
         """Edits are counted as they happen, but what commands and undo have done must be asked for."""
         feed, changes = self.feed, self._app.service(SessionChanges)
-        command = self._app.slash_commands.get("diff")
+        if not changes:
+            return
         with suppress(LuxeError, OSError):
-            if changes:
-                diff = await changes.diff(self.session)
-            elif command:
-                diff = await command.run(self.session, "") or ""
-            else:
-                return
-            if not self.busy and "characters left out ...]\n" not in diff:
-                feed.files.clear()
-                feed.count_changes(diff_rows(diff))
+            diff = await changes.diff(self.session)
+            files = await in_thread(lambda: count_changes(diff_rows(diff)))  # a command may have made a huge one
+            if not self.busy:
+                feed.files = files
                 self._view.show()
 
     async def close(self) -> None:

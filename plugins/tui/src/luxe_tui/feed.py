@@ -45,7 +45,7 @@ from .cards import (
     UserCard,
 )
 from .checklist import Checklist
-from .code import DiffRow
+from .code import count_changes
 from .own_command import recognise
 
 _HEAD_CHARS = 300
@@ -222,12 +222,8 @@ class Feed:
                 self.add(AnswerCard(asked, result.text))
         if card:
             card.finish(result)
-            self.count_changes(card.diff)
-
-    def count_changes(self, rows: Iterable[DiffRow]) -> None:
-        for row in rows:
-            if row.sign:
-                self.files.setdefault(row.path, Counter())[row.sign] += 1
+            for path, signs in count_changes(card.diff).items():
+                self.files.setdefault(path, Counter()).update(signs)
 
     def _read_checklist(self) -> None:
         checklist = tuple(self._checklists.items(self._session)) if self._checklists else ()
