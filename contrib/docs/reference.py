@@ -32,7 +32,7 @@ SECTIONS = {
     "Messages and events": ("spec.messages", "spec.events", "agent.history"),
     "Asking and showing": ("spec.user", "spec.screen"),
     "Models and providers": ("spec.models", "spec.reply", "host.models", "agent.selection"),
-    "Services": ("spec.services",),
+    "Services": ("spec.services", "spec.check_services"),
     "Settings and commands": ("spec.settings", "spec.core_settings", "host", "cli"),
     "Programs, files and the network": ("system",),
     "Errors, text and JSON": ("basics",),
@@ -153,6 +153,7 @@ def section_of(definition: Definition) -> str:
 
 def render() -> str:
     definitions = [find(name, module) for module in PUBLIC_MODULES for name in import_module(module).__all__]
+    definitions = list({one.name: one for one in definitions}.values())  # some are in two of the modules
     definitions += [find(name, f"luxe_core.{module}") for name, module in HANDED_OUT.items()]
     paragraphs = [INTRODUCTION.strip()]
     for title in SECTIONS:

@@ -7,12 +7,13 @@ from .basics.errors import ConfigError, LuxeError, ProviderError, ToolError, exp
 from .basics.globs import matches_glob
 from .basics.prompts import prompt_text
 from .basics.schema import json_schema
-from .basics.text import clip, dollars, one_line, plural, printable, suggest
+from .basics.text import clip, dollars, one_line, plural, printable, some_of, suggest
 from .cli.command import command
 from .cli.terminal import at_terminal, confirm, offer_trust
 from .host.app import App
 from .host.registry import API_VERSION, Plugin
 from .spec import hooks
+from .spec.check_services import Authorship, PlanFiles, Recorder, Reviews, Snapshots, TestRunner
 from .spec.contributions import Frontend, OwnFile, SlashCommand, Style
 from .spec.core_settings import AgentSettings, NetworkSettings
 from .spec.effects import Action, Change, Effect, Fetch, Mode, Read, Run, Verdict, Write, only_reads, strictest
@@ -71,6 +72,7 @@ from .spec.services import (
 from .spec.settings import Settings, setting
 from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
 from .spec.user import Approval, Decision, Option, Question, User
+from .system.clones import clone_file
 from .system.files import read_json, read_text, write_file, write_json
 from .system.git import GitError, git, list_files, repository_programs
 from .system.http import certificates
@@ -88,6 +90,7 @@ __all__ = [
     "App",
     "Approval",
     "AssistantMessage",
+    "Authorship",
     "Brief",
     "Briefed",
     "Call",
@@ -131,6 +134,7 @@ __all__ = [
     "Option",
     "Output",
     "OwnFile",
+    "PlanFiles",
     "Plugin",
     "Price",
     "Process",
@@ -140,9 +144,11 @@ __all__ = [
     "Read",
     "Reasoning",
     "Record",
+    "Recorder",
     "ReplyBuilder",
     "Request",
     "Retrying",
+    "Reviews",
     "Run",
     "Session",
     "SessionChanges",
@@ -151,9 +157,11 @@ __all__ = [
     "SessionStore",
     "Settings",
     "SlashCommand",
+    "Snapshots",
     "Spent",
     "StatusItem",
     "Style",
+    "TestRunner",
     "Text",
     "TextDelta",
     "Thinking",
@@ -178,6 +186,7 @@ __all__ = [
     "at_terminal",
     "certificates",
     "clip",
+    "clone_file",
     "command",
     "confirm",
     "dollars",
@@ -203,6 +212,7 @@ __all__ = [
     "read_text",
     "repository_programs",
     "setting",
+    "some_of",
     "strictest",
     "structure",
     "suggest",

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager
-from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Literal
 
 from attrs import Factory, frozen
 
 from .basics.data import Json
 from .runners import Outcome, Selection
+from .spec.check_services import Authorship, PlanFiles, Reviews, Snapshots
 from .spec.services import WorkingCopies
 
 if TYPE_CHECKING:
     from .agent.session import Session
-    from .spec.models import Model
     from .system.workspace import Workspace
 
 __all__ = [
@@ -46,37 +44,6 @@ class FileChange:
     status: Literal["added", "changed", "deleted"]
 
 
-class Snapshots(Protocol):
-    """Service: the workspace's files at a moment, but for ignored and huge ones, outside the user's repository."""
-
-    async def take(self) -> str:
-        """A snapshot's id, which is the same for the same files. Raises `LuxeError` if it cannot be whole."""
-
-    async def changes(self, before: str, after: str) -> list[FileChange]:
-        """The files that differ between two snapshots."""
-
-    async def diff(self, before: str, after: str, paths: Sequence[str] = ()) -> str:
-        """A unified diff, of `paths` if any are given."""
-
-    async def files(self, snapshot: str) -> list[str]:
-        """The path of every file in a snapshot."""
-
-    async def read(self, snapshot: str, paths: Sequence[str]) -> dict[str, bytes]:
-        """The content of those of `paths` that the snapshot has."""
-
-    async def export(self, snapshot: str, folder: Path, paths: Sequence[str] = ()) -> None:
-        """Check a snapshot out in another folder: all of it, or only `paths` if any are given."""
-
-    async def restore(self, snapshot: str, paths: Sequence[str]) -> None:
-        """Make these files in the workspace what they were, deleting those that were not there."""
-
-    async def graft(self, base: str, other: str, paths: Sequence[str]) -> str:
-        """A snapshot like `base`, but with these files as `other` has them, or lacks them."""
-
-    async def pin(self, name: str, snapshot: str | None) -> None:
-        """Keep a snapshot from being pruned, or with None release the name."""
-
-
 @frozen
 class AuthoredChange:
     """A changed file, and whose change it holds."""
@@ -88,27 +55,6 @@ class AuthoredChange:
     author: Literal["agent", "other", "both"]
     ignored: bool = False  # git ignores it, so it is in no snapshot
     restorable: bool = True  # an undo can bring back what it held
-
-
-class Authorship(Protocol):
-    """Service: whose change each file holds, as undo works it out. It is kept on disk, so it survives a crash."""
-
-    async def changes(self, before: str, after: str, since: float) -> list[AuthoredChange]:
-        """The files that differ between two snapshots, and the ignored files that agents have changed.
-
-        `since` is the `time.time()` at which `before` was taken. Dependencies, caches and build output are left out.
-        """
-
-    def recording(self, title: str) -> AbstractAsyncContextManager[None]:
-        """Count what changes meanwhile as an agent's work, which can be undone. It is for programs outside a turn."""
-
-
-class PlanFiles(Protocol):
-    """Service: where plan mode writes."""
-
-    @property
-    def plan(self) -> Path | None:
-        """The first plain file of `plan.files`, which need not exist yet."""
 
 
 @frozen
@@ -259,20 +205,3 @@ class Reviewer:
 
     name: str
     review: Callable[[ReviewRequest], Awaitable[Review]]
-
-
-class Reviews(Protocol):
-    """Service: the reviewer that the `reviewer` settings name."""
-
-    @property
-    def is_set_up(self) -> bool:
-        """Whether the user has given the reviewer a model of its own."""
-
-    def chosen(self) -> Reviewer:
-        """Raises `ConfigError` if there is no such reviewer."""
-
-    async def model(self, session: Session) -> Model:
-        """The model that would review this session's work. Raises `ConfigError` if there is no such model."""
-
-    async def review(self, request: ReviewRequest) -> Review:
-        """Fit the request's unified diff to the reviewer's window, and ask. An error or a timeout is `none`."""

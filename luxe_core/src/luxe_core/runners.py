@@ -1,13 +1,12 @@
 """What a test runner tells the `test` tool and the gates. Paths are relative to the workspace."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import Literal, Protocol
 
 from attrs import frozen
 
 from .basics.globs import matches_glob
+from .spec.check_services import Recorder, TestRunner
 
 __all__ = ["Failure", "Outcome", "Recorder", "Recording", "Report", "Selection", "TestRunner", "names_test"]
 
@@ -71,18 +70,6 @@ class Selection:
     others: tuple[str, ...] = ()  # the other known test files, for a runner that can only leave files out
 
 
-class TestRunner(Protocol):
-    """Service: one test runner. Every plugin's are used."""
-
-    name: str
-
-    def command(self, project: Path, path: str = "", name: str = "") -> list[str] | None:
-        """How to run this folder's tests (under `path`, named `name`); None if not this runner."""
-
-    def read_output(self, output: str) -> Report | None:
-        """None if this runner did not write `output`."""
-
-
 class Recording(Protocol):
     """One run of a command, arranged so that any known runner inside it lists its tests."""
 
@@ -91,15 +78,6 @@ class Recording(Protocol):
 
     def reports(self, output: str) -> dict[str, Report]:
         """Once the command has ended, the report of each runner that listed its tests, by the runner's name."""
-
-
-class Recorder(Protocol):
-    """Service: gets one outcome for each test from a command, also through a script, `make` or `npm test`."""
-
-    def record(
-        self, argv: Sequence[str], *, root: Path, cwd: Path, env: Mapping[str, str], junit: str, selection: Selection
-    ) -> AbstractContextManager[Recording]:
-        """`env` is all that the command would get. `junit` is a glob of the reports that it writes, or empty."""
 
 
 def names_test(glob: str, test: Outcome) -> bool:

@@ -1,7 +1,7 @@
 """Wording things for people, and making outside text fit a model's window or a terminal."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
@@ -34,6 +34,12 @@ def plural(count: int, noun: str, many: str = "") -> str:
     if count == 1:
         return f"1 {noun}"
     return f"{count:,} {many or noun + 's'}"
+
+
+def some_of(names: Sequence[str], most: int) -> str:
+    """The first few names, and how many are left, as in "a.py, b.py and 3 more"."""
+    shown = ", ".join(names[:most])
+    return f"{shown} and {len(names) - most:,} more" if len(names) > most else shown
 
 
 def dollars(cost: float) -> str:

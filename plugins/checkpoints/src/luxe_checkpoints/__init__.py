@@ -13,12 +13,14 @@ from attrs import frozen, validators
 
 from luxe_core import (
     App,
+    Authorship,
     Call,
     Effect,
     Session,
     SessionChanges,
     Settings,
     SlashCommand,
+    Snapshots,
     hookimpl,
     only_reads,
     setting,
@@ -46,12 +48,11 @@ def luxe_settings() -> Iterator[type[Settings]]:
 
 @hookimpl
 def luxe_services(app: App, kind: type) -> Iterator[object]:
-    # The first two are known by name, so that other look-ups do not import luxe_core.checks.
-    if kind.__name__ == "Snapshots":
+    if kind is Snapshots:
         from .snapshots import GitSnapshots
 
         yield GitSnapshots(app)
-    elif kind.__name__ == "Authorship":
+    elif kind is Authorship:
         from .services import JournalAuthorship
 
         yield JournalAuthorship(app)

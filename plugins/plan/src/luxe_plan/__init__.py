@@ -12,6 +12,7 @@ from luxe_core import (
     ConfigError,
     Effect,
     Mode,
+    PlanFiles,
     Read,
     Session,
     Settings,
@@ -39,7 +40,7 @@ def luxe_modes(app: App) -> Iterator[Mode]:
 
 @hookimpl
 def luxe_services(app: App, kind: type) -> Iterator[object]:
-    if kind.__name__ == "PlanFiles":  # by name, so that other look-ups do not import luxe_core.checks
+    if kind is PlanFiles:
         yield PlanPlaces(app.workspace, app.settings(PlanSettings).files)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 import click
 from attrs import frozen, validators
 
-from luxe_core import App, Call, Session, Settings, SlashCommand, Thinking, command, hookimpl, setting
+from luxe_core import App, Call, Reviews, Session, Settings, SlashCommand, Thinking, command, hookimpl, setting
 
 if TYPE_CHECKING:
     from luxe_core.checks import Reviewer
@@ -40,7 +40,7 @@ def luxe_reviewers() -> Iterator[Reviewer]:
 
 @hookimpl
 def luxe_services(app: App, kind: type) -> Iterator[object]:
-    if kind.__name__ == "Reviews":  # by name, so that other look-ups do not import luxe_core.checks
+    if kind is Reviews:
         from .service import ConfiguredReviews
 
         yield ConfiguredReviews(app)

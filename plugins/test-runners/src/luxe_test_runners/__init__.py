@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from luxe_core import Call, Output, Run, Tool, hookimpl, tool
+from luxe_core import Call, Output, Recorder, Run, TestRunner, Tool, hookimpl, tool
 
 
 def _effects(call: Call, path: str, name: str) -> list[Run]:
@@ -32,11 +32,11 @@ def luxe_tools() -> Iterator[Tool]:
 
 @hookimpl
 def luxe_services(kind: type) -> Iterator[object]:
-    if kind.__name__ == "TestRunner":  # by name, so that other look-ups do not import luxe_core.runners
+    if kind is TestRunner:
         from .table import RUNNERS
 
         yield from RUNNERS
-    elif kind.__name__ == "Recorder":
+    elif kind is Recorder:
         from .recording import StandardRecorder
 
         yield StandardRecorder()
