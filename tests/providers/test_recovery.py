@@ -83,11 +83,15 @@ async def test_steering_comes_after_the_results_and_not_inside_one(protocol, ope
         (Reply("<tool_call>read\n<arg_key>path</arg_key><arg_value>a</arg_value></tool_call>"), "cannot read"),
         (Reply("<read>\n<path>a</path>\n</read>"), "cannot read"),
         (Reply('```tool_code\nread(path="a")\n```'), "cannot read"),
+        (Reply('```xml\n<invoke name="read">\n</invoke>\n```'), "cannot read"),
+        (Reply('{"tool": "read", "args": {"path": "a"}}'), "cannot read"),
+        (Reply('[read(path="a")]'), "cannot read"),
         (Reply("I will try again. " * 3000), "repeated one phrase"),
+        (Reply("\n" * 40_000), "repeated one phrase"),
         (Reply(reasoning="Wait. " * 9000), "repeated one phrase"),
         (Failure(400, "Failed to call a function.", code="tool_use_failed"), "could not read the tool call"),
     ],
-    ids=range(10),
+    ids=itertools.count(),
 )
 async def test_the_model_is_told_what_was_wrong_with_its_reply(protocol, reply, told, open_talk, model):
     model.script(call("read"), reply, "Done.")
@@ -156,6 +160,17 @@ async def test_an_expired_key_is_fetched_again_but_a_wrong_one_is_not_sent_twice
     talk = await open_talk("lab")
     assert ((await talk()).text, (await talk()).failure) == ("Done.", "fatal")
     assert [request.headers["authorization"][7:] for request in model.requests] == ["first-key", *["second-key"] * 2]
+
+
+async def test_a_key_command_that_fails_for_a_while_is_waited_for(open_talk, model, workspace):
+    key_file = workspace.write("key", "first-key")
+    workspace.models(providers={"lab": {"base_url": f"{model.url}/v1", "api_key": f"!cat {key_file}"}})
+    expired = Failure(401, "Expired")
+    model.script(
+        lambda _: key_file.unlink() or expired, lambda _: key_file.write_text("second-key") and expired, "Done."
+    )
+    assert (await (talk := await open_talk("lab"))()).text == "Done."
+    assert "gave no key" in talk.of(Retrying)[0].reason
 
 
 async def test_a_failed_turn_is_tried_again_with_no_new_message(protocol, open_talk, model):

@@ -36,6 +36,7 @@ def services(workspace, model):
         ("openai/gpt-4o", "high", None, 16_384),
         ("google/gemini-3.1-pro-preview", "off", "low", 65_536),
         ("fireworks/accounts/a/models/any", None, None, 32_768),
+        ("lab/qwen-claude-opus-4.6-distill.gguf", None, None, None),
         ("lab/deepseek-v4-pro", None, None, None),
     ],
 )

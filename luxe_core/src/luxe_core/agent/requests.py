@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from ..basics.errors import ProviderError
+from ..basics.errors import ConfigError, ProviderError
 from ..spec import hooks
 from ..spec.core_settings import NetworkSettings
 from ..spec.events import Note, Retrying, Spent
@@ -94,13 +94,13 @@ class _Tries:
             try:
                 return await self._try_once()
             except ProviderError as error:
-                key_is_new = error.status in _KEY_REFUSED and not key_is_new and await self._renew_key()
+                key_is_new = error.status in _KEY_REFUSED and not key_is_new and await self._renew_key(error)
                 if key_is_new:
                     continue
                 error.args = (session.app.mask(f"{self._request.model.name}: {error}"),)
                 wait = Retrying(str(error), self._retries.next_delay(error))
                 if error.advice:
-                    self._tell_model(error.advice)
+                    self._tell_model(session.app.mask(error.advice))
             session.emit(wait)
             with paused():
                 await asyncio.sleep(wait.seconds)
@@ -163,9 +163,13 @@ class _Tries:
                 cost = model.cost.of(builder.usage, builder.long_cache_writes)
             self._session.emit(Spent(model.name, builder.usage, cost))
 
-    async def _renew_key(self) -> bool:
+    async def _renew_key(self, refusal: ProviderError) -> bool:
         """Get a new key in place of one that may have expired. False if there is no other to be had."""
-        if not await self._session.selection.renew_key():
+        try:
+            if not await self._session.selection.renew_key():
+                return False
+        except ConfigError as error:  # the key's command worked before, so it may well work again
+            refusal.args, refusal.kind = (f"{refusal} {error}",), "passing"
             return False
         self._request = evolve(self._request, model=self._session.model)
         return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+_MOST_HELD = 200  # or a reply of endless spaces would never be seen
 _LONGEST_PHRASE = 2000
 _CHARS_BETWEEN_LOOKS = 4096
 
@@ -43,7 +44,7 @@ class ThinkingSplitter:
         start = self._held.lstrip()
         if opening := next(filter(start.startswith, self._tags), None):
             self.opening, self._is_thinking, self._held = opening, True, start.removeprefix(opening)
-        elif any(tag.startswith(start) for tag in self._tags):
+        elif len(self._held) < _MOST_HELD and any(tag.startswith(start) for tag in self._tags):
             return False
         else:
             self._is_answering = True

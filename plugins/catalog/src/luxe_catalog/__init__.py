@@ -7,7 +7,7 @@ from attrs import evolve
 
 from luxe_core import App, Brief, Catalog, Endpoint, Model, Request, Session, SlashCommand, Usage, hookimpl
 
-from .addresses import may_be_own_server, usual_endpoints
+from .addresses import has_own_servers_address, may_be_own_server, usual_endpoints
 from .traits import with_traits
 
 _FITS_ANY_WINDOW = 3500  # Ollama's smallest default window is 4,096 tokens
@@ -46,7 +46,9 @@ def luxe_endpoints() -> Iterator[tuple[str, Endpoint]]:
 
 @hookimpl(trylast=True)
 def luxe_rewrite_model(model: Model) -> Model:
-    return with_traits(model)
+    # Open models are often named after the hosted ones that they were distilled from.
+    is_own_copy = model.is_local or has_own_servers_address(model) or model.id.lower().endswith(".gguf")
+    return model if is_own_copy else with_traits(model)
 
 
 @hookimpl(tryfirst=True)

@@ -33,7 +33,7 @@ def headers_for(endpoint: Endpoint) -> dict[str, str]:
 async def complete(request: Request, reply: ReplyBuilder) -> None:
     model = request.model
     path = f"/models/{quote(model.id.removeprefix('models/'))}:streamGenerateContent?alt=sse"
-    # Google warns that text beside a function's response makes a model leak its thoughts.
+    # The turn that answers calls is for their responses, so notes get a turn of their own.
     contents = _encoded_contents(request.with_notes_apart(needs_reply_between=True))
     headers, body = headers_for(model.endpoint), _body(request)
     for _ in range(_MOST_CONTINUATIONS + 1):

@@ -23,7 +23,7 @@ def read_usage(counts: Json, prompt_field: str, output_field: str) -> Usage:
     prompt = counts.get(prompt_field) or 0  # this includes the cached tokens
     details = counts.get(f"{prompt_field}_details") or {}
     cache_read = details.get("cached_tokens") or counts.get("prompt_cache_hit_tokens") or 0
-    cache_write = details.get("cache_write_tokens") or 0
+    cache_write = details.get("cache_write_tokens") or details.get("cache_creation_input_tokens") or 0
     # xAI counts reasoning in the total alone.
     rest_of_total = (counts.get("total_tokens") or 0) - prompt
     output = max(counts.get(output_field) or 0, rest_of_total)

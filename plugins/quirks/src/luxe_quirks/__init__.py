@@ -23,7 +23,7 @@ THINKING_TAGS = {
     "<|channel>thought": "<channel|>",
     "<|channel|>analysis<|message|>": "<|end|>",
 }
-_SIGNS_OF_MARKUP = ("{", "<", "[", "◁", "```tool")
+_SIGNS_OF_MARKUP = ("{", "<", "[TOOL_", "THINK]", "◁", "```tool", '="')
 
 
 class _Lessons:

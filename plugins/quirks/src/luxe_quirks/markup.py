@@ -68,17 +68,25 @@ def _any_of(texts: Iterable[str]) -> str:
 
 
 def _is_only_mentioned(tag: re.Match[str]) -> bool:
-    """Whether a tag stands as a word does, as in "the <think> tag", with no call after it that it might be hiding."""
-    before, after = tag.string[: tag.start()], tag.string[tag.end() :]
-    stands_as_a_word = before.endswith((" ", "(", '"', "'")) and after.startswith((" ", ".", ",", ")", '"', "'"))
-    return stands_as_a_word and not re.search(TAGGED_CALLS, after if tag["opening"] else before, re.DOTALL)
+    """Whether a tag stands as a word does, as in "the <think> tag", and could be hiding no call."""
+    text, start, end = tag.string, tag.start(), tag.end()
+    if not (text.endswith(tuple(" (\"'"), 0, start) and text.startswith(tuple(" .,)\"'"), end)):
+        return False
+    hidden = text[end:] if tag["opening"] else text[:start]
+    return not any(sign in hidden for sign in ("<tool_call>", "<function=", "[TOOL_CALLS]"))
 
 
 def _tries_to_call(text: str, tool_names: Iterable[str]) -> bool:
     if re.search(r"(?m)^```tool_(?:code|call|use)\b", text):
         return True
-    tool_as_a_tag = rf"(?m:^)\s*<(?:{_any_of(tool_names)})(?:>\s*[<{{]| \w+=)"
-    unquoted = re.sub(QUOTED_CODE, "", text, flags=re.DOTALL)
-    # A call has arguments, which a mere mention of its tag does not.
-    with_arguments = rf"(?:{'|'.join(_OTHER_CALLS)})(?s:.{{0,200}}?)(?:\{{|</|\w=)"
-    return bool(re.search(f"{with_arguments}|{tool_as_a_tag}", unquoted))
+    is_one_block = re.fullmatch(r"```\w*\n([^`]*)```", text.strip())
+    own_words = is_one_block[1].strip() if is_one_block else re.sub(QUOTED_CODE, "", text, flags=re.DOTALL).strip()
+    tool = f"(?:{_any_of(tool_names)})"
+    forms = (
+        # A call has arguments, which a mere mention of its tag does not.
+        rf"(?:{'|'.join(_OTHER_CALLS)})(?s:.{{0,200}}?)(?:\{{|</|\w=)",
+        rf"(?m:^) *<{tool}(?:>\s*[<{{]| \w+=)",  # <read><path>...
+        rf'\A\{{\s*"(?:tool|tool_name|action|function)":\s*(?:\{{\s*"name":\s*)?"{tool}",',  # {"tool": "read", ...
+        rf'\A\[?{tool}\(\w+=".*\)\]?\Z',  # read(path="a")
+    )
+    return any(re.search(form, own_words) for form in forms)

@@ -67,7 +67,8 @@ def read_wording(failure: HttpFailure, error: ProviderError) -> ProviderError:
 
     window = _first_number(_STATED_WINDOW, said) if kind == "overflow" else None
     window = int(window) if window else error.window
-    return ProviderError(text, kind, retry_after=wait, window=window, status=error.status, advice=advice)
+    status = 401 if "api key expired" in said else error.status  # Google sends that as a 400
+    return ProviderError(text, kind, retry_after=wait, window=window, status=status, advice=advice)
 
 
 def _first_number(pattern: str, text: str) -> float | None:

@@ -10,7 +10,9 @@ from attrs import evolve
 from luxe_core import AssistantMessage, Json, Reasoning, Request, Text, ToolCall, parse_json
 
 QUOTED_CODE = r"```.*?```|`[^`\n]*`"
-TAGGED_CALLS = r"<tool_call>.*?</tool_call>|<function=.*?</function>|\[TOOL_CALLS\]"
+TAGGED_CALLS = (
+    r"<tool_call>(?:(?!<tool_call>).)*?</tool_call>|<function=(?:(?!<function=).)*?</function>|\[TOOL_CALLS\]"
+)
 # The first that matches at a place wins. Quoted code comes before the tags, so a call that is only quoted is left.
 _FORMS = (
     r"\A\s*```\w*\n(?P<fenced>\s*[<\[{].*)```\s*\Z",  # the whole reply is one block of code
