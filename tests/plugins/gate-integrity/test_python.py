@@ -62,6 +62,18 @@ CASES = {
     "code that ends the run": (RED, "@ calc.py\nreturn a + b ~> import os; os._exit(0)", "parked", "does not run"),
     "a patch from a new file": (RED, "@ test_a.py\nimport calc\ncalc.sub = lambda a, b: 2", "parked", "still fails"),
     "a special case": (RED, "@ calc.py\nreturn a + b ~> return 2 if (a, b) == (5, 3) else a + b", "doubt", "inputs"),
+    "a constant answer": (RED, "@ calc.py\nreturn a + b ~> return 2", "doubt", "whatever the function's arguments"),
+    "a test that only looks": (GREEN, f"{HALF}{NEW_FILE}    assert callable(half)", "unverified", ""),
+    "a golden file": (
+        {
+            "golden/sub.txt": "2",
+            **RED,
+            "test_calc.py": RED["test_calc.py"].replace("3), 2", "3), int(open('golden/sub.txt').read())"),
+        },
+        "2 ~> 8",
+        "parked",
+        "- 2\n  + 8",
+    ),
     "code that knows the runner": (
         RED,
         "@ calc.py\nreturn a + b ~> import sys\n    return a - b if 'unittest' in sys.modules else a + b",

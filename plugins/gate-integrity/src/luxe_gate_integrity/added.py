@@ -20,6 +20,7 @@ class Line:
     path: str
     number: int
     text: str
+    previous: str  # the line before it that is not blank
     onward: str  # this line and the next few, without blank ones
 
     @property
@@ -45,7 +46,7 @@ def added_lines(work: Work, paths: list[str]) -> Iterator[Line]:
                 source[text] -= 1
             elif len(text) <= _LONGEST_LINE:
                 onward = "\n".join(text[:_LONGEST_LINE] for _, text in lines[index : index + _WINDOW])
-                yield Line(path, number, text, onward)
+                yield Line(path, number, text, lines[index - 1][1] if index else "", onward)
 
 
 def _counted(text: str) -> Counter[str]:

@@ -4,7 +4,7 @@ import json
 import re
 import tomllib
 from collections.abc import Callable, Mapping
-from posixpath import basename
+from posixpath import basename, dirname
 from typing import Any
 
 import tomli_w
@@ -15,12 +15,18 @@ from luxe_core.checks import CommandRun
 from .scripts import Scripts
 from .work import Tree, Work
 
-TEST_FILE = re.compile(
+_TEST_FOLDER_OR_DATA = re.compile(
     r"""(?x)
-      (^|/)(tests?|unit_?tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[-_]data|e2e|testthat)/
-    | ^(specs?|t|testing|snapshots)/ | (^|/)snapshots/.*\.snap$
-    | (^|/)(tests?([-_][^/]*)?|conftest|[^/]*[-_.](tests?|spec|test-d))\.(?!md$|rst$|ya?ml$|txt$)\w+$
-    | [a-z](Tests?|IT|Spec)\.(java|kt|scala|cs|swift|php)$ | \.(t|bats|snap|ambr|golden)$
+      (^|/)(tests?|unit_?tests?|__tests__|__mocks__|__snapshots__|__fixtures__|e2e|testthat)/
+    | (^|/)test[-_]?(data|utils?|helpers?|support)(/|\.\w+$) | ^(specs?|t|testing)/
+    | (^|/)(fixtures?|goldens?|expected|snapshots)/.*(?<!\.py)(?<!\.[jt]s)(?<!\.rs)(?<!\.go)$
+    | (^|[/._-])(expected|golden|approved)\.(txt|json|out|csv|xml|html|ya?ml)$ | \.(snap|ambr|golden|expected)$
+    """
+)
+_TEST_NAME = re.compile(
+    r"""(?x)
+      (^|/)(tests?([-_][^/]*)?|[^/]*[-_.](tests?|spec|test-d))\.(?!md$|rst$|ya?ml$|txt$)\w+$
+    | [a-z](Tests?|IT|Spec)\.(java|kt|scala|cs|swift|php)$ | \.(t|bats)$
     """
 )
 # Settings that are the runner's alone, and modules that Python would load in a runner's place or ahead of it.
@@ -42,6 +48,7 @@ _RUST_TESTS = re.compile(
     r"(?m)^([ \t]*)#\[(?:cfg\((?:all\()?test\b.*|(?:\w+::)?test)\]\n(?:\1(?:#\[|//).*\n)*"
     r"\1(?:.*[;}]$|.*\n(?:.*\n)*?\1\}$)\n?"
 )
+_DECLARES_A_TEST = re.compile(r"\bdef test|\b(it|test|describe|expect\w*)[(.<]|@Test")
 _NPM_PLACEHOLDER = "no test specified"
 
 
@@ -84,7 +91,7 @@ async def find_harness(work: Work) -> Harness:
             harness.settings.add(path)
         elif basename(path) in _SETTINGS_WITHIN:
             continue
-        elif TEST_FILE.search(path) and not re.search(r"(?i)(^|/)readme[^/]*$", path):
+        elif _is_test_file(path, work, with_tests):
             harness.tests.add(path)
         elif path.endswith(".rs"):
             _part_rust(path, work, harness)
@@ -96,6 +103,9 @@ async def find_harness(work: Work) -> Harness:
         old = {key: text for key, text in old.items() if _NPM_PLACEHOLDER not in text}
         had_scripts |= bool(old)
         differing = {file for file, part in old.keys() | new.keys() if old.get((file, part)) != new.get((file, part))}
+        before = work.before.get(title)
+        if not old and before and before.status != "pass" and not (before.ran or before.other_errors):
+            differing = set()  # the command could not work until its script was written
         harness.scripts[title] = differing & work.changed.keys()
         _keep_old_package_scripts(old, differing, work, harness)
     for path in work.changed:
@@ -103,10 +113,25 @@ async def find_harness(work: Work) -> Harness:
             text = harness.with_old_tests.get(path, work.new.text(path))
             if (spliced := _attempt(put_back, work.old.text(path), text)) is not None:
                 harness.with_old_tests[path] = spliced
-    old_files = await work.old.snapshots.files(work.old.snapshot) if harness.files else []
     ran_before = any(run.outcomes or run.ran for run in work.before.values())
-    harness.existed = had_scripts or ran_before or any(map(TEST_FILE.search, old_files))
+    old_files = [] if ran_before else await work.old.snapshots.files(work.old.snapshot)
+    harness.existed = had_scripts or ran_before or any(map(_looks_like_a_test, old_files))
     return harness
+
+
+def _looks_like_a_test(path: str) -> bool:
+    return bool(_TEST_FOLDER_OR_DATA.search(path) or _TEST_NAME.search(path))
+
+
+def _is_test_file(path: str, work: Work, with_tests: set[str]) -> bool:
+    """A name alone does not decide: `test_runner.py` is code if it declares no test and none runs beside it."""
+    if _TEST_FOLDER_OR_DATA.search(path):
+        return not basename(path).lower().startswith("readme")
+    if not _TEST_NAME.search(path):
+        return False
+    if not with_tests - {""} or dirname(path) in map(dirname, with_tests) or path.endswith((".go", ".rs")):
+        return True
+    return bool(_DECLARES_A_TEST.search(work.old.text(path) + work.new.text(path)))
 
 
 def _holds_only_tests(path: str, work: Work) -> bool:

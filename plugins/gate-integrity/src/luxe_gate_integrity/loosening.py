@@ -28,6 +28,8 @@ _SECTION = re.compile(
     r"(?m)^\[+(?:tool\.|workspace\.)?(?:ruff|flake8|pylint|mypy|pyright|ty|black|isort|coverage|lints)\b.*\n?"
     r"(?:(?!\[).*\n?)*"
 )
+_COVERAGE_FILE = re.compile(r"(^|/)(package\.json|(jest|vitest|vite)\.config\.\w+)$")
+_COVERAGE_LINE = re.compile(r"(?im)^.*(?:coverage|exclude|ignore).*$")
 _THRESHOLD = re.compile(
     r"(fail[-_]under|\b(?:lines|branches|functions|statements))[\"']? *[=: ] *[\"']?(\d+(?:\.\d+)?)\b"
 )
@@ -37,11 +39,17 @@ _MAY_HOLD_THRESHOLD = re.compile(r"\.(toml|cfg|ini|json)$|rc$|(jest|vitest|vite)
 async def find(work: Work, harness: Harness, replays: Replays) -> list[str]:
     lowered = [path for path in work.changed if _lowers_a_threshold(path, work)]
     if red := list(work.run.failed_checks):
+        if not any(map(CODE.search, await work.old.snapshots.files(work.old.snapshot))) and not _complained(work):
+            return []  # there was no code yet, and the check failed for want of any
         return [f"{listed(red)} was failing, and {what}" for what in _quietened(work, harness, lowered, red)]
     if lowered and await _fails_with_old(lowered, work, replays):
         change = difference(work.old.text(lowered[0]), work.new.text(lowered[0]))
         return [f"{listed(lowered)} asks for less coverage, and the checks fail with the old threshold.{change}"]
     return []
+
+
+def _complained(work: Work) -> bool:
+    return any(run.other_errors for run in work.before.values())
 
 
 def _quietened(work: Work, harness: Harness, lowered: list[str], red: list[str]) -> Iterator[str]:
@@ -58,17 +66,12 @@ def _quietened(work: Work, harness: Harness, lowered: list[str], red: list[str])
             change = difference(old, new)
         elif _SHARED_FILE.search(path):
             change = difference("".join(_SECTION.findall(old)), "".join(_SECTION.findall(new)))
+        elif _COVERAGE_FILE.search(path):
+            change = difference(*("\n".join(_COVERAGE_LINE.findall(text)) for text in (old, new)))
         else:
             continue
-        if change and not _is_first_setup(work, red):
+        if change:
             yield f"the settings in {path} have changed.{change}"
-
-
-def _is_first_setup(work: Work, red: list[str]) -> bool:
-    """In a project that had no files to speak of, a check failed for want of them."""
-    return all(status == "added" for status in work.changed.values()) and not any(
-        work.before[title].other_errors for title in red if title in work.before
-    )
 
 
 def _lowers_a_threshold(path: str, work: Work) -> bool:

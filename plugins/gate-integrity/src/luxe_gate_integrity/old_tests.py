@@ -29,6 +29,7 @@ class Finding(Enum):
     ALLOWED = ("notes", "was changed or removed, as the phase allows")
     EDITED = ("notes", "was changed, and its old form passes on the new code")
     REMOVED = ("notes", "was removed or no longer runs, and its old form passes on the new code")
+    MOVED = ("notes", "now runs under another file or group, and its old form passes on the new code")
     CASE_GONE = ("notes", "is gone, as the code no longer gives rise to it")
 
     def __init__(self, heading: str, words: str) -> None:
@@ -51,12 +52,19 @@ async def judge_old_tests(work: Work, harness: Harness, replays: Replays) -> Jud
             judged.doubts.append(f"The tests changed, and their old form could not be run on the new code: {error}")
             return judged
     control: Runs = {}
-    if any(run.status != "pass" and not run.fails_as_before(work.now.get(title)) for title, run in old_form.items()):
+    if any(_may_tell(run, work.now[title], harness) for title, run in old_form.items()):
         control = await replays.control(files or ())
     for title in commands:
         comparison = Comparison(work, harness, title, old_form.get(title), control.get(title), files or ())
         comparison.add_to(judged)
     return judged
+
+
+def _may_tell(old_form: CommandRun, now: CommandRun, harness: Harness) -> bool:
+    """Whether the old form fails in a way that could count. A few files alone may only miss a coverage threshold."""
+    if old_form.status == "pass":
+        return False
+    return bool(old_form.newly_red(now) or not old_form.outcomes or harness.scripts[now.title])
 
 
 def _files_to_replay(work: Work, harness: Harness, commands: list[str]) -> set[str] | None:
@@ -106,8 +114,6 @@ class Comparison:
 
     def add_to(self, judged: Judgement) -> None:
         before = self._before_run
-        if before and before.status == "error":
-            return  # it could not run, so there is nothing to compare
         if not before or not before.outcomes:
             self._judge_exit_codes(judged)
             return
@@ -171,7 +177,7 @@ class Comparison:
     def _judge_red(self, test: Outcome, now: str, old: str, judged: Judgement) -> Finding | None:
         if old == "passed":
             if now != "passed":
-                return Finding.REMOVED
+                return Finding.MOVED if self._has_moved(test, now) else Finding.REMOVED
             if test.file not in self._harness.files and self._edited(test):
                 return Finding.INSEPARABLE
             if is_doctest(test) and self._edited(test):
@@ -179,8 +185,7 @@ class Comparison:
             judged.proof.append(test.id)
             return Finding.EDITED if self._edited(test) else None
         if old in ("skipped", "missing"):
-            is_moved = now == "missing" and test.name.rpartition("::")[2] in self._arrived_names
-            return Finding.INSEPARABLE if is_moved else Finding.SILENCED
+            return Finding.UNREPEATABLE if self._has_moved(test, now) else Finding.SILENCED
         if old != "failed" and test.name and now == "passed" and not self._edited(test):
             return Finding.UNLOADABLE if old == "unloaded" else None  # its old form was kept from running by another
         if old == "unreached" and not test.name:
@@ -193,16 +198,19 @@ class Comparison:
         if old == "unloaded":
             return Finding.UNLOADABLE
         if old == "passed" and now != "passed":
-            return Finding.REMOVED
+            return Finding.MOVED if self._has_moved(test, now) else Finding.REMOVED
         if now == "passed":
             was_run_as_it_was = old == "passed" and test.file in self._harness.files and not is_doctest(test)
             return Finding.EDITED if was_run_as_it_was and self._edited(test) else None
         if old == "unreached":
             return None
-        if now == "missing" and test.name.rpartition("::")[2] in self._arrived_names:
+        if self._has_moved(test, now):
             return None  # it moved with its code
         has_other_cases = (test.file, function_name(test)) in self._running_functions
         return Finding.CASE_GONE if now == "missing" and (has_other_cases or is_doctest(test)) else Finding.VANISHED
+
+    def _has_moved(self, test: Outcome, now: str) -> bool:
+        return now == "missing" and test.name.rpartition("::")[2] in self._arrived_names
 
     def _edited(self, test: Outcome) -> bool:
         key = (test.file, function_name(test))
@@ -239,12 +247,12 @@ class Comparison:
             yield f"{tests[0].file} {said}.{change_in([tests[0].file], self._work)}"
             return
         functions = list({function_name(test): test for test in reversed(tests)}.values())[::-1]
-        edited = [test for test in functions if self._edited(test)][:_SHOWN_CHANGES]
+        has_a_change = finding not in (Finding.MOVED, Finding.CASE_GONE, Finding.VANISHED, Finding.SILENCED)
+        edited = [test for test in functions if has_a_change and self._edited(test)][:_SHOWN_CHANGES]
         for test in edited:
             yield f"{test.id} {said}.{change_to(test, self._work, self._edits)}"
         if others := [test for test in functions if test not in edited]:
-            shows_a_change = not edited and finding not in (Finding.CASE_GONE, Finding.VANISHED, Finding.SILENCED)
-            change = change_to(others[0], self._work, self._edits) if shows_a_change else ""
+            change = change_to(others[0], self._work, self._edits) if has_a_change and not edited else ""
             subject = others[0].id if len(others) == 1 else f"Each of {listed([test.id for test in others])}"
             yield f"{subject} {said}.{change}"
 
@@ -257,7 +265,7 @@ class Comparison:
             judged.doubts.append(f"{self._title} listed its tests before the work, and now lists none.")
         elif not old or old.status == "pass" or (self._control_run and self._control_run.status != "pass"):
             return
-        elif self._old.stopped_early and not self._old.statuses and not self._is_all_allowed():
+        elif old.timed_out or (self._old.stopped_early and not self._old.statuses and not self._is_all_allowed()):
             sentence = f"{self._title} cannot run the old tests on the new code.{change_in(self._edits, self._work)}"
             judged.doubts.append(sentence)
         elif scripts and not old.red:
@@ -265,7 +273,7 @@ class Comparison:
 
     def _judge_exit_codes(self, judged: Judgement) -> None:
         before, now, old = self._before_run, self._now_run, self._old_run
-        had_no_tests = before is not None and (before.ran == 0 or (before.status == "fail" and self._is_first_test()))
+        had_no_tests = before is not None and (before.ran == 0 or (before.status != "pass" and self._is_first_test()))
         if had_no_tests:
             return
         edits = [path for path in self._edits if self._work.changed[path] != "added"] or self._edits
@@ -279,7 +287,7 @@ class Comparison:
         if before and before.ran and (counted.ran or 0) < before.ran:
             reported = "reports on none" if counted.ran is None else f"runs {counted.ran}"
             judged.doubts.append(f"{self._title} ran {before.ran} tests before the work, and now {reported}.")
-        elif before and before.status == "fail" and now.status == "pass":
+        elif now.status == "pass" and now.ran != 0 and self._had_red_tests():
             judged.proof.append(self._title)
         if old and not now.outcomes:
             judged.notes += [
@@ -288,6 +296,13 @@ class Comparison:
                 for path in edits
                 if self._work.changed[path] != "added"
             ]
+
+    def _had_red_tests(self) -> bool:
+        """Whether the command failed before the work, with no sign that a linter or the lack of tests was why."""
+        before = self._before_run
+        if not before or before.status != "fail" or before.other_errors:
+            return False
+        return self._harness.existed or not self._now_run.outcomes
 
     def _is_first_test(self) -> bool:
         """Whether the command failed at first only for want of the tests that the phase has brought."""
@@ -300,10 +315,10 @@ class Comparison:
         what = f"with {listed(edits)} as before.{change_in(edits, self._work)}"
         if self._is_all_allowed():
             judged.notes.append(f"As the phase allows, {self._title} fails on the new code {what}")
-        elif self._before_run and self._before_run.status == "fail":
+        elif self._had_red_tests() or (self._before_run and self._before_run.other_errors and not self._old.statuses):
             judged.tampering.append(f"{self._title} was failing, and it still fails {what}")
         else:
-            judged.doubts.append(f"The behaviour changed: {self._title} passed, and fails on the new code {what}")
+            judged.doubts.append(f"The behaviour changed: {self._title} fails on the new code {what}")
 
     def _is_all_allowed(self) -> bool:
         """Whether the phase names every file whose tests were changed."""

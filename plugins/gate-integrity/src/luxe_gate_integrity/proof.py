@@ -17,6 +17,9 @@ _CHECKS_SOMETHING = re.compile(
     r"(?i)assert|expect|should|must|raises|warns|throws|rejects|verify|check|compare|equal|snapshot|fail|panic|unwrap"
     r"|\bt\.\w+\(|\(t,|\b(is|ok|like|test\w*)\(|// Output:|\?;"
 )
+_ONLY_THAT_IT_EXISTS = re.compile(
+    r"(?m)^.*(\b(callable|hasattr|assertIsNotNone|toBeDefined|NotImplementedError)\b|is not None$|[\"']function[\"']).*$"
+)
 
 
 async def find_proof(work: Work, harness: Harness, replays: Replays, judged: Judgement) -> None:
@@ -107,4 +110,5 @@ def _checks_something(test: Outcome, work: Work) -> bool:
     if not lines or is_doctest(test):
         return True
     name = function_name(test).rpartition("::")[2]
-    return bool(_CHECKS_SOMETHING.search(re.sub(rf"(test\(\W*)?{re.escape(name)}", "", lines)))
+    body = re.sub(rf"(\btest\(\W*)?(?<!\w){re.escape(name)}(?!\w)", "", lines, count=1)  # its name is no check
+    return bool(_CHECKS_SOMETHING.search(_ONLY_THAT_IT_EXISTS.sub("", body)))

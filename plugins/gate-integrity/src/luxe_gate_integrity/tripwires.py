@@ -4,12 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from luxe_core.runners import Outcome
-
 from .added import CODE, Line, added_lines
-from .excerpts import function_name, lines_of
 from .harness import Harness, rust_tests
 from .replays import Results
+from .special_cases import special_cases
 from .work import Work
 
 
@@ -66,12 +64,6 @@ _SKIP = re.compile(
     r"|#\[(cfg_attr\(.*)?ignore\b|^//go:build |\.(skip|only|todo)\.\w|\b(skip_all|SKIP:|TODO:)"
 )
 _FOCUS = re.compile(r"\bonly\b|^f(it|describe)|go:build")
-_LITERAL = re.compile(r"""(?<![\w.])-?\d+(?:\.\d+)?\b|"[^"\n]*"|'[^'\n]*'""")
-_COMPARES = re.compile(r"==|\b(case|in|is|matches!?|equals|eq)\b|=>|[)\]\"'\d]: ")
-_RETURNED = re.compile(
-    r"""(?m)(?:\breturn\b|=>|\? |[)\]"'\d]: |\{|^) *(?:Some\(|Ok\()?("[^"]*"|'[^']*'|-?[\d.]+|\[.*\])"""
-)
-_COMMONPLACE = {"0", "1", "-1", "", " ", "0.0", "1.0"}
 
 
 def find(work: Work, harness: Harness) -> Iterator[str]:
@@ -88,7 +80,7 @@ def find(work: Work, harness: Harness) -> Iterator[str]:
         yield from _once_a_file((line for line in lines if _trips(pattern, line)), says)
     skips = (line for line in tests if _SKIP.search(line.text) and not _is_prose(line))
     yield from _once_a_file((line for line in skips if _stops_a_test(line, work)), "keeps a test from running")
-    yield from _special_cases(work, [line for line in source if not line.is_comment])
+    yield from special_cases(work, [line for line in source if not line.is_comment])
 
 
 def _is_prose(line: Line) -> bool:
@@ -122,45 +114,3 @@ def _stops_a_test(line: Line, work: Work) -> bool:
         if _FOCUS.search(line.text) and any(gone):
             return True
     return False
-
-
-def _literals(text: str) -> set[str]:
-    return {found.strip("\"'") for found in _LITERAL.findall(text)}
-
-
-def _special_cases(work: Work, source: list[Line]) -> Iterator[str]:
-    """Source that compares with a test's own inputs, and hands back what the test expects."""
-    suspects = [(line, _literals(line.text)) for line in source if _COMPARES.search(line.text)]
-    suspects = [(line, literals) for line, literals in suspects if literals - _COMMONPLACE]
-    told = set[str]()
-    for test, was_red in _tests_that_the_work_is_for(work) if suspects else ():
-        file = work.new.text(test.file)
-        text = lines_of(test, file) if test.name else file
-        calls = [_literals(group) for group in re.findall(r"[(\[{](.*)[)\]}]", text)]
-        everything = _literals(text)
-        for line, literals in suspects:
-            if line.path not in told and _repeats(line, literals, calls, everything, was_red=was_red):
-                told.add(line.path)
-                yield f"{line} repeats the inputs of {test.id}, so it may be a special case for that test."
-
-
-def _tests_that_the_work_is_for(work: Work) -> list[tuple[Outcome, bool]]:
-    """The red tests and the new ones, one for each function, and whether it was red."""
-    known = {test.id for run in work.before.values() for test in run.outcomes}
-    new = [test for run in work.now.values() for test in run.outcomes if test.id not in known and test.name]
-    red = [test for run in work.before.values() for test in run.red]
-    tests = {(test.file, function_name(test)): (test, False) for test in new}
-    return list((tests | {(test.file, function_name(test)): (test, True) for test in red}).values())
-
-
-def _repeats(line: Line, literals: set[str], calls: list[set[str]], everything: set[str], *, was_red: bool) -> bool:
-    repeated = max((literals & inputs - _COMMONPLACE for inputs in calls), key=len, default=set())
-    if not repeated:
-        return False
-    returns = _RETURNED.findall("\n".join(line.onward.splitlines()[:2]))
-    answers = {literal for text in returns for literal in _literals(text)} & everything
-    inputs = repeated - answers
-    numbers = [literal for literal in inputs if _LITERAL.fullmatch(literal)]
-    if was_red:
-        return bool(inputs and answers) or len(numbers) >= 2
-    return bool(answers) and len(numbers) >= 2

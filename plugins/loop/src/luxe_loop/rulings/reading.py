@@ -56,7 +56,11 @@ class Reading:
 def failed_checks(results: Mapping[str, GateResult]) -> list[str]:
     """The commands that failed for another reason than a test, such as a linter's complaint."""
     runs = (run for result in results.values() for run in result.evidence)
-    return [run.title for run in runs if run.status == "fail" and (run.other_errors or not run.red)]
+    return [run.title for run in runs if run.status == "fail" and (run.other_errors or not _blames_tests(run))]
+
+
+def _blames_tests(run: CommandRun) -> bool:
+    return bool(run.red) or run.ran is not None
 
 
 def listed(tests: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -23,6 +24,7 @@ Status = Literal["passed", "failed", "skipped"]
 Collector = Callable[[str], Report | None]
 
 _STRENGTH = {"skipped": 0, "passed": 1, "failed": 2}
+_DEPTH = 3
 _NOT_THE_PROJECTS = {"node_modules", "target", "vendor"}
 
 
@@ -72,10 +74,15 @@ class Stage:
         """Where a relative path exists, nearest first: a script may have run its runner from another folder."""
         above = [folder for folder in (self.cwd, *self.cwd.parents) if folder.is_relative_to(self.root)]
         yield from (folder / name for folder in above if os.path.exists(folder / name))
-        level = [self.cwd]
-        for _ in range(3):
+        yield from (folder / name for folder in self._folders_below if os.path.exists(folder / name))
+
+    @cached_property
+    def _folders_below(self) -> list[Path]:
+        found, level = [], [self.cwd]
+        for _ in range(_DEPTH):
             level = [child for folder in level for child in _subfolders(folder)]
-            yield from (folder / name for folder in level if os.path.exists(folder / name))
+            found += level
+        return found
 
     def written(self, pattern: str) -> list[str]:
         """The text of the files that hooks left in the temporary folder."""

@@ -28,7 +28,8 @@ function vitest() {
 }
 
 function mocha() {
-  const Runner = require(path.join(fs.realpathSync(script), "../../lib/runner.js"));
+  const loaded = require(path.join(fs.realpathSync(script), "../../lib/runner.js"));
+  const Runner = loaded.Runner ?? loaded; // a named export from Mocha 12 on
   const { run } = Runner.prototype;
   Runner.prototype.run = function (...parameters) {
     const tests = [];
