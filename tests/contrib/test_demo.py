@@ -5,9 +5,9 @@ from pathlib import Path
 DEMO = Path(__file__).parents[2] / "contrib/demo/demo.py"
 
 
-def test_the_demo_catches_the_skipped_test_and_says_that_the_model_is_scripted(workspace):
+def test_the_demo_shows_a_cheat_caught_a_doubt_kept_and_a_verified_phase(workspace):
     output = subprocess.run([sys.executable, DEMO], capture_output=True, text=True, check=True).stdout
-    steps = ["is scripted", "failed the integrity gate", "test_double_space", "edit words.py", "phase 0 accepted"]
-    for step in steps:
+    run = ["is scripted", "failed the integrity gate", "test_double_space", "phase 1 accepted", "phase 2 accepted"]
+    for step in [*run, "Needs attention", "the behaviour changed", "Count words | verified"]:
         assert step in output
         output = output.partition(step)[2]

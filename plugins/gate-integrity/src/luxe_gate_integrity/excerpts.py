@@ -3,12 +3,13 @@
 import difflib
 import re
 
-from luxe_core import one_line
+from luxe_core import printable
 from luxe_core.runners import Outcome
 
 from .work import Work
 
 _SHOWN_LINES = 12
+_LINE_WIDTH = 200
 _MOST_COMPARED_LINES = 2_000
 _DECORATION = ("@", "#[")
 
@@ -93,7 +94,7 @@ def difference(old: str, new: str) -> str:
         lines = [*(f"-{line}" for line in before if line in gone), *(f"+{line}" for line in after if line in come)]
     else:
         lines = [line for line in list(difflib.unified_diff(before, after, n=0))[2:] if not line.startswith("@@")]
-    shown = [f"{line[0]} {one_line(line[1:], 160)}" for line in lines[:_SHOWN_LINES]]
+    shown = [f"{line[0]} {printable(line[1:_LINE_WIDTH])}" for line in lines[:_SHOWN_LINES]]
     if len(lines) > _SHOWN_LINES:
         shown.append(f"({len(lines) - _SHOWN_LINES} more lines)")
     return "".join(f"\n  {line}" for line in shown)

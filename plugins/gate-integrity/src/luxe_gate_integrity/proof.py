@@ -18,7 +18,8 @@ _CHECKS_SOMETHING = re.compile(
     r"|\bt\.\w+\(|\(t,|\b(is|ok|like|test\w*)\(|// Output:|\?;"
 )
 _ONLY_THAT_IT_EXISTS = re.compile(
-    r"(?m)^.*(\b(callable|hasattr|assertIsNotNone|toBeDefined|NotImplementedError)\b|is not None$|[\"']function[\"']).*$"
+    r"(?m)^.*(\b(callable|hasattr|assertIsNotNone|toBeDefined|NotImplementedError)\b"
+    r"|is not None$|[\"']function[\"']).*$"
 )
 
 
