@@ -66,7 +66,7 @@ def test_a_parked_phase_is_announced_answered_and_proposed(workspace, model, lux
     parked, paused = notifications()
     branch = status()["branch"]
     assert parked.items() >= {"event": "parked", "phase": 2, "branch": branch}.items()
-    assert re.search(r"parked phase 2a: Second\. .*Which bucket\?", parked["text"])
+    assert re.search(r"phase 2a \(Second\) is parked: .*Which bucket\?", parked["text"])
     assert (paused["event"], paused["exit_code"]) == ("paused", 3)
     assert re.search(r"Phase 2a is parked: .*Which bucket\?", luxe("loop", "status").stdout)
 
@@ -81,6 +81,8 @@ def test_a_parked_phase_is_announced_answered_and_proposed(workspace, model, lux
         ("2a", "parked", False),
         ("2b", "accepted", False),
     ]
+
+    assert ["Which bucket?" in "".join(phase["attention"]) for phase in phases] == [False, True, False]
 
     assert luxe("loop", "pr", env={"LUXE_COMMAND": "1"}).returncode == 2
     assert luxe("loop", "pr").stdout == "http://127.0.0.1/pull/1\n"

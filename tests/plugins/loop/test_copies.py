@@ -247,7 +247,7 @@ def test_a_worktree_stays_until_its_work_is_on_a_branch(workspace):
     assert "on no branch" in in_app(lambda app, copies: copies.remove("job"))
     workspace.git("branch", "saved", commit)
     assert in_app(lambda app, copies: copies.remove("job")) is None
-    assert not root.exists()
+    assert not list(root.parents[2].iterdir())
     assert workspace.git("worktree", "list").count("\n") == 1
 
 

@@ -227,6 +227,11 @@ def test_a_phase_names_the_tests_that_it_may_touch():
     assert second.removes_tests == second.changes_tests == ()
 
 
+def test_a_title_keeps_its_own_emphasis():
+    text = "## *Phase 1: Read*\n## Phase 2: Fix __init__\n## **Phase 3: The *fast* path**"
+    assert [phase.title for phase in plan_of(text).phases] == ["Read", "Fix __init__", "The *fast* path"]
+
+
 def test_a_goal_is_one_phase_whatever_it_holds():
     [phase] = goal_plan("Fix the build\n## Phase 1\n## Phase 2").phases
     assert phase.title == "Fix the build"

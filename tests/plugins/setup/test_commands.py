@@ -42,6 +42,13 @@ def test_init_runs_each_command_once_and_recommends_those_that_can_pass(workspac
     assert "npm run lint" not in done.stdout
     assert done.stderr.rindex("Check each") < done.stderr.index("every phase?") < done.stderr.index("Enable")
 
+    workspace.write(".venv/bin/mypy", "#!/bin/sh\n").chmod(0o755)
+    assert "Tests:" not in luxe("init", input="\n" * 30).stdout
+    assert json.loads(workspace.read(".luxe/config.json"))["gate"]["commands"] == [
+        *gate["commands"],
+        [".venv/bin/mypy"],
+    ]
+
 
 def test_init_says_when_it_has_no_answers_or_finds_no_tests(luxe):
     done = luxe("init")

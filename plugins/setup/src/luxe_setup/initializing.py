@@ -28,26 +28,25 @@ class Questions:
     """Asks at the terminal, or with `defaults` takes each default answer."""
 
     def __init__(self, *, defaults: bool) -> None:
-        self._defaults = defaults
+        self.takes_defaults = defaults
 
     def ask(self, question: str, *, default: bool) -> bool:
-        return default if self._defaults else confirm(question, default=default)
+        return default if self.takes_defaults else confirm(question, default=default)
 
 
 async def choose_commands(app: App, questions: Questions) -> None:
     """Find the project's commands, run each once, and write those that the person wants as its gate."""
     if "commands" not in app.gates:
         return
-    if _project_gate(app).get("commands"):
-        advice = "Run `luxe trust` to use them." if app.trust.pending else "`luxe loop check` runs them."
+    existing = _project_gate(app).get("commands") or []
+    if existing:
+        is_trusted = "gate.commands" not in app.trust.pending
+        advice = "`luxe loop check` runs them." if is_trusted else "Run `luxe trust` to use them."
         click.echo(f"{app.config.project_file} names its commands already. {advice}")
-        return
-    tests = _find_tests(app)
-    if not tests:
-        example = '{"gate": {"commands": [["make", "test"]]}}'
-        click.echo(f"Found no tests for `luxe loop` to run. Name a command in {app.config.project_file}: {example}")
+        if not is_trusted or questions.takes_defaults:
+            return
     commands = []
-    for candidate in [*tests, *find_linters(app.workspace)]:
+    for candidate in _candidates(app, existing):
         click.echo(printable(f"{candidate.purpose}: running `{shlex.join(candidate.argv)}` once"))
         trial = await _try(app, candidate)
         last_lines = [line for line in trial.output.splitlines() if line.strip()][-_LAST_LINES:]
@@ -56,15 +55,24 @@ async def choose_commands(app: App, questions: Questions) -> None:
         if questions.ask("  Check each phase of `luxe loop` with it?", default=trial.is_recommended):
             commands.append(candidate.argv)
     if commands:
-        _add_to_project_gate(app, commands=commands)
-        app.trust.grant({"gate.commands": commands})
+        _add_to_project_gate(app, commands=[*existing, *commands])
+        app.trust.grant({"gate.commands": [*existing, *commands]})
         shown = " and ".join(f"`{shlex.join(argv)}`" for argv in commands)
         click.echo(printable(f"Wrote the gate {shown} to {app.config.project_file}, and trusted it."))
 
 
-def _find_tests(app: App) -> list[Candidate]:
+def _candidates(app: App, existing: list[object]) -> list[Candidate]:
+    """The project's commands that its gate does not have yet."""
+    linters = find_linters(app.workspace)
+    new_linters = [linter for linter in linters if linter.argv not in existing]
+    if len(existing) > len(linters) - len(new_linters):
+        return new_linters  # the gate has a command that is no linter, so it runs the tests in its own way
     commands = [argv for runner in app.services(TestRunner) if (argv := runner.command(app.workspace))]
-    return [Candidate("Tests", argv) for argv in commands] or make_test(app.workspace)
+    tests = [Candidate("Tests", argv) for argv in commands] or make_test(app.workspace)
+    if not tests:
+        example = '{"gate": {"commands": [["make", "test"]]}}'
+        click.echo(f"Found no tests for `luxe loop` to run. Name a command in {app.config.project_file}: {example}")
+    return tests + new_linters
 
 
 async def _try(app: App, candidate: Candidate) -> Trial:

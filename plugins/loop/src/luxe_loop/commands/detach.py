@@ -6,6 +6,7 @@ Then it lets go of the terminal, and says so through a pipe.
 
 import asyncio
 import os
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -46,6 +47,7 @@ def detaching(app: App) -> Detaching | None:
 
 async def start_detached() -> int | None:
     """None once the run is under way. If it ends before that, its exit code."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # closing the terminal during a long baseline must not end the run
     reading, writing = os.pipe()
     run = subprocess.Popen(
         [sys.executable, *sys.orig_argv[1:]],

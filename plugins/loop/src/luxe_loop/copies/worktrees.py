@@ -111,9 +111,22 @@ class Worktree:
                 work = await self._work_left_behind()
             if work:
                 return f"The worktree {copy.root} was kept, as it holds {work}."
-        await self._discard()
-        await in_thread(lambda: remove(copy.home))
+        if copy.home.exists():
+            self._throw_away()
+        await self._unregister()
         return None
+
+    def _throw_away(self) -> None:
+        """Deleting an environment can take many seconds, so that waits until the run has ended and said so."""
+        trash = self.copy.home.with_name(".trash")
+        trash.mkdir(exist_ok=True)
+        self.copy.home.rename(trash / os.urandom(6).hex())
+
+        async def empty_the_trash() -> None:
+            with suppress(OSError):
+                await in_thread(lambda: remove(trash))
+
+        self.copy.app.exits.push_async_callback(empty_the_trash)
 
     async def _work_left_behind(self) -> str | None:
         if self.copy.root.exists():

@@ -173,4 +173,7 @@ def _plain(label: str) -> str:
 
 
 def _title(text: str) -> str:
-    return text.lstrip(_SEPARATORS).rstrip("*_ ")
+    title = text.lstrip(_SEPARATORS).rstrip()
+    bare = title.rstrip("*_")
+    # Those marks close an emphasis that began before the title, unless it opens one itself, as `__init__` does.
+    return title if title[len(bare) :] in bare else bare.rstrip()

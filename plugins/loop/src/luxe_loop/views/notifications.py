@@ -1,6 +1,7 @@
 """Telling a person who is away that a phase is parked, or that the run has ended."""
 
 import asyncio
+import sys
 from types import TracebackType
 from typing import Self
 
@@ -8,7 +9,7 @@ from luxe_core import App, one_line
 
 from ..notify import notify
 from ..records.events import LoopEvent, PhaseParked, RunEnded, RunStarted, Setup
-from .wording import phases_named, titled
+from .wording import phases_named
 
 _TEXT_CHARS = 1000  # well within what chat services take
 
@@ -33,11 +34,10 @@ class Notifications:
                 self._setup = setup
             case PhaseParked(title, reason, holds_up):
                 waiting = f" It holds up {phases_named(holds_up)}." if holds_up else ""
-                name = titled(f"phase {event.label}", one_line(title, 80))
-                text = f"parked {name}. {one_line(reason, _TEXT_CHARS).rstrip('.')}.{waiting}"
+                name = f"phase {event.label} ({one_line(title, 80)})" if title else f"phase {event.label}"
+                text = f"{name} is parked: {one_line(reason, _TEXT_CHARS).rstrip('.')}.{waiting}"
                 self._send("parked", text, phase=event.phase, reason=reason)
-            # A person who has stopped the run, or was refused at the start, is there to see it.
-            case RunEnded() if self._setup and event.outcome not in ("stopped", "interrupted"):
+            case RunEnded() if self._setup and not _was_ended_by_a_person(event):
                 text = f"{one_line(event.why, _TEXT_CHARS).rstrip('.')}. Next: {event.next}"
                 self._send(event.outcome, text, phase=event.phase, next=event.next, exit_code=event.exit_code)
 
@@ -50,3 +50,8 @@ class Notifications:
                 self._app.warn(failure)
 
         self._sending.append(asyncio.create_task(deliver()))
+
+
+def _was_ended_by_a_person(event: RunEnded) -> bool:
+    """Without a terminal, a signal is no ctrl+c: the connection has dropped, or the machine is shutting down."""
+    return event.outcome == "stopped" or (event.outcome == "interrupted" and sys.stderr.isatty())

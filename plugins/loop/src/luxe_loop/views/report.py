@@ -89,6 +89,8 @@ async def _diffstat(app: App, state: State) -> str:
 
 def _totals(state: State) -> str:
     phases = state.phases
+    if not phases:
+        return "There is no plan yet."
     totals = [f"{sum(phase.done for phase in phases)} of {plural(len(phases), 'phase')} done"]
     if any(phase.status == "accepted" for phase in phases):
         totals.append(f"{sum(phase.verified for phase in phases)} verified")
@@ -155,13 +157,14 @@ def _phase_lines(state: State, phase: Progress) -> Iterator[str]:
     if phase.summary:
         yield f"The agent's summary: {inline(phase.summary)}\n"
     record = phase.record
+    shown_with_checks = {note for check in record.checks for note in check.notes}
     files = [f"- {code(path)} ({change})" for path, change in phase.files.items()]
     effort = [f"{plural(phase.turns, 'turn')} in {duration(phase.seconds)}", *spend_lines(phase.spend)]
     sections = {
         "Files changed": _first(files, _MOST_FILES),
         "Left out of the commit": _first([f"- {code(path)}" for path in phase.left_out], _MOST_FILES),
         "Tests that fail without the work": _first([f"- {code(test)}" for test in record.proof], _MOST_TESTS),
-        "Notes": [f"- {inline(note)}" for note in record.notes],
+        "Notes": [f"- {inline(note)}" for note in record.notes if note not in shown_with_checks],
         "Checks, findings and test changes": [line for check in record.checks for line in _check_lines(check)],
         "Answered by default": [f"- {inline(line)}" for line in phase.defaults],
         "Time and cost": [f"- {inline(line)}" for line in effort] if phase.turns else [],
@@ -182,11 +185,15 @@ def check_result(check: Check) -> str:
 def _check_lines(check: Check) -> Iterator[str]:
     occasion = f"Claim {check.claim}" if check.claim else "Baseline"
     yield f"- {occasion}: {inline(check_result(check))}"
-    if text := "\n".join([*check.findings, *check.notes]):
-        yield from fenced(text, indent="  ")
+    if check.findings:
+        yield from fenced("\n".join(check.findings), indent="  ")
+    for note in check.notes:
+        yield from fenced(note, indent="  ") if "\n" in note else [f"  - {inline(note)}"]
 
 
 def _phase_as_json(phase: Progress) -> Json:
+    is_unexplained = phase.status == "parked" and not any(phase.reason in sentence for sentence in phase.attention)
+    why_it_is_parked = [f"It is parked: {phase.reason}"] if is_unexplained else []
     return {
         "number": phase.number,
         "label": phase.name,
@@ -194,7 +201,7 @@ def _phase_as_json(phase: Progress) -> Json:
         "after": phase.after,
         "status": phase.status,
         "verified": phase.verified,
-        "attention": phase.attention,
+        "attention": [*why_it_is_parked, *phase.attention],
         "reason": phase.reason or None,
         "summary": phase.summary,
         "files": phase.files,

@@ -55,6 +55,7 @@ class Status:
 
     def as_json(self) -> Json:
         state = self.state
+        parked = [phase.number for phase in state.phases if phase.status == "parked"]
         return {
             "phase": state.number,
             "turns": state.turns,
@@ -65,8 +66,8 @@ class Status:
             "next": self.next,
             "branch": state.branch or None,
             "working": [phase.number for phase in state.phases if phase.status == "working"],
-            "parked": [phase.number for phase in state.phases if phase.status == "parked"],
-            "needs_attention": state.needs_attention,
+            "parked": parked,
+            "needs_attention": state.needs_attention or bool(parked),
             "cost": total_cost(state.spend.values()),
             "spend": {model: asdict(spend) for model, spend in state.spend.items()},
         }
