@@ -11,7 +11,7 @@ from attrs import Factory, evolve, frozen
 from luxe_core import structure, unstructure
 
 from .keeping.store import FORMAT_VERSION, Store
-from .keeping.versions import FOLDER, Version, lineage
+from .keeping.versions import FOLDER, Version, as_file, lineage
 
 
 @frozen
@@ -20,6 +20,11 @@ class Edit:
 
     before: Version | None
     after: Version | None
+
+
+def is_file_edit(edit: Edit) -> bool:
+    """False if it only makes, removes or changes a folder."""
+    return as_file(edit.before) != as_file(edit.after)
 
 
 @frozen

@@ -11,8 +11,7 @@ from pathlib import Path
 from luxe_core import GitError
 
 from .journal import Step, by_turn, forget, newest_first
-from .keeping.inventory import Inventory
-from .keeping.repository import Repositories
+from .keeping.inventory import latest_file, read_entries
 from .keeping.store import Store
 from .keeping.versions import WHOLE
 
@@ -41,9 +40,8 @@ def _prune(store: Store) -> int:
             _remove(leftover)
     files = _files(store)
     sizes = {name: sum(map(_size, paths)) for name, paths in files.items()}
-    inventory = Inventory(store, Repositories(store))
-    inventory.read(inventory.shared_file)
-    needed = {entry.blob for entry in inventory.entries.values()} | _in_snapshots(store)
+    inventory = read_entries(latest_file(store)) or {}
+    needed = {entry.blob for entry in inventory.values()} | _in_snapshots(store)
     needed = _keep_what_fits(store, by_turn(newest_first(store)), needed, sizes)
     for name in files.keys() - needed:
         for path in files[name]:

@@ -128,8 +128,7 @@ def _save(store: Store, listed: Iterable[str]) -> dict[str, Version]:
     inventory = Inventory(store, Repositories(store))
     inventory.start_from_latest()
     inventory.update(statuses)
-    if inventory.has_changed:
-        inventory.write(inventory.shared_file)
+    inventory.share()
     versions = {name: inventory.entries[name].version for name in statuses if name in inventory.entries}
     for name, version in versions.items():
         if version.is_whole:  # undo had no room for a blob

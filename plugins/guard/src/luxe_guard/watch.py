@@ -82,15 +82,10 @@ class Watch:
         return message
 
     async def _deal_with(self, changed: list[str]) -> str | None:
-        app = self._app
-        watches = [watch_of(app.within(workspace)) for workspace in app.workspaces]  # worktrees share their hooks
-        if not any(watch._callers or watch._program_has_started for watch in (self, *watches)):
-            job_is_running = self._turn_is_under_way and app.runner.busy
-            # With nothing running, it is the user's doing. So is the return of what was set aside.
-            changed = [path for path in changed if job_is_running and path not in self._set_aside_before]
+        changed = [path for path in changed if self._may_be_the_agents(path)]
         sentences, only_changed = [], []
         for path in changed:
-            name = path.removeprefix(f"{app.workspace}/")
+            name = path.removeprefix(f"{self._app.workspace}/")
             try:
                 commands = await self._set_aside(path)
             except (OSError, GitError) as error:
@@ -110,6 +105,15 @@ class Watch:
                 "Git or Luxe will act on this outside the sandbox, so check it."
             )
         return "\n".join(sentences) or None
+
+    def _may_be_the_agents(self, path: str) -> bool:
+        app = self._app
+        watches = [self, *(watch_of(app.within(workspace)) for workspace in app.workspaces)]  # worktrees share hooks
+        if any(watch._callers or watch._program_has_started for watch in watches):
+            return True
+        background_job_is_running = self._turn_is_under_way and app.runner.busy
+        user_may_have_put_it_back = path in self._set_aside_before
+        return background_job_is_running and not user_may_have_put_it_back
 
     async def _set_aside(self, path: str) -> list[str]:
         """The commands that put a change back, if it had to be set aside."""
@@ -168,7 +172,7 @@ class Watch:
         stamps: _Stamps = {}
         for path in paths:
             with suppress(OSError):
-                status = os.stat(path) if os.path.exists(path) else os.lstat(path)
+                status = _status_of_target(path)
                 stamps[path] = (status.st_ino, status.st_ctime_ns, status.st_size, status.st_mode)
         return stamps
 
@@ -180,6 +184,14 @@ def watch_of(app: App) -> Watch:
 def _may_run(folder: str, name: str) -> bool:
     """A hook, or in a folder that is only for hooks, a file that one may use."""
     return name in HOOK_NAMES or (folder.endswith("hooks") and not name.endswith(".sample"))
+
+
+def _status_of_target(path: str) -> os.stat_result:
+    """Of what a link leads to, or of the link itself while that is missing."""
+    try:
+        return os.stat(path)
+    except FileNotFoundError:
+        return os.lstat(path)
 
 
 def _content(path: str) -> bytes:

@@ -32,6 +32,7 @@ _GIT_OBJECT_MODE = stat.S_IFREG | 0o444
 _SHARE_FOR_ALL, _SHARE_FOR_IGNORED = 0.5, 0.4
 _MOST_OF_THE_ROOM = 1 / 4  # for one file, so that there is always room for smaller ones
 _CLOCK_TICK_NS, _COARSE_CLOCK_TICK_NS = 20 * 10**6, 2 * 10**9
+_DAMAGE = (OSError, ValueError, TypeError)
 
 Statuses = Mapping[str, os.stat_result | None]  # None for a file that is not there
 
@@ -54,6 +55,10 @@ class Entry(NamedTuple):
         return Version(self.mode, self.blob)
 
     @property
+    def is_copied(self) -> bool:
+        return self.cost not in (LINKED, NOT_KEPT)
+
+    @property
     def inode(self) -> str:
         return self.stamp.partition(" ")[0]
 
@@ -70,56 +75,57 @@ class Difference(NamedTuple):
 class Inventory:
     """Entries by name. `links` is a folder for the files that there is no room to copy."""
 
-    def __init__(self, store: Store, repositories: Repositories, links: Path | None = None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        repositories: Repositories,
+        links: Path | None = None,
+        entries: dict[str, Entry] | None = None,
+    ) -> None:
         self._store, self._repositories, self._links = store, repositories, links
         self._workspace = str(store.app.workspace)
-        self.entries: dict[str, Entry] = {}
-        self.has_changed = False  # since it was read or written
+        self.entries = entries or {}
+        self._has_changed = False  # since it was read or shared
+        self._text: bytes | None = None  # as it was then
 
     # Keeping it between turns
 
-    @property
-    def shared_file(self) -> Path:
-        """Where the latest inventory is, from which the next one starts."""
-        return self._store.folder / "inventory.json"
-
-    def read(self, path: Path) -> bool:
-        """Take the entries in a file. False if it is missing or damaged."""
-        try:
-            self.entries = {name: Entry(*fields) for name, fields in json.loads(path.read_bytes()).items()}
-        except (OSError, ValueError, TypeError):
-            return False
-        return True
-
     def start_from_latest(self) -> None:
         """Take the entries that the last turn or snapshot left. Without them, every file is simply read again."""
-        machine_started = time.time() - time.monotonic()
-        if self.read(self.shared_file) and self.shared_file.stat().st_mtime < machine_started:
-            # A power cut may have taken some of the copies.
-            self.entries = {name: entry for name, entry in self.entries.items() if self._has_its_copy(entry)}
-            self.has_changed = True
+        latest = latest_file(self._store)
+        with suppress(*_DAMAGE):
+            text = latest.read_bytes()
+            self.entries, self._text = _parse(text), text
+            self.keep_only([name for name, entry in self.entries.items() if entry.is_copied])  # links last one turn
+            machine_started = time.time() - time.monotonic()
+            if latest.stat().st_mtime < machine_started:  # a power cut may have taken some of the copies
+                self.keep_only([name for name, entry in self.entries.items() if self._has_its_copy(entry)])
+                self._has_changed = True
 
     def _has_its_copy(self, entry: Entry) -> bool:
-        return entry.cost < 0 or not entry.blob or is_sound(copy_path(self._store, entry.version))
+        return not entry.blob or is_sound(copy_path(self._store, entry.version))
 
-    def write(self, path: Path) -> None:
-        added_bytes = self._store.added_bytes
-        self._store.write(path, json.dumps(self.entries, separators=(",", ":")).encode())
-        self._store.added_bytes = added_bytes  # it takes the place of the last one
-        self.has_changed = False
+    def share(self) -> None:
+        """Leave it for the next turn or snapshot to start from."""
+        if self._has_changed or self._text is None:
+            self._text, self._has_changed = json.dumps(self.entries, separators=(",", ":")).encode(), False
+            self.write_own(latest_file(self._store))
+
+    def write_own(self, path: Path) -> None:
+        """Write it as it was last shared."""
+        with self._store.adding(path) as draft:
+            Path(draft).write_bytes(self._text or b"")
 
     def keep_only(self, names: Iterable[str]) -> None:
         for name in self.entries.keys() - names:
             del self.entries[name]
-            self.has_changed = True
+            self._has_changed = True
 
     # Finding what may have changed
 
-    def unsure_among(
-        self, listing: Iterable[tuple[str, os.DirEntry[str]]], seen: set[str]
-    ) -> dict[str, os.stat_result]:
-        """The files of a walk that are new, or have another stamp. Each name is added to `seen`."""
-        unsure = {}
+    def sift(self, listing: Iterable[tuple[str, os.DirEntry[str]]]) -> tuple[Statuses, set[str]]:
+        """The files of a walk that are new or have another stamp, and the names of all."""
+        unsure, seen = {}, set()
         for name, listed in listing:
             known = self.entries.get(name)
             if not (known and known.stamp == _UNCHANGING):
@@ -132,7 +138,7 @@ class Inventory:
                         continue
                     unsure[name] = status
             seen.add(name)
-        return unsure
+        return unsure, seen
 
     def statuses(self, names: Iterable[str]) -> dict[str, os.stat_result | None]:
         """Files as they are now, but for those that cannot be reached."""
@@ -152,7 +158,7 @@ class Inventory:
         stale = {name: status for name, status in statuses.items() if not self._is_current(name, status, ignoring)}
         if not stale:
             return []
-        self.has_changed = True
+        self._has_changed = True
         old = {name: self.entries.pop(name, None) for name in stale}
         present = {name: status for name, status in stale.items() if status}
         room = _Room(self._store, self.entries.values(), present, ignoring, self._repositories)
@@ -167,7 +173,7 @@ class Inventory:
         known = self.entries.get(name)
         if not (known and status):
             return not (known or status)
-        needs_a_copy = ignoring is None and known.cost < 0
+        needs_a_copy = ignoring is None and not known.is_copied
         return known.stamp == _stamp(status) and not needs_a_copy
 
     def _keep(self, name: str, status: os.stat_result, old: Entry | None, room: "_Room") -> Entry | None:
@@ -192,7 +198,7 @@ class Inventory:
 
     def _keep_again(self, path: str, status: os.stat_result, entry: Entry, room: "_Room") -> Entry:
         """For a file that only has a new stamp, as it has once it is linked."""
-        if entry.cost < 0 and room.is_endless:
+        if not entry.is_copied and room.is_endless:
             keep_copy(self._store, path, status, entry.version)
             return entry._replace(cost=status.st_size)
         return entry
@@ -257,6 +263,22 @@ class _Room:
 
     def _fits(self, size: int, share: float) -> bool:
         return size <= max(0, self._most * share - self._used) * _MOST_OF_THE_ROOM
+
+
+def latest_file(store: Store) -> Path:
+    return store.folder / "inventory.json"
+
+
+def read_entries(path: Path) -> dict[str, Entry] | None:
+    """None if the file is missing or damaged."""
+    try:
+        return _parse(path.read_bytes())
+    except _DAMAGE:
+        return None
+
+
+def _parse(text: bytes) -> dict[str, Entry]:
+    return {name: Entry._make(fields) for name, fields in json.loads(text).items()}
 
 
 def git_object_version(name: str) -> Version:

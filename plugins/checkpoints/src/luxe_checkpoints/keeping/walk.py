@@ -37,10 +37,10 @@ def own_folders(app: App) -> set[str]:
 class Walk:
     """Lists all that is covered. A folder that one walk leaves out stays out, so that walks can be compared."""
 
-    def __init__(self, store: Store, repositories: Repositories, left_out: dict[str, str] | None = None) -> None:
+    def __init__(self, store: Store, repositories: Repositories, left_out: dict[str, str]) -> None:
         self._store, self._repositories = store, repositories
         self._workspace = str(store.app.workspace)
-        self.left_out = dict.fromkeys(own_folders(store.app), OWN) | (left_out or {})  # with the reason for each
+        self.left_out = dict.fromkeys(own_folders(store.app), OWN) | left_out  # with the reason for each
         self._not_ignored: set[str] = set()  # folders that only look as if they could be rebuilt
         self._count = 0
 
@@ -65,7 +65,7 @@ class Walk:
             self._not_ignored.update(folders)
 
     def _open(self, folder: str, ignoring: Ignoring, doubtful: list[str]) -> list[os.DirEntry[str]]:
-        """A folder's entries. None if it is left out, or goes in `doubtful` until git has been asked about it."""
+        """A folder's entries, unless it is left out or goes in `doubtful` until git has been asked about it."""
         if folder in self.left_out:
             return []
         is_gits = self._repositories.find(f"{folder}/") is not None

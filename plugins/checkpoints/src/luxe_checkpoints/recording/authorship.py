@@ -17,11 +17,11 @@ from attrs import evolve
 
 from luxe_core import LuxeError
 
-from ..journal import Edit, Step
+from ..journal import Edit, Step, is_file_edit
 from ..keeping.inventory import Difference
 from ..keeping.repository import GitFile, Repositories, Role
 from ..keeping.store import Store
-from ..keeping.versions import Version, as_file
+from ..keeping.versions import Version
 from .timeline import Timeline, created_at
 
 # `mover` is a command that brought a file from a place that checkpoints do not cover.
@@ -141,7 +141,7 @@ def set_of(name: str, repositories: Repositories) -> str:
 
 
 def _is_project_work(name: str, edit: Edit, repositories: Repositories) -> bool:
-    return as_file(edit.before) != as_file(edit.after) and not repositories.find(name)
+    return is_file_edit(edit) and not repositories.find(name)
 
 
 def _without_gits_routine(edits: dict[str, Edit], store: Store, repositories: Repositories) -> dict[str, Edit]:
@@ -160,7 +160,7 @@ def _without_gits_routine(edits: dict[str, Edit], store: Store, repositories: Re
             return True
         if repositories.belongs_to_another_checkout(file):
             return was_deleted and file.repository in damaged
-        if not (as_file(edit.before) or as_file(edit.after)):  # git makes and removes folders as it goes
+        if not is_file_edit(edit):  # git makes and removes folders as it goes
             return file.role is Role.POSITION or (was_deleted and file.repository in damaged)
         if file.role is Role.LOG:
             return edit.before is not None and not _was_appended_to(edit, store)

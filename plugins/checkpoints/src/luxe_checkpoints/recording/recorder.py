@@ -86,16 +86,16 @@ class Recording:
         self._beat()
 
     def _beat(self) -> None:
-        """Keep the draft dated a little ahead, so that after a kill its date tells until when calls ran."""
+        """Keep the log dated a little ahead, for as long as calls run."""
         if self._pulse:
             self._pulse.cancel()
-        self.draft.will_be_running_for(2 * _PULSE_SECS)
+        self.draft.log.date_ahead(2 * _PULSE_SECS)
         self._pulse = asyncio.get_running_loop().call_later(_PULSE_SECS, self._beat)
 
-    def calls_have_ended(self) -> None:
+    def calls_have_ended(self, *, were_seen: bool = False) -> None:
         if self._pulse:
             self._pulse.cancel()
-        self.draft.calls_have_ended()
+        self.draft.calls_have_ended(were_seen=were_seen)
 
     async def finish(self) -> None:
         self._app.shared(open_drafts).discard(self.draft)
@@ -158,7 +158,7 @@ class Recorder:
         if names:
             await _to_its_end(lambda: draft.files_were_written(names))
         if not self._running:
-            recording.calls_have_ended()
+            recording.calls_have_ended(were_seen=bool(names))
         if names is not None:
             return None
         if not await recording.look_if_there_is_time() and draft.has_uncopied_files:

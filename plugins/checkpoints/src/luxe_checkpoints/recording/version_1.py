@@ -17,7 +17,7 @@ from ..keeping.walk import OWN
 
 
 def is_draft(lines: list[Json]) -> bool:
-    return bool(lines) and "step" in lines[0]
+    return bool(lines) and "snapshot" in lines[0]
 
 
 def upgrade(store: Store, lines: list[Json], inventory_file: Path) -> list[Json]:
@@ -25,7 +25,7 @@ def upgrade(store: Store, lines: list[Json], inventory_file: Path) -> list[Json]
     step = lines[0]["step"]
     began = int(step["id"].partition("-")[0])
     heading = {key: step[key] for key in ("id", "turn", "title", "session")}
-    upgraded: list[Json] = [{"began": began, "next_step": heading, "start": 0}]
+    upgraded: list[Json] = [{"began": began, "step": heading, "start": 0}]
     in_snapshot: dict[str, Entry] = {}
     left_out: dict[str, str] | None = None
     for line in lines[1:]:

@@ -6,10 +6,10 @@ from contextlib import suppress
 
 from luxe_core import LuxeError, plural, printable
 
-from ..journal import Edit
+from ..journal import Edit, is_file_edit
 from ..keeping.repository import Role
 from ..keeping.versions import Version, as_file
-from .undo import Undo, is_file_edit
+from .undo import Undo
 
 
 def preview(undo: Undo) -> str:

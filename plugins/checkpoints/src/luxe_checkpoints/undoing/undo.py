@@ -7,7 +7,7 @@ from attrs import evolve, frozen
 
 from luxe_core import LuxeError
 
-from ..journal import Edit, Step, by_turn, forget, new_id, newest_first, standing, write_step
+from ..journal import Edit, Step, by_turn, forget, is_file_edit, new_id, newest_first, standing, write_step
 from ..keeping.ignoring import Ignoring
 from ..keeping.repository import Repositories, Role
 from ..keeping.store import Store
@@ -86,10 +86,6 @@ class Undo:
         if not self.repositories.same(name, as_file(now), as_file(edit.before)):
             raise LuxeError(f"{name} has changed since the preview, so nothing was undone. Try again.")
         return Edit(now, edit.after)
-
-
-def is_file_edit(edit: Edit) -> bool:
-    return as_file(edit.before) != as_file(edit.after)
 
 
 def plan_undo(store: Store, request: Request) -> Undo | None:
