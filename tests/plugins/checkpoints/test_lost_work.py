@@ -116,7 +116,7 @@ def test_a_file_too_large_to_copy_is_kept_by_a_link_for_the_turn(project, turn, 
 
 
 def test_what_could_not_be_kept_is_named_at_once_and_its_remains_are_not_removed(project, turn, slash, monkeypatch):
-    monkeypatch.setattr("luxe_checkpoints.keeping.versions._clone", lambda source, target: False)  # as on ext4
+    monkeypatch.setattr("luxe_checkpoints.keeping.versions.clone_file", lambda source, target: False)  # as on ext4
     project.config(checkpoints={"max_mb": 1})
     project.write("big.bin", os.urandom(2_000_000))
     done = turn("mv big.bin moved; echo more >> moved; echo new > a", "true")
@@ -217,14 +217,14 @@ def test_what_the_user_saves_while_the_model_thinks_is_left_alone(
 
 
 def test_a_command_that_destroys_what_the_user_has_just_saved_is_undone_to_that(project, thinking, slash, monkeypatch):
-    monkeypatch.setattr("luxe_checkpoints.recording.recorder._SHARE_FOR_LOOKS", 1000)
+    monkeypatch.setattr("luxe_checkpoints.recording.recorder._SHARE_FOR_LOOKS", 0)  # as in a huge workspace
 
     def act():
         project.write("a", "the user's")
         project.write("draft.md", "the user's")
         (project.path / "b").unlink()
 
-    thinking("true", act, "echo new > a; rm draft.md", pause=0.02)
+    thinking("true", act, "echo new > a; rm draft.md", pause=0.55)
     slash("/undo")
     assert project.read("a") == project.read("draft.md") == "the user's"
     assert not (project.path / "b").exists()

@@ -74,7 +74,8 @@ def _is_changing(session: Session) -> bool:
 @hookimpl
 async def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
     # What a background command changes while the agent waits for it is the agent's work too.
-    attends_to_a_command = call.session.tools[call.name].kind == "execute" if call.name in call.session.tools else False
+    tool = call.session.tools.get(call.name)
+    attends_to_a_command = tool is not None and tool.kind == "execute"
     if attends_to_a_command or not only_reads(effects):
         from .recording.recorder import recorder_of
 

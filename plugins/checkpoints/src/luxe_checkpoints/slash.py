@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from luxe_core import ConfigError, Notice, Option, Question, Session, clip, in_thread
+from luxe_core import ConfigError, Notice, Option, Question, Session, clip, in_thread, some_of
 
 from .journal import Step
 from .keeping.store import Store
@@ -63,10 +63,7 @@ async def _ask(session: Session, undo: Undo) -> Option:
 def _tell_the_agent(session: Session, undo: Undo, changed: list[str]) -> None:
     verb = "redid" if undo.is_redo else "undid"
     if changed:
-        names = ", ".join(changed[:_MOST_NOTED])
-        if len(changed) > _MOST_NOTED:
-            names += ", and more"
-        session.note(f"The user {verb} the changes to: {names}. Read before you edit them.")
+        session.note(f"The user {verb} the changes to: {some_of(changed, _MOST_NOTED)}. Read before you edit them.")
     if any(map(undo.repositories.find, undo.clean_edits)):
         session.note(f"The user {verb} what was done in git too. Check `git status` before you rely on it.")
 

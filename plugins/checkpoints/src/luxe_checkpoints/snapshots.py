@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import quote
 
-from luxe_core import App, LuxeError, in_thread, list_files, read_json
+from luxe_core import App, LuxeError, in_thread, list_files, read_json, some_of
 from luxe_core.checks import FileChange
 
 from .journal import Edit, Step, new_id, write_step
@@ -156,9 +156,8 @@ def _statuses(store: Store, names: Iterable[str]) -> dict[str, os.stat_result]:
         else:
             left_out.append(name)
     if left_out:
-        shown = ", ".join(sorted(left_out)[:3])
-        more = ", ..." if len(left_out) > 3 else ""
-        store.warn(f"Checks and reviews leave out what is unreadable or over checkpoints.max_file_mb: {shown}{more}")
+        shown = some_of(sorted(left_out), 3)
+        store.warn(f"Checks and reviews leave out what is unreadable or over checkpoints.max_file_mb: {shown}")
     return statuses
 
 

@@ -6,23 +6,21 @@ for a copy it is kept by a clone or a hard link, which take no space. A link out
 replacement, but not a change in place.
 """
 
-import ctypes
-import fcntl
 import os
 import shutil
 import stat
-import sys
 from contextlib import suppress
 from hashlib import sha1
 from pathlib import Path
 
 from attrs import frozen
 
+from luxe_core import clone_file
+
 from .store import Store, is_sound
 
 WHOLE, GIT_OBJECT = "whole-", "object-"  # how the names of contents start that are not blobs
 _SAMPLES, _SAMPLE_BYTES = 16, 4096
-_FICLONE = 0x40049409  # Linux's request to share a file's blocks until one side writes
 
 
 @frozen
@@ -130,7 +128,7 @@ def keep_copy(store: Store, path: str, status: os.stat_result, version: Version)
 
 def copy_file(source: str, target: str, status: os.stat_result) -> None:
     """Copy a file with its time, which is part of its name in the store."""
-    if not _clone(source, target):
+    if not clone_file(source, target):
         shutil.copyfile(source, target)
     os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
@@ -138,21 +136,10 @@ def copy_file(source: str, target: str, status: os.stat_result) -> None:
 def keep_for_free(path: str, status: os.stat_result, target: str) -> bool:
     """Keep a file by a clone or a hard link. False if the file system can make neither."""
     with suppress(OSError):
-        if _clone(path, target):
+        if os.access(path, os.R_OK) and clone_file(path, target):
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
         else:
-            Path(target).unlink(missing_ok=True)
             os.link(path, target)
-        return True
-    return False
-
-
-def _clone(source: str, target: str) -> bool:
-    """Make a copy that shares the original's blocks, where the file system can. The target must not exist."""
-    if sys.platform == "darwin":
-        return bool(ctypes.CDLL(None).clonefile(os.fsencode(source), os.fsencode(target), 0) == 0)
-    with suppress(OSError), open(source, "rb") as original, open(target, "xb") as copy:
-        fcntl.ioctl(copy.fileno(), _FICLONE, original.fileno())
         return True
     return False
 

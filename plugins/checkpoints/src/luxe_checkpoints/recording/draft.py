@@ -122,7 +122,7 @@ class Draft:
             self._inventory, self._progress.covers_workspace = inventory, True
             self._uncopied = [name for name, entry in inventory.entries.items() if not entry.is_copied]
             left_out = self._walk.left_out
-            self._unsaved_folders = {name for name, why in left_out.items() if why != OWN and "cache" not in name}
+            self._unsaved_folders = {name for name, why in left_out.items() if _would_be_missed(name, why)}
             self.log.write(left_out=left_out)
             self._was_seen(moment)
             self._make_durable()
@@ -254,6 +254,12 @@ class Draft:
         gone = sorted(name for name in self._unsaved_folders if not os.path.lexists(self.store.app.workspace / name))
         self._unsaved_folders.difference_update(gone)
         return {name: f"deleted, and has no copy ({self._walk.left_out[name]})" for name in gone}
+
+
+def _would_be_missed(folder: str, why_left_out: str) -> bool:
+    """Tools clear their caches all the time, which is not worth a line in the preview."""
+    is_cache = why_left_out == REBUILDABLE and "cache" in os.path.basename(folder)
+    return why_left_out != OWN and not is_cache
 
 
 def finish_abandoned(store: Store) -> bool:

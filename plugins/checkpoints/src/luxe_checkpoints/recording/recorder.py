@@ -18,6 +18,7 @@ from luxe_core import (
     in_thread,
     one_line,
     only_reads,
+    some_of,
 )
 
 from ..journal import Step, new_id
@@ -31,7 +32,9 @@ T = TypeVar("T")
 
 _PULSE_SECS = 0.5
 # Looking at the workspace before and after each command tells best whose each change is, and saves what the user
-# wrote meanwhile. It is done as often as fits in this share of the turn's time. Files' time stamps fill the gaps.
+# wrote meanwhile. It is done whenever a person has had time to save a file, and otherwise as often as fits in a
+# small share of the turn's time. Files' time stamps fill the gaps.
+_SECS_TO_SAVE_A_FILE = 1.0
 _SHARE_FOR_LOOKS = 0.03
 _MOST_NAMED = 5
 
@@ -53,7 +56,8 @@ class Recording:
 
     def __init__(self, draft: Draft) -> None:
         self.draft, self._app = draft, draft.store.app
-        self._began, self._spent_looking = time.perf_counter(), 0.0
+        self._began = self._last_command_ended = time.perf_counter()
+        self._spent_looking = 0.0
         self._pulse: asyncio.TimerHandle | None = None
         self._app.shared(open_drafts).add(draft)
 
@@ -69,11 +73,25 @@ class Recording:
 
     async def cover_workspace(self) -> None:
         await _to_its_end(self.draft.cover_workspace)
-        self._began = time.perf_counter()
+        self._began = self._last_command_ended = time.perf_counter()
         for reason, names in self.draft.gaps().items():
-            self._app.warn(f"Undo has no copy of {_some(names)}: {reason}.")
+            self._app.warn(f"Undo has no copy of {some_of(sorted(names), _MOST_NAMED)}: {reason}.")
 
-    async def look_if_there_is_time(self) -> bool:
+    async def look_before_command(self) -> None:
+        if time.perf_counter() - self._last_command_ended > _SECS_TO_SAVE_A_FILE:
+            await _to_its_end(self.draft.look)
+        else:
+            await self._look_if_there_is_time()
+
+    async def look_after_command(self) -> list[str]:
+        """Returns the files that it has changed for good."""
+        draft = self.draft
+        if not await self._look_if_there_is_time() and draft.has_uncopied_files:
+            await _to_its_end(draft.look_at_uncopied_files)
+        self._last_command_ended = time.perf_counter()
+        return draft.new_losses() if draft.has_uncopied_files else []
+
+    async def _look_if_there_is_time(self) -> bool:
         started = time.perf_counter()
         if self._spent_looking + self.draft.walk_secs > (started - self._began) * _SHARE_FOR_LOOKS:
             return False
@@ -137,7 +155,7 @@ class Recorder:
         if may_change_anything and not draft.covers_workspace:
             await recording.cover_workspace()
         elif may_change_anything:
-            await recording.look_if_there_is_time()
+            await recording.look_before_command()
         if names := [name for name in names if not draft.is_luxes_own(name)]:
             await _to_its_end(lambda: draft.cover_files(names))
         self._running[call.session, call.id] = None if may_change_anything else names
@@ -159,14 +177,10 @@ class Recorder:
             await _to_its_end(lambda: draft.files_were_written(names))
         if not self._running:
             recording.calls_have_ended(were_seen=bool(names))
-        if names is not None:
-            return None
-        if not await recording.look_if_there_is_time() and draft.has_uncopied_files:
-            await _to_its_end(draft.look_at_uncopied_files)
-        lost = draft.new_losses() if draft.has_uncopied_files else []
+        lost = await recording.look_after_command() if names is None else []
         if not lost:
             return None
-        message = f"Undo cannot bring back what {_some(lost)} held: there was no room for a copy."
+        message = f"Undo cannot bring back what {some_of(lost, _MOST_NAMED)} held: there was no room for a copy."
         call.session.emit(Notice(message, "warning"))
         return f"Warning: {message} The user has been told."
 
@@ -192,8 +206,3 @@ async def _to_its_end(work: Callable[[], T]) -> T:
     except asyncio.CancelledError:
         await asyncio.wait([future])
         raise
-
-
-def _some(names: Sequence[str]) -> str:
-    shown = ", ".join(sorted(names)[:_MOST_NAMED])
-    return f"{shown} and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else shown
