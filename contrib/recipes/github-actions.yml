@@ -1,8 +1,12 @@
-# Copy to .github/workflows/luxe-loop.yml. See README.md for the variables and the secret.
+# Copy to .github/workflows/luxe-loop.yml. See README.md for the variables and the secrets.
 name: Luxe loop
 
 on:
   workflow_dispatch:
+    inputs:
+      answer:
+        description: What to tell the agent, such as the answer that a parked phase waits for
+        required: false
 
 concurrency:
   group: luxe-loop-${{ github.ref }}
@@ -28,6 +32,13 @@ jobs:
           git config --global user.name "Luxe loop"
           git config --global user.email "luxe@users.noreply.github.com"
 
+      - name: Say whom to notify
+        env:
+          NOTIFY_URL: ${{ secrets.NOTIFY_URL }}
+        run: |
+          mkdir -p ~/.config/luxe
+          jq -n '{loop: {notify: [env.NOTIFY_URL | select(. != "")]}}' > ~/.config/luxe/config.json
+
       # One archive holds the workspace and the state, which only make sense together.
       - uses: actions/cache/restore@v4
         with:
@@ -48,8 +59,10 @@ jobs:
         env:
           LUXE_MODEL: ${{ vars.LUXE_MODEL }}
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          ANSWER: ${{ inputs.answer }}
         run: |
           luxe loop fresh
+          if [ -n "$ANSWER" ]; then luxe loop tell -- "$ANSWER"; fi
           luxe loop start --trust-project --commit --max-time 5h --max-cost 20
 
       - name: Write the report, and pack up

@@ -21,7 +21,7 @@ spec:
       - action: Ignore # an eviction is no failed attempt
         onPodConditions:
           - type: DisruptionTarget
-      - action: FailJob # bad configuration, or waiting for a person: trying again would not help
+      - action: FailJob # bad configuration, or something for a person to look at: trying again would not help
         onExitCodes:
           containerName: loop
           operator: In
@@ -51,6 +51,8 @@ spec:
               value: git+https://git.example.com/you/luxe.git
             - name: LUXE_MODEL
               value: PROVIDER/ID
+            - name: ANSWER # what to tell the agent, such as the answer that a parked phase waits for
+              value: ""
             - name: HOME
               value: /data/home
           envFrom:
@@ -68,7 +70,10 @@ spec:
               [ -d project ] || { rm -rf cloning && git clone --quiet "$REPOSITORY" cloning && mv cloning project; }
               git config --global user.name "Luxe loop"
               git config --global user.email "luxe@example.com"
+              mkdir -p "$HOME/.config/luxe"
+              printf '{"loop": {"notify": [%s]}}' "${NOTIFY_URL:+\"$NOTIFY_URL\"}" > "$HOME/.config/luxe/config.json"
               cd project
+              [ -z "$ANSWER" ] || ../luxe/bin/luxe loop tell -- "$ANSWER" || true # it fails once no phase is open
               ../luxe/bin/luxe loop start --trust-project --commit --max-time 8h --max-cost 20 &
               loop=$! code=0
               trap 'kill "$loop"; wait "$loop" || true' TERM
