@@ -28,8 +28,9 @@ def chooses(name, /, **arguments):
     """A step that first checks that the real model would have been allowed it."""
 
     def step(request):
-        jsonschema.validate({"name": name, "arguments": arguments}, schema(request))
-        return json.dumps({"name": name, "arguments": arguments}, indent=2)
+        choice = dict.fromkeys(schema(request)["anyOf"][0]["required"], "") | {"name": name, "arguments": arguments}
+        jsonschema.validate(choice, schema(request))
+        return json.dumps(choice, indent=2)
 
     return step
 
@@ -78,11 +79,12 @@ def test_it_cannot_finish_while_the_tests_fail_and_they_run_after_each_change(wo
     workspace.write("test_calc.py", "from calc import double\n\ndef test_double():\n    assert double(3) == 6\n")
     model.script(
         chooses("edit", path="calc.py", old_string="n + 1", new_string="n + 2"),
-        chooses("edit", path="calc.py", old_string="n + 2", new_string="n * 2"),
+        chooses("write", path="calc.py", content="def double(n):\n    return n * 2\n"),
         FINISH,
     )
     turn = run_turn("Fix the failing test.")
-    assert calls_made(turn) == ["test", "read", "read", "edit", "test", "edit", "test"]
+    assert calls_made(turn) == ["test", "read", "read", "edit", "test", "write", "test"]
+    assert "edit" not in choices(model.requests[1])
     assert ["finish" in choices(request) for request in model.requests] == [False, False, True]
     assert [request.body["temperature"] for request in model.requests] == [0.1, 0.6, 0.1]
 

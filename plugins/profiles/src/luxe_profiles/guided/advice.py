@@ -1,5 +1,6 @@
 """What the model is told to do next, and which tools it may not choose now."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,15 +13,19 @@ from .trail import Trail
 # The tools with which a model says that it has nothing more to do: this plugin's, and the loop's.
 _ENDING_TOOLS = frozenset({"finish", "phase_done", "phase_blocked"})
 _EDITING_TOOLS = frozenset({"edit", "write", "append"})
+_FILE_NAME = r"[\w/-]*\.[a-z]\w*"
+_MAY_MEAN_A_NEW_FILE = r"(?i)\b(add|create|generate|new|(re|over)?write|save|make|file|module|script|plan|phase)s?\b"
 _PATIENCE = 8  # after this many steps other than reads, the model may give up
 _TASK_CHARS = 600
+_SHORT_FILE_CHARS = 1000
 
 
 class Advice(NamedTuple):
-    """A note for the next request alone, and the tools that are left out of its choices."""
+    """What holds for the next request alone."""
 
     note: str
-    withheld: frozenset[str]
+    withheld: frozenset[str]  # the tools that are left out of the choices
+    must_explain: bool  # it says what is wrong before it acts, which is slow but helps it out of a rut
 
 
 def advise(trail: Trail, files: Sequence[str], ending: str) -> Advice:
@@ -33,8 +38,14 @@ def advise(trail: Trail, files: Sequence[str], ending: str) -> Advice:
         withheld |= _ENDING_TOOLS
     if situation == "reproduce":
         withheld |= _EDITING_TOOLS
+    if not _may_need_write(trail, files):
+        withheld.add("write")
+    is_stuck = situation in ("crashing", "failing") and trail.has_just_failed
+    if is_stuck and _edits_did_not_help(trail):
+        withheld.add("edit")
     advice = prompt_text(__package__, situation, ending=ending)
-    return Advice(f"The task: {clip(trail.prompt, _TASK_CHARS)}\n{advice}", frozenset(withheld))
+    note = f"The task: {clip(trail.prompt, _TASK_CHARS)}\n{advice}"
+    return Advice(note, frozenset(withheld), must_explain=is_stuck or situation == "crashing")
 
 
 def _unfinished(trail: Trail) -> str | None:
@@ -63,6 +74,23 @@ def _left_uses_behind(trail: Trail) -> bool:
     if not later or later[0].call.name != "grep":
         return False
     return still_used(removed_names(trail.changes[-1], trail), later[0].result.text, trail)
+
+
+def _may_need_write(trail: Trail, files: Sequence[str]) -> bool:
+    """A whole file that the model writes out often loses lines, so that is for new files, or when edits have failed."""
+    if not trail.known or trail.has_just_failed or not trail.wants_change:
+        return True
+    existing = {name for file in files for name in (file, file.rpartition("/")[2])}
+    names_new_file = not existing.issuperset(re.findall(_FILE_NAME, trail.prompt))
+    return names_new_file or re.search(_MAY_MEAN_A_NEW_FILE, trail.prompt) is not None
+
+
+def _edits_did_not_help(trail: Trail) -> bool:
+    """Whether its last try was an edit of a file so short that it might as well write the whole of it anew."""
+    tries = [step.call for step in trail.steps if step.call.name in _EDITING_TOOLS]
+    if not tries or tries[-1].name != "edit":
+        return False
+    return len(trail.text_of(trail.file_of(tries[-1]))) <= _SHORT_FILE_CHARS
 
 
 def _may_insist(trail: Trail) -> bool:

@@ -1,13 +1,15 @@
 """The calls that a guided model may choose from, as the JSON Schema that its server holds it to."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from luxe_core import Json, ToolSpec
 
+from .advice import Advice
 from .trail import Trail
 
 _MOST_LISTED = 200  # files or lines; a server is slow with longer lists
 _READ_AT_ONCE_BYTES = 4000  # a longer file may take several reads
+_EXPLANATION = "cause_and_fix"
 _TEXT: Json = {"type": "string"}
 
 
@@ -22,16 +24,21 @@ FINISH = ToolSpec(
     "End your turn, when all of the task is done.",
     _object({"answer": _TEXT | {"description": "The answer, or what you did"}}),
 )
-APPEND = ToolSpec("append", "Add new lines at the end of a file.", _object({"path": _TEXT, "text": _TEXT}))
+APPEND = ToolSpec(
+    "append",
+    "Add new lines to a file. An import goes at its start, and anything else at its end.",
+    _object({"path": _TEXT, "text": _TEXT}),
+)
 
 
-def schema_of_choices(tools: Sequence[ToolSpec], withheld: Collection[str], trail: Trail, files: Sequence[str]) -> Json:
+def schema_of_choices(tools: Sequence[ToolSpec], advice: Advice, trail: Trail, files: Sequence[str]) -> Json:
     """A schema that only a call to one of the tools fits, with a path that the tool can do something with."""
     choices = []
+    explanation = {_EXPLANATION: _TEXT | {"maxLength": 200}} if advice.must_explain else {}
     for tool in tools:
         properties = dict(tool.parameters.get("properties", {}))
         paths = _paths_for(tool.name, trail, files)
-        if tool.name in withheld or paths == []:
+        if tool.name in advice.withheld or paths == []:
             continue
         if paths:
             properties["path"] = {"enum": paths}
@@ -40,7 +47,7 @@ def schema_of_choices(tools: Sequence[ToolSpec], withheld: Collection[str], trai
         if tool.name == "edit":
             properties |= _second_try_at_edit(trail)
         arguments = _object(properties, tool.parameters.get("required", ()))
-        choices.append(_object({"name": {"const": tool.name}, "arguments": arguments}))
+        choices.append(_object(explanation | {"name": {"const": tool.name}, "arguments": arguments}))
     return {"anyOf": choices}
 
 

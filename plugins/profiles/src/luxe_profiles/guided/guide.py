@@ -1,7 +1,8 @@
 """The provider that stands between a session and a guided model. It makes at most one request for each round."""
 
 import json
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
@@ -9,6 +10,7 @@ from luxe_core import (
     AssistantMessage,
     Event,
     Json,
+    Message,
     ProviderError,
     Reasoning,
     ReplyBuilder,
@@ -17,6 +19,7 @@ from luxe_core import (
     TextDelta,
     ThinkingDelta,
     ToolCall,
+    ToolResult,
 )
 
 from ..project import project_files
@@ -75,11 +78,11 @@ class Guide:
             tools.append(FINISH)
 
         advice = advise(trail, files, ending)
-        *earlier, last = request.messages
+        *earlier, last = _without_line_numbers(request.messages)
         if not isinstance(last, AssistantMessage):
             last = evolve(last, notes=(*last.notes, advice.note))
 
-        schema = schema_of_choices(tools, advice.withheld, trail, files)
+        schema = schema_of_choices(tools, advice, trail, files)
         body: Json = {
             "temperature": _RETRY_TEMPERATURE if trail.has_just_failed else _STEADY_TEMPERATURE,
             "response_format": {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}},
@@ -90,6 +93,19 @@ class Guide:
         model = evolve(request.model, options=request.model.options | {"body": body | users_body})
         max_tokens = request.max_tokens or model.window // 4  # it can repeat one line until the window is full
         return evolve(request, model=model, tools=tools, messages=[*earlier, last], max_tokens=max_tokens)
+
+
+def _without_line_numbers(messages: Sequence[Message]) -> Iterator[Message]:
+    """The model would copy the numbers into files. It gets each file's name instead, to tell results apart."""
+    calls: dict[str, ToolCall] = {}
+    for message in messages:
+        if isinstance(message, AssistantMessage):
+            calls = {call.id: call for call in message.calls}
+        if isinstance(message, ToolResult) and message.name == "read" and not message.is_error:
+            text = re.sub(r"(?m)^\d+\t", "", message.text)
+            yield evolve(message, text=f"{calls[message.call_id].arguments.get('path')} holds:\n{text}")
+        else:
+            yield message
 
 
 class _Relay:

@@ -19,7 +19,7 @@ def removed_names(change: Step, trail: Trail) -> list[str]:
     lines = change.result.diff.splitlines()
     before = "\n".join(line[1:] for line in lines if line.startswith("-") and not line.startswith("--- "))
     after = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++ "))
-    removed = _defined(before) - _defined(after)
+    removed = defined_names(before) - defined_names(after)
     if is_renaming(trail):
         removed |= _names(trail.prompt) & (_names(before) - _names(after))
     return sorted(removed)
@@ -29,10 +29,11 @@ def still_used(names: list[str], found: str, trail: Trail) -> bool:
     """Whether a search for removed names found uses that are now broken. A name that has only moved breaks none."""
     matched_lines = "\n".join(re.findall(r"(?m)^.+?:\d+:(.*)", found))
     used = _names(matched_lines).intersection(names)
-    return bool(used if is_renaming(trail) else used - _defined(matched_lines))
+    return bool(used if is_renaming(trail) else used - defined_names(matched_lines))
 
 
-def _defined(code: str) -> set[str]:
+def defined_names(code: str) -> set[str]:
+    """The functions, classes and constants that some code defines."""
     return {keyword_name or constant for keyword_name, constant in re.findall(_DEFINITION, code)}
 
 

@@ -7,7 +7,7 @@ from attrs import evolve
 from luxe_core import ToolCall, parse_json
 
 from .choices import APPEND
-from .names import is_renaming
+from .names import defined_names, is_renaming
 from .trail import Trail
 
 _IMPORTS = r"(?:(?:import |from \S+ import |#include ).*\n*)+"
@@ -18,7 +18,7 @@ def chosen_call(text: str, *, was_cut: bool) -> ToolCall | None:
     match parse_json(text):
         case {"name": str(name), "arguments": dict(arguments)}:
             return ToolCall("", name, arguments)
-    start = re.match(r'\s*\{\s*"name":\s*"([\w-]+)"', text)
+    start = re.search(r'[{,]\s*"name":\s*"([\w-]+)"', text)
     return ToolCall.parse(start[1], "{", may_be_cut=True) if start and was_cut else None
 
 
@@ -29,6 +29,8 @@ def repaired(call: ToolCall, trail: Trail) -> ToolCall:
     file = trail.file_of(call)
     if file not in trail.known and file not in trail.unreadable and (trail.root / file).is_file():
         return evolve(call, name="read", arguments={"path": file})  # or it would overwrite what it has never seen
+    if call.name == "write" and _is_only_an_addition(call, trail):
+        return _insertion(call, "\n\n" + call.arguments["content"], trail)
     if call.name == "write":
         return _with_final_newline(call, trail)
     if call.name == APPEND.name:
@@ -44,8 +46,17 @@ def repaired(call: ToolCall, trail: Trail) -> ToolCall:
     return call
 
 
+def _is_only_an_addition(write: ToolCall, trail: Trail) -> bool:
+    """Whether a write holds new definitions alone, and would wipe out others of which the task says nothing."""
+    content = write.arguments.get("content")
+    if not isinstance(content, str) or re.search(r"(?i)\b(replace|rewrite|overwrite|instead)", trail.prompt):
+        return False
+    old, new = defined_names(trail.text_of(trail.file_of(write))), defined_names(content)
+    return bool(old and new) and old.isdisjoint(new) and old.isdisjoint(re.findall(r"\w+", trail.prompt))
+
+
 def _with_final_newline(call: ToolCall, trail: Trail) -> ToolCall:
-    """Numbered lines do not show a file's last line break, so the model drops it."""
+    """A read does not show a file's last line break, so the model drops it."""
     content = call.arguments.get("content")
     if not isinstance(content, str) or not content or content.endswith("\n"):
         return call

@@ -11,14 +11,14 @@ from luxe_core import AssistantMessage, LuxeError, Message, Session, ToolCall, T
 
 _ORDERS_A_CHANGE = (
     r"(?i)\b(add|append|build|bump|change|convert|copy|correct|create|decrease|delete|disable|edit|enable|fix|implement"
-    r"|increase|insert|make|modify|move|put|refactor|remove|rename|repair|replace|rewrite|save|set|switch|turn|update"
-    r"|write)\b"
+    r"|increase|insert|lower|make|modify|move|put|raise|refactor|remove|rename|repair|replace|rewrite|save|set"
+    r"|switch|turn|update|write)\b"
 )
 _REPORTS_A_CRASH = r"(?i)\b(crash\w*|traceback|exception|\w*error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
 _ORDERS_A_FIX = r"(?i)\b(fix|repair|correct|debug|work|run)"
 _WANTS_ONLY_WORDS = (
     r"(?i)\A\W*(what|which|where|when|who|why|how|is|are|does|do|did|should|explain|describe|show|list)\b"
-    r"|\b(tell me|(don.t|do not|without) (chang|edit|modify|touch)\w* any)"
+    r"|\b((tell|show|give) me|(don.t|do not|without) (chang|edit|modify|touch)\w* any)"
 )
 
 
