@@ -6,7 +6,7 @@ import jsonschema
 import pytest
 from attrs import evolve
 
-from luxe_core import TextDelta, hookimpl
+from luxe_core import Output, TextDelta, hookimpl, tool
 from luxe_testkit import Failure, Reply, call
 
 
@@ -49,6 +49,7 @@ def test_a_small_project_is_read_first_and_the_user_sees_no_json(workspace, mode
     assert (calls_made(turn), turn.end.text) == (["read"], "It is 7001.")
     assert "".join(delta.text for delta in turn.of(TextDelta)) == "It is 7001."
     (request,) = model.requests
+    assert turn.session.usage()["requests"] == 1
     assert "port = 7001" in request.results[0]
     assert not {"read", "grep", "test"} & set(choices(request))
 
@@ -63,6 +64,15 @@ def test_in_a_larger_project_only_the_likely_files_are_read(workspace, model, ru
     texts = [result.text for result in turn.results]
     assert len(texts) <= 4
     assert ["UPLOAD_TIMEOUT" in texts[-2], "Some notes" in texts[-1]] == [True, True]
+
+
+def test_of_a_long_file_it_gets_the_part_that_matters_and_cannot_overwrite_the_rest(workspace, model, run_turn):
+    text = "".join(f"def step_{number}():\n    return {number}\n\n\n" for number in range(400))
+    workspace.write("steps.py", text)
+    model.script(chooses("write", path="steps.py", content="def step_300():\n    return 0\n"), FINISH)
+    excerpt = run_turn("Is step_300 right?").results[0].text
+    assert ("def step_300" in excerpt, "def step_1(" in excerpt) == (True, False)
+    assert workspace.read("steps.py") == text
 
 
 def test_what_may_not_be_read_is_not_read_for_it(workspace, model, run_turn):
@@ -96,6 +106,12 @@ def test_it_cannot_finish_while_the_tests_fail_and_they_run_after_each_change(wo
         ("Could you fix the port?", "build", False),
         ("How do I set the port?", "build", True),
         ("Tell me what to change.", "build", True),
+        ("Can you tell what sets the port?", "build", True),
+        ("Summarise what I should add.", "build", True),
+        ("Write a summary of this project, and update me on the fix.", "build", True),
+        ("I wonder how to add a port and remove the old one.", "build", True),
+        ("Write hello.sh.", "build", False),
+        ("Run ls and tell me what it prints.", "build", False),
         ("Thanks.", "build", True),
         ("Set the port to 80.", "explore", True),
     ],
@@ -109,9 +125,20 @@ def test_it_is_held_to_a_change_only_when_one_was_plainly_ordered(model, run_tur
 def test_it_may_stop_after_a_refusal_or_enough_tries(workspace, model, run_turn):
     workspace.config(profile={"use": "guided"}, permissions={"bash": {"touch *": "deny"}})
     model.script(chooses("bash", command="touch a"), FINISH)
-    assert run_turn("Create a.").end.text == "Done."
+    assert run_turn("Create a.txt.").end.text == "Done."
     model.script(*(chooses("bash", command=f"exit {code}") for code in range(1, 9)), FINISH)
-    assert run_turn("Create a.").end.text == "Done."
+    assert run_turn("Create a.txt.").end.text == "Done."
+
+
+def test_a_session_with_a_concluding_tool_builds_and_then_ends_through_it(model, run_turn):
+    @tool(effects=lambda: [], concludes=True)
+    def hand_in() -> Output:
+        """Hand in the work."""
+        return Output("Taken.", ends_turn=True)
+
+    model.script(chooses("write", path="a.txt", content="a"), chooses("hand_in"))
+    assert run_turn(extra_tools=[hand_in]).end.reason == "tool"
+    assert [{"finish", "hand_in"} & set(choices(request)) for request in model.requests] == [set(), {"hand_in"}]
 
 
 def test_a_tool_that_it_calls_in_circles_is_withheld(model, run_turn):

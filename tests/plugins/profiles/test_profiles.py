@@ -18,6 +18,9 @@ def profile_seen(request):
     [
         (False, "tiny-1b", {}, "standard"),
         (True, "smollm3", {}, "guided"),
+        (True, "llama3.2", {}, "guided"),
+        (True, "devstral", {}, "small"),
+        (True, "unknown", {}, "small"),
         (True, "Qwen3-4B-Q8_0", {}, "guided"),
         (True, "qwen3-coder:30b-a3b", {}, "small"),
         (True, "smollm3", {"use": "standard"}, "standard"),
@@ -30,6 +33,10 @@ def test_the_profile_goes_by_the_server_the_size_and_the_settings(
 ):
     if is_local:
         model.routes["/props"] = LLAMA_CPP
+        sizes = {"smollm3": 3_075_098_624, "devstral": 23_572_403_200}
+        model.routes["/v1/models"] = {"data": [{"id": id, "meta": {"n_params": size}} for id, size in sizes.items()]}
+        on_ollama = {"model_info": {"general.parameter_count": 3_212_749_888}}
+        model.routes["/api/show"] = lambda request: on_ollama if request.body["model"] == "llama3.2" else {}
     workspace.config(profile=settings)
     model.script("Hi.")
     assert run_turn(model=f"scripted/{name}").end.text == "Hi."

@@ -158,7 +158,7 @@ class _Tries:
 
     def _bill(self, builder: ReplyBuilder) -> None:
         model, cost = self._request.model, builder.cost
-        if builder.usage.total or builder.stop:
+        if builder.asked_model and (builder.usage.total or builder.stop):
             if cost is None and model.cost:
                 cost = model.cost.of(builder.usage, builder.long_cache_writes)
             self._session.emit(Spent(model.name, builder.usage, cost))

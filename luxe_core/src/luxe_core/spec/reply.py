@@ -73,6 +73,7 @@ class ReplyBuilder:
     ) -> None:
         self.usage = Usage()
         self.stop: Literal["end", "length", "refusal"] | None = None
+        self.asked_model = True  # a provider that made the reply itself clears this, so that no request is counted
         self.refusal = ""  # why the service declined
         self.promised_a_call = False  # the service gave a tool call as its reason for stopping
         self.cost: float | None = None  # in dollars; it outranks the model's price

@@ -76,6 +76,7 @@ class Tool:
     replaces: bool = False
     subject: Callable[[Json], str] | None = None
     takes_masks: bool = False
+    concludes: bool = False
 
     def _inputs(self) -> dict[str, inspect.Parameter]:
         """The parameters that the model fills in. Luxe supplies `call`."""
@@ -125,6 +126,7 @@ def tool(
     replaces: bool = False,
     subject: Callable[[Json], str] | None = None,
     takes_masks: bool = False,
+    concludes: bool = False,
 ) -> Callable[[ToolFunction], Tool]:
     """Make a tool of a function: the model reads its docstring and signature. One that is not async runs in a thread.
 
@@ -134,11 +136,12 @@ def tool(
     One that `replaces` takes the place of any other plugin's tool with its name.
     `subject` gives the words that stand for a call in a list of steps. It gets the arguments as sent, unchecked.
     A call that does more than read is refused if it holds a secret's mask, unless its tool `takes_masks` itself.
+    One that `concludes` is how its session's agent says that the work is over, in place of a reply in words.
     """
 
     def decorate(function: ToolFunction) -> Tool:
         description = " ".join((function.__doc__ or "").split())
-        options = (kind, essential, listed, replaces, subject, takes_masks)
+        options = (kind, essential, listed, replaces, subject, takes_masks, concludes)
         return Tool(name or function.__name__, description, function, effects, preview, *options)
 
     return decorate

@@ -1,19 +1,17 @@
 """Profiles: help that only a small model needs, which local models get by default."""
 
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import ClassVar, Literal
 
 from attrs import Factory, evolve, frozen
 
-from luxe_core import Brief, Model, Moment, Provider, ReplyBuilder, Request, Session, Settings, hookimpl, setting
+from luxe_core import App, Brief, Moment, Provider, ReplyBuilder, Request, Session, Settings, hookimpl, setting
 
 Profile = Literal["standard", "small", "guided"]
 
 _GUIDE = "guided"  # the name of the provider that guides a model
-_MOST_GUIDED_BILLIONS = 10
-_SIZE_IN_NAME = r"(?i)(?<![a-z\d.])(\d+(?:\.\d+)?)b(?![a-z])"  # as in qwen3-coder:30b
+_MOST_GUIDED_PARAMETERS = 10e9
 _APIS_WITH_SCHEMAS = ("openai-completions", "local")
 
 
@@ -36,22 +34,33 @@ class ProfileSettings:
     )
 
 
-def _profile_of(session: Session) -> Profile:
+async def _profile_of(session: Session) -> Profile:
     """The profile of the session's model."""
     settings, model = session.settings(ProfileSettings), session.model
     by_name = (profile for pattern, profile in settings.models.items() if fnmatchcase(model.name, pattern))
     chosen = next(by_name, settings.use)
-    profile = _automatic_profile(model) if chosen == "auto" else chosen
+    profile = await _automatic_profile(session) if chosen == "auto" else chosen
     if profile == "guided" and model.endpoint.api not in _APIS_WITH_SCHEMAS:
         return "small"
     return profile
 
 
-def _automatic_profile(model: Model) -> Profile:
+def _known_sizes(app: App) -> dict[str, float | None]:
+    return {}
+
+
+async def _automatic_profile(session: Session) -> Profile:
+    """Guidance holds a capable model back, so a local one gets it only if it is known to be tiny."""
+    model = session.model
     if not model.is_local:
         return "standard"
-    size = re.search(_SIZE_IN_NAME, model.id)
-    return "small" if size and float(size[1]) > _MOST_GUIDED_BILLIONS else "guided"
+    sizes = session.app.shared(_known_sizes)
+    if model.name not in sizes:
+        from .size import count_parameters
+
+        sizes[model.name] = await count_parameters(session.app, model)
+    size = sizes[model.name]
+    return "guided" if size and size <= _MOST_GUIDED_PARAMETERS else "small"
 
 
 @hookimpl
@@ -60,8 +69,8 @@ def luxe_settings() -> Iterator[type[Settings]]:
 
 
 @hookimpl
-def luxe_rewrite_brief(session: Session, brief: Brief) -> Brief | None:
-    if _profile_of(session) == "standard":
+async def luxe_rewrite_brief(session: Session, brief: Brief) -> Brief | None:
+    if await _profile_of(session) == "standard":
         return None
     from .brief import simpler_brief
 
@@ -70,7 +79,7 @@ def luxe_rewrite_brief(session: Session, brief: Brief) -> Brief | None:
 
 @hookimpl
 async def luxe_context(session: Session, moment: Moment) -> str | None:
-    if moment == "turn" or _profile_of(session) == "standard":
+    if moment == "turn" or await _profile_of(session) == "standard":
         return None
     from .project import describe_files
 
@@ -78,9 +87,9 @@ async def luxe_context(session: Session, moment: Moment) -> str | None:
 
 
 @hookimpl(trylast=True)  # so that other plugins see the model's own provider
-def luxe_rewrite_request(request: Request) -> Request | None:
+async def luxe_rewrite_request(request: Request) -> Request | None:
     """Send a guided model's rounds through the guide. A request for a summary goes straight to the model."""
-    if not request.allow_tools or _profile_of(request.session) != "guided":
+    if not request.allow_tools or await _profile_of(request.session) != "guided":
         return None
     model = request.model
     return evolve(request, model=evolve(model, endpoint=evolve(model.endpoint, api=_GUIDE)))

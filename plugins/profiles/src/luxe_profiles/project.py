@@ -1,6 +1,6 @@
 """The project's files, which a small model would otherwise make up."""
 
-from luxe_core import LuxeError, Session, list_files, one_line
+from luxe_core import LuxeError, Session, list_files, one_line, some_of
 
 _MOST_LISTED = 40
 
@@ -30,5 +30,4 @@ def _top_entry(name: str) -> str:
 
 
 def _listed(names: list[str]) -> str:
-    shown = ", ".join(one_line(name) for name in names[:_MOST_LISTED])
-    return f"{shown} and more" if len(names) > _MOST_LISTED else shown
+    return some_of([one_line(name) for name in names], _MOST_LISTED)

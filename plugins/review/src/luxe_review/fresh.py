@@ -70,7 +70,7 @@ class Budget:
 
 
 def _verdict_tool(given: list[Review]) -> Tool:
-    @tool(effects=lambda: [])
+    @tool(effects=lambda: [], concludes=True)
     async def review_verdict(verdict: Literal["approve", "fix"], findings: tuple[str, ...] = ()) -> Output:
         """End the review with your verdict. With fix, give one finding for each thing that must change."""
         given.append(Review(verdict, tuple(filter(str.strip, findings))))

@@ -99,7 +99,7 @@ class Builder:
             run.count_usage(self.session)
 
     def _tools(self) -> list[Tool]:
-        @tool(effects=lambda: [])
+        @tool(effects=lambda: [], concludes=True)
         async def phase_done(
             summary: Annotated[str, "What you did, in a few sentences. After a refusal, also your reply to it."],
             commit_message: Annotated[str, "For the whole phase, if you were asked for one."] = "",
@@ -108,7 +108,7 @@ class Builder:
             self.claim = Claim(summary, commit_message)
             return Output("The checks run now.", ends_turn=True)
 
-        @tool(effects=lambda: [])
+        @tool(effects=lambda: [], concludes=True)
         async def phase_blocked(reason: Annotated[str, "What stands in the way, and what a person must do."]) -> Output:
             """Give up on this phase, because it cannot go on without a person."""
             self.blocked = reason

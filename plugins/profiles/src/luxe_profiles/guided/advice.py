@@ -1,20 +1,17 @@
 """What the model is told to do next, and which tools it may not choose now."""
 
 import re
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from luxe_core import clip, prompt_text
+from luxe_core import prompt_text
 
 from .names import removed_names, still_used
 from .obvious import has_tests
+from .orders import new_file_names, orders_new_program, orders_run_first
 from .trail import Trail
 
-# The tools with which a model says that it has nothing more to do: this plugin's, and the loop's.
-_ENDING_TOOLS = frozenset({"finish", "phase_done", "phase_blocked"})
 _EDITING_TOOLS = frozenset({"edit", "write", "append"})
-_FILE_NAME = r"[\w/-]*\.[a-z]\w*"
-_MAY_MEAN_A_NEW_FILE = r"(?i)\b(add|create|generate|new|(re|over)?write|save|make|file|module|script|plan|phase)s?\b"
+_MAY_MEAN_A_NEW_FILE = r"(?i)\b(add|create|generate|new|(re|over)?write|save|make|file|module|script)s?\b"
 _PATIENCE = 8  # after this many steps other than reads, the model may give up
 _TASK_CHARS = 600
 _SHORT_FILE_CHARS = 1000
@@ -28,24 +25,32 @@ class Advice(NamedTuple):
     must_explain: bool  # it says what is wrong before it acts, which is slow but helps it out of a rut
 
 
-def advise(trail: Trail, files: Sequence[str], ending: str) -> Advice:
+def advise(trail: Trail, ending: str) -> Advice:
     """`ending` is the tool that the model calls when it is done."""
-    withheld = _fruitless_tools(trail, files)
+    withheld = _fruitless_tools(trail)
     situation = _unfinished(trail)
     if not situation:
         situation = "changed" if trail.changes else "open"
     elif _may_insist(trail):
-        withheld |= _ENDING_TOOLS
-    if situation == "reproduce":
+        withheld |= {ending, *trail.endings}
+    if situation in ("reproduce", "unrun") and _may_insist(trail):
         withheld |= _EDITING_TOOLS
-    if not _may_need_write(trail, files):
+    if not _may_need_write(trail):
         withheld.add("write")
     is_stuck = situation in ("crashing", "failing") and trail.has_just_failed
     if is_stuck and _edits_did_not_help(trail):
         withheld.add("edit")
     advice = prompt_text(__package__, situation, ending=ending)
-    note = f"The task: {clip(trail.prompt, _TASK_CHARS)}\n{advice}"
+    note = f"The task: {_end_of(trail.prompt)}\n{advice}"
     return Advice(note, frozenset(withheld), must_explain=is_stuck or situation == "crashing")
+
+
+def _end_of(prompt: str) -> str:
+    """The last paragraphs of a long prompt, which is where its request usually is."""
+    if len(prompt) <= _TASK_CHARS:
+        return prompt
+    end = prompt[-_TASK_CHARS:]
+    return end.partition("\n\n")[2] or end
 
 
 def _unfinished(trail: Trail) -> str | None:
@@ -55,17 +60,21 @@ def _unfinished(trail: Trail) -> str | None:
         return "broken"
     if changes and _left_uses_behind(trail):
         return "dangling"
+    ran = trail.last("bash")
     if not trail.wants_change:
-        return None
+        return "unrun" if trail.wants_run and not (ran or tested) else None
     if tested and tested.result.is_error:
         return "failing"
-    ran = trail.last("bash")
     if trail.wants_crash_fixed and ran and ran.result.is_error:
         return "crashing"
     if trail.wants_crash_fixed and not (ran or tested or changes):
         return "reproduce"
-    has_run_command = any(step.call.name == "bash" and not step.result.is_error for step in trail.steps)
-    return None if changes or has_run_command else "unchanged"
+    is_run_due = trail.has_acted or orders_run_first(trail.prompt)
+    if trail.wants_run and is_run_due and not (ran or tested):
+        return "unrun"
+    if not changes and orders_new_program(trail.prompt, trail.files):
+        return "unwritten"
+    return None if trail.has_acted else "unchanged"
 
 
 def _left_uses_behind(trail: Trail) -> bool:
@@ -76,13 +85,11 @@ def _left_uses_behind(trail: Trail) -> bool:
     return still_used(removed_names(trail.changes[-1], trail), later[0].result.text, trail)
 
 
-def _may_need_write(trail: Trail, files: Sequence[str]) -> bool:
+def _may_need_write(trail: Trail) -> bool:
     """A whole file that the model writes out often loses lines, so that is for new files, or when edits have failed."""
     if not trail.known or trail.has_just_failed or not trail.wants_change:
         return True
-    existing = {name for file in files for name in (file, file.rpartition("/")[2])}
-    names_new_file = not existing.issuperset(re.findall(_FILE_NAME, trail.prompt))
-    return names_new_file or re.search(_MAY_MEAN_A_NEW_FILE, trail.prompt) is not None
+    return bool(new_file_names(trail.prompt, trail.files) or re.search(_MAY_MEAN_A_NEW_FILE, trail.prompt))
 
 
 def _edits_did_not_help(trail: Trail) -> bool:
@@ -99,7 +106,7 @@ def _may_insist(trail: Trail) -> bool:
     return len(attempts) < _PATIENCE and not any(step.result.refused for step in attempts)
 
 
-def _fruitless_tools(trail: Trail, files: Sequence[str]) -> set[str]:
+def _fruitless_tools(trail: Trail) -> set[str]:
     """The tools that could tell it nothing new, or that it has begun to call in circles, until a file changes."""
     fruitless = set()
     earlier = []
@@ -108,8 +115,8 @@ def _fruitless_tools(trail: Trail, files: Sequence[str]) -> set[str]:
         if outcome in earlier or call.name == "test":
             fruitless.add(call.name)
         earlier.append(outcome)
-    if trail.known.issuperset(files):
+    if trail.known.issuperset(trail.files) and not trail.seen_in_part:
         fruitless.add("grep")
-    if not has_tests(files):
+    if not has_tests(trail.files):
         fruitless.add("test")
     return fruitless

@@ -8,7 +8,7 @@ from .advice import Advice
 from .trail import Trail
 
 _MOST_LISTED = 200  # files or lines; a server is slow with longer lists
-_READ_AT_ONCE_BYTES = 4000  # a longer file may take several reads
+_READ_AT_ONCE_BYTES = 2500  # a longer file may take several reads
 _EXPLANATION = "cause_and_fix"
 _TEXT: Json = {"type": "string"}
 
@@ -31,13 +31,13 @@ APPEND = ToolSpec(
 )
 
 
-def schema_of_choices(tools: Sequence[ToolSpec], advice: Advice, trail: Trail, files: Sequence[str]) -> Json:
+def schema_of_choices(tools: Sequence[ToolSpec], advice: Advice, trail: Trail) -> Json:
     """A schema that only a call to one of the tools fits, with a path that the tool can do something with."""
     choices = []
     explanation = {_EXPLANATION: _TEXT | {"maxLength": 200}} if advice.must_explain else {}
     for tool in tools:
         properties = dict(tool.parameters.get("properties", {}))
-        paths = _paths_for(tool.name, trail, files)
+        paths = _paths_for(tool.name, trail)
         if tool.name in advice.withheld or paths == []:
             continue
         if paths:
@@ -64,12 +64,12 @@ def _second_try_at_edit(trail: Trail) -> Json:
     return {"path": {"enum": [file]}, "old_string": {"enum": unique}} if unique else {}
 
 
-def _paths_for(tool: str, trail: Trail, files: Sequence[str]) -> list[str] | None:
+def _paths_for(tool: str, trail: Trail) -> list[str] | None:
     """The paths that a tool may be given, or None for any."""
     if tool in ("edit", "append"):
         return sorted(trail.known)
-    if tool == "read" and len(files) <= _MOST_LISTED:
-        return [file for file in files if _has_more_to_read(file, trail)]
+    if tool == "read" and len(trail.files) <= _MOST_LISTED:
+        return [file for file in trail.files if _has_more_to_read(file, trail)]
     return None
 
 

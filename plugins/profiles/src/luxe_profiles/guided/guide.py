@@ -31,7 +31,6 @@ from .trail import Trail
 
 _STEADY_TEMPERATURE = 0.1
 _RETRY_TEMPERATURE = 0.6  # after a failure, when the likeliest reply would be the same mistake again
-_OWN_ENDINGS = ("phase_done", "verdict")  # a session that has one of these tools ends its turns with it
 
 
 class Guide:
@@ -42,11 +41,10 @@ class Guide:
         self._server_takes_schemas = True
 
     async def complete(self, request: Request, reply: ReplyBuilder) -> None:
-        trail = Trail(self._session, request.messages)
-        files = await project_files(self._session)
-        if calls := await obvious_calls(self._session, trail, files):
+        trail = Trail(self._session, request.messages, await project_files(self._session))
+        if calls := await obvious_calls(self._session, trail):
             _add_calls(reply, calls)
-            reply.stop = "end"
+            reply.stop, reply.asked_model = "end", False
             return
 
         endpoint = evolve(request.model.endpoint, api=self._session.model.endpoint.api)
@@ -55,7 +53,7 @@ class Guide:
         if self._server_takes_schemas:
             relay = _Relay(reply)
             try:
-                await provider.complete(self._constrained(plain, trail, files), relay.inner)
+                await provider.complete(self._constrained(plain, trail), relay.inner)
             except ProviderError as error:
                 if error.kind != "fatal" or relay.inner.started:
                     raise
@@ -67,22 +65,22 @@ class Guide:
             self._server_takes_schemas = False
             self._session.app.warn(f"The server of {plain.model.name} refuses JSON schemas, so its replies are free.")
 
-    def _constrained(self, request: Request, trail: Trail, files: Sequence[str]) -> Request:
+    def _constrained(self, request: Request, trail: Trail) -> Request:
         """The request with the guide's tools, its advice, and a schema that only a sensible call fits."""
         offered = {tool.name for tool in request.tools}
-        ending = next((name for name in _OWN_ENDINGS if name in offered), FINISH.name)
+        ending = next(iter(trail.endings), FINISH.name)
         tools = list(request.tools)
         if "edit" in offered and APPEND.name not in offered:
             tools.append(APPEND)
         if ending == FINISH.name:
             tools.append(FINISH)
 
-        advice = advise(trail, files, ending)
+        advice = advise(trail, ending)
         *earlier, last = _without_line_numbers(request.messages)
         if not isinstance(last, AssistantMessage):
             last = evolve(last, notes=(*last.notes, advice.note))
 
-        schema = schema_of_choices(tools, advice, trail, files)
+        schema = schema_of_choices(tools, advice, trail)
         body: Json = {
             "temperature": _RETRY_TEMPERATURE if trail.has_just_failed else _STEADY_TEMPERATURE,
             "response_format": {"type": "json_schema", "json_schema": {"name": "call", "schema": schema}},
@@ -133,6 +131,7 @@ class _Relay:
         """Complete the outer reply with what was held back."""
         outer, inner = self._outer, self.inner
         outer.usage, outer.stop = inner.usage, inner.stop
+        outer.cost, outer.refusal = inner.cost, inner.refusal
         message = inner.finish("")
         for part in message.parts:
             if isinstance(part, Reasoning) and part.signed:

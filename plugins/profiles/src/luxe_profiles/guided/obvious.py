@@ -6,44 +6,44 @@ from collections.abc import Sequence
 from luxe_core import Read, Session, ToolCall, in_thread
 
 from .names import removed_names
-from .relevance import relevant_files
+from .relevance import relevant_reads
 from .trail import Trail
 
 _MENTIONS_TESTS = r"(?i)\b(py)?tests?(\b|_)"
 _TEST_FILE = r"(?i)(\b|_)(tests?|spec)(\b|_)|Cargo\.toml"  # Rust keeps tests beside the code
 
 
-async def obvious_calls(session: Session, trail: Trail, files: Sequence[str]) -> list[ToolCall]:
+async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
     """The calls to make now without asking the model, if there are any."""
     tools_called = [step.call.name for step in trail.steps]
-    if not tools_called and _should_test_first(session, trail, files):
+    if not tools_called and _should_test_first(session, trail):
         return [ToolCall("", "test", {})]
     if tools_called in ([], ["test"]):
-        return await _first_reads(session, trail, files)
+        return await _first_reads(session, trail)
     if trail.is_change(trail.steps[-1]):
         return _checks(session, trail)
     return []
 
 
-def _should_test_first(session: Session, trail: Trail, files: Sequence[str]) -> bool:
+def _should_test_first(session: Session, trail: Trail) -> bool:
     if "test" not in session.tools or not trail.wants_change or not re.search(_MENTIONS_TESTS, trail.prompt):
         return False
-    return has_tests(files)
+    return has_tests(trail.files)
 
 
 def has_tests(files: Sequence[str]) -> bool:
     return any(re.search(_TEST_FILE, file) for file in files)
 
 
-async def _first_reads(session: Session, trail: Trail, files: Sequence[str]) -> list[ToolCall]:
+async def _first_reads(session: Session, trail: Trail) -> list[ToolCall]:
     if "read" not in session.tools:
         return []
     root = session.workspace.root
     task = "\n".join([trail.prompt, *(step.result.text for step in trail.steps)])
     may_guess = trail.is_first_prompt or bool(trail.steps)  # a later prompt may be no more than "thanks"
-    relevant = await in_thread(lambda: relevant_files(root, files, task, may_guess=may_guess))
-    allowed = [file for file in relevant if session.judge("read", [Read(root / file)]).decision == "allow"]
-    return [ToolCall("", "read", {"path": file}) for file in allowed]
+    relevant = await in_thread(lambda: relevant_reads(root, trail.files, task, may_guess=may_guess))
+    allowed = [read for read in relevant if session.judge("read", [Read(root / read["path"])]).decision == "allow"]
+    return [ToolCall("", "read", read) for read in allowed]
 
 
 def _checks(session: Session, trail: Trail) -> list[ToolCall]:

@@ -7,9 +7,11 @@ from attrs import evolve
 from luxe_core import ToolCall, parse_json
 
 from .choices import APPEND
-from .names import defined_names, is_renaming
+from .names import defined_names
 from .trail import Trail
 
+_LINES_OF_CONTEXT = 10
+_LINES_READ = 40
 _IMPORTS = r"(?:(?:import |from \S+ import |#include ).*\n*)+"
 
 
@@ -31,6 +33,8 @@ def repaired(call: ToolCall, trail: Trail) -> ToolCall:
         return evolve(call, name="read", arguments={"path": file})  # or it would overwrite what it has never seen
     if call.name == "write" and _is_only_an_addition(call, trail):
         return _insertion(call, "\n\n" + call.arguments["content"], trail)
+    if call.name == "write" and file in trail.seen_in_part:
+        return evolve(call, name="read", arguments={"path": file})
     if call.name == "write":
         return _with_final_newline(call, trail)
     if call.name == APPEND.name:
@@ -38,7 +42,7 @@ def repaired(call: ToolCall, trail: Trail) -> ToolCall:
     old = call.arguments.get("old_string")
     if old == "":
         return _insertion(call, str(call.arguments.get("new_string", "")), trail)
-    if isinstance(old, str) and old.isidentifier() and is_renaming(trail):
+    if isinstance(old, str) and old.isidentifier() and trail.is_renaming:
         text = trail.text_of(file)
         is_part_of_no_other_name = len(re.findall(rf"\b{old}\b", text)) == text.count(old)
         if is_part_of_no_other_name:
@@ -72,8 +76,9 @@ def _insertion(call: ToolCall, text: str, trail: Trail) -> ToolCall:
     added = text.rstrip("\n") + "\n"
     is_import = re.fullmatch(_IMPORTS, added.lstrip("\n")) is not None
     anchor = _unique_end(lines, at_start=is_import)
-    if not trail.has_seen(anchor):  # what a plugin hid from the model must not reach it here
-        anchor = ""
+    if not trail.has_seen(anchor):  # what a plugin hid from the model must not reach it here, so it reads that end
+        first_line = 1 if is_import else max(1, len(lines) - anchor.count("\n") - _LINES_OF_CONTEXT)
+        return evolve(call, name="read", arguments={"path": file, "offset": first_line, "limit": _LINES_READ})
     if is_import:
         new = added.lstrip("\n") + anchor
     elif anchor and not anchor.endswith("\n"):

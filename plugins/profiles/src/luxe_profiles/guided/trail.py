@@ -1,7 +1,6 @@
 """What the agent was asked and what it has done so far, as its conversation shows."""
 
 import os
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -9,17 +8,7 @@ from typing import NamedTuple
 
 from luxe_core import AssistantMessage, LuxeError, Message, Session, ToolCall, ToolResult, UserMessage, read_text
 
-_ORDERS_A_CHANGE = (
-    r"(?i)\b(add|append|build|bump|change|convert|copy|correct|create|decrease|delete|disable|edit|enable|fix|implement"
-    r"|increase|insert|lower|make|modify|move|put|raise|refactor|remove|rename|repair|replace|rewrite|save|set"
-    r"|switch|turn|update|write)\b"
-)
-_REPORTS_A_CRASH = r"(?i)\b(crash\w*|traceback|exception|\w*error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
-_ORDERS_A_FIX = r"(?i)\b(fix|repair|correct|debug|work|run)"
-_WANTS_ONLY_WORDS = (
-    r"(?i)\A\W*(what|which|where|when|who|why|how|is|are|does|do|did|should|explain|describe|show|list)\b"
-    r"|\b((tell|show|give) me|(don.t|do not|without) (chang|edit|modify|touch)\w* any)"
-)
+from .orders import orders_change, orders_crash_fixed, orders_renaming, orders_run
 
 
 class Step(NamedTuple):
@@ -32,14 +21,16 @@ class Step(NamedTuple):
 class Trail:
     """The latest prompt, the steps that were taken for it, and the files that the model has seen."""
 
-    def __init__(self, session: Session, messages: Sequence[Message]) -> None:
+    def __init__(self, session: Session, messages: Sequence[Message], files: Sequence[str]) -> None:
         self._session = session
         self.root = session.workspace.root
+        self.files = files  # all of the project's
         self.prompt = ""
         self.is_first_prompt = sum(isinstance(message, UserMessage) for message in messages) == 1
         self.steps: list[Step] = []
         self.known: set[str] = set()  # the files that it has read or written
         self.fresh: set[str] = set()  # those whose whole text it has had since this prompt, and their last change
+        self.seen_in_part: set[str] = set()  # those of which it has read only excerpts
         self.unreadable: set[str] = set()  # those that it tried to read, and could not
         self._all_steps: list[Step] = []
         calls: dict[str, ToolCall] = {}
@@ -55,19 +46,21 @@ class Trail:
     def _add(self, step: Step) -> None:
         self.steps.append(step)
         self._all_steps.append(step)
-        if step.call.name == "bash":
+        call, file = step.call, self.file_of(step.call)
+        if call.name == "bash":
             self.fresh.clear()
-        elif step.call.name == "read" and step.result.is_error:
-            self.unreadable.add(self.file_of(step.call))
-        elif step.call.name == "read":
-            self.known.add(self.file_of(step.call))
-            self.fresh.add(self.file_of(step.call))
+        elif call.name == "read" and step.result.is_error:
+            self.unreadable.add(file)
+        elif call.name == "read" and call.arguments.keys() & {"offset", "limit"}:
+            if file not in self.known:
+                self.seen_in_part.add(file)
+            self.known.add(file)
+        elif call.name == "read" or (call.name == "write" and self.is_change(step)):
+            self.known.add(file)
+            self.fresh.add(file)
+            self.seen_in_part.discard(file)
         elif self.is_change(step):
-            self.known.add(self.file_of(step.call))
-            if step.call.name == "write":
-                self.fresh.add(self.file_of(step.call))
-            else:
-                self.fresh.discard(self.file_of(step.call))
+            self.fresh.discard(file)
 
     def file_of(self, call: ToolCall) -> str:
         """The file that a call names, relative to the workspace."""
@@ -94,16 +87,34 @@ class Trail:
         return tool is not None and tool.kind == "edit" and not step.result.is_error
 
     @property
+    def endings(self) -> list[str]:
+        """The tools with which this session's agent says that it is done, if it has any."""
+        return [name for name, tool in self._session.tools.items() if tool.concludes]
+
+    @property
     def wants_change(self) -> bool:
-        """Whether the prompt plainly orders a change. In doubt, as in another language, the model is left to judge."""
-        if self._session.mode.read_only or re.search(_WANTS_ONLY_WORDS, self.prompt):
+        """A session that may write and that reports back through a tool, as the loop's do, is there to build."""
+        if self._session.mode.read_only:
             return False
-        return re.search(_ORDERS_A_CHANGE, self.prompt) is not None
+        return bool(self.endings) or orders_change(self.prompt, self.files)
+
+    @property
+    def wants_run(self) -> bool:
+        return not self._session.mode.read_only and orders_run(self.prompt)
 
     @property
     def wants_crash_fixed(self) -> bool:
-        prompt = self.prompt
-        return self.wants_change and bool(re.search(_REPORTS_A_CRASH, prompt) and re.search(_ORDERS_A_FIX, prompt))
+        return self.wants_change and orders_crash_fixed(self.prompt)
+
+    @property
+    def is_renaming(self) -> bool:
+        return orders_renaming(self.prompt)
+
+    @property
+    def has_acted(self) -> bool:
+        """Whether it has changed a file or run a command. All the turns of a session that builds have one task."""
+        steps = self._all_steps if self.endings else self.steps
+        return any(self.is_change(step) or (step.call.name == "bash" and not step.result.is_error) for step in steps)
 
     @property
     def changes(self) -> list[Step]:

@@ -1,0 +1,60 @@
+"""What a prompt plainly orders. Holding a model to a change that nobody asked for would be worse than letting it stop
+early, so only a verb in the imperative counts. In any doubt, as in another language, the model is left to judge.
+"""
+
+import re
+from collections.abc import Sequence
+
+_FILE_NAME = r"[\w/-]+\.[a-z]\w*"
+
+_IMPERATIVE = r"(?im)(?:^\W*|[.!?:;,] +|\b(?:please|and|then|(?:can|could|would) you) )"
+_CHANGING_VERBS = (
+    "add|append|bump|change|decrease|delete|disable|edit|enable|fix|implement|increase|insert|lower|modify|move|raise"
+    "|refactor|remove|rename|repair|replace|set|turn|update"
+)
+_MAKING_VERBS = "copy|create|generate|make|put|save|write"  # these may as well ask for words: "write a summary"
+_WANTS_ONLY_WORDS = (
+    r"(?i)\A\W*(what|which|where|when|who|why|how|is|are|does|do|did|should|explain|describe|summari[sz]e|suggest)\b"
+    r"|\b(how|what|whether) (to|I|we|you)\b|\b(don.t|do not|without) (chang|edit|modify|touch)\w* any"
+)
+_SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".go", ".rs", ".c", ".java")
+_CRASH = r"(?i)\b(crash\w*|traceback|exception|\w*error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
+
+
+def orders_change(prompt: str, files: Sequence[str]) -> bool:
+    if re.search(_WANTS_ONLY_WORDS, prompt):
+        return False
+    if _orders(_CHANGING_VERBS, prompt) or _orders(r"(make|get) .*\b(pass|work)", prompt):
+        return True
+    return _orders(_MAKING_VERBS, prompt) and bool(new_file_names(prompt, files))
+
+
+def orders_run(prompt: str) -> bool:
+    return _orders("run|execute", prompt) and not re.search(_WANTS_ONLY_WORDS, prompt)
+
+
+def orders_run_first(prompt: str) -> bool:
+    return bool(re.match(r"(?i)\W*(please )?(run|execute)\b", prompt))
+
+
+def orders_new_program(prompt: str, files: Sequence[str]) -> bool:
+    is_program = any(name.endswith(_SOURCE_SUFFIXES) for name in new_file_names(prompt, files))
+    return is_program and _orders("add|create|make|write", prompt)
+
+
+def new_file_names(prompt: str, files: Sequence[str]) -> set[str]:
+    """What looks like the name of a file in a prompt, and is none of these files' paths or names."""
+    existing = {name for file in files for name in (file, file.rpartition("/")[2])}
+    return set(re.findall(_FILE_NAME, prompt)) - existing
+
+
+def orders_crash_fixed(prompt: str) -> bool:
+    return bool(re.search(_CRASH, prompt)) and _orders(r"fix|repair|(make|get) .*\b(run|work)", prompt)
+
+
+def orders_renaming(prompt: str) -> bool:
+    return bool(re.search(r"(?i)\b(rename|everywhere|every (use|occurrence)|all (uses|occurrences))", prompt))
+
+
+def _orders(verbs: str, prompt: str) -> bool:
+    return bool(re.search(rf"{_IMPERATIVE}(?:{verbs})\b(?! (?:me|us)\b)", prompt))
