@@ -57,6 +57,7 @@ from .spec.models import THINKING_LEVELS, Brief, Endpoint, HttpFailure, Model, P
 from .spec.reply import ReplyBuilder
 from .spec.screen import Card, DockPanel, KeyBinding, StatusItem
 from .spec.services import (
+    AskingRules,
     Catalog,
     ChecklistItem,
     Checklists,
@@ -89,6 +90,7 @@ __all__ = [
     "Answered",
     "App",
     "Approval",
+    "AskingRules",
     "AssistantMessage",
     "Authorship",
     "Brief",

@@ -46,19 +46,20 @@ def test_what_a_commit_lacks_is_named(workspace, luxe, crew, phases, report):
     workspace.write("vendor/lib.c", "old\n")
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Vendor"]):
         workspace.git("-C", "vendor", *arguments)
-    phases(None, files={".gitignore": "lib/\n*.sqlite3\n", "dev.sqlite3": "rows"})
+    phases(None, files={".gitignore": "lib/\n*.sqlite3\n", "dev.sqlite3": "rows", "conf.py": ""})
     workspace.write("make.sh", "echo TOKEN=abc > .env.local; echo new > vendor/lib.c; rm dev.sqlite3\n")
+    workspace.write("paste.sh", 'echo "TOKEN = $GITHUB_TOKEN" > conf.py\n')
     crew.scripts["1"] = [
         write("src/lib/util.py"),
-        bash("sh make.sh; echo a > a.txt"),
+        bash("sh make.sh; sh paste.sh; echo a > a.txt"),
         call("bash", command="sleep 99", background=True),
         lambda _: workspace.write("notes.txt", "MINE") and DONE,
     ]
-    assert luxe("loop", "start", "--commit").returncode == 3
+    assert luxe("loop", "start", "--commit", env={"GITHUB_TOKEN": "ghp_" + "x7Kq" * 9}).returncode == 3
     assert workspace.git("show", "--format=", "--name-only") == "a.txt\n"
     phase = report()["1"]
     assert (phase["status"], phase["verified"]) == ("accepted", False)
-    for name in ("src/lib/util.py", ".env.local", "vendor/lib.c", "notes.txt", "dev.sqlite3"):
+    for name in ("src/lib/util.py", ".env.local", "vendor/lib.c", "notes.txt", "dev.sqlite3", "conf.py"):
         assert name in " ".join(phase["attention"])
 
 

@@ -82,6 +82,15 @@ def test_a_turn_that_never_ends_is_cut_so_that_the_turn_limit_bites(workspace, m
     assert (len(model.requests), status()["turns"]) == (6, 2)
 
 
+def test_a_phase_that_breaks_the_gate_holds_up_no_other(workspace, luxe, crew, phases, report):
+    phases(None, "none", files={"check.sh": "true\n"})
+    workspace.config(gate={"commands": [["sh", "check.sh"]], "use": ["commands"]})
+    crew.scripts["1"] = [bash("echo no-such-program > check.sh")]
+    assert luxe("loop", "start").returncode == 3
+    assert "likely cause" in crew.requests["1"][-1].last
+    assert [phase["status"] for phase in report().values()] == ["parked", "accepted"]
+
+
 def test_a_message_steers_a_running_phase(luxe, crew, phases):
     phases(None)
     told = threading.Event()
@@ -131,6 +140,6 @@ def test_thirty_phases_with_five_traps_finish_all_that_can_be_reached(workspace,
     assert workspace.git("show", "luxe/parts:shared.txt", "luxe/parts:before-the-kill.txt") == "nine and ten\nx\n"
     assert "broken" not in workspace.git("ls-tree", "luxe/parts")
     texts = "\n".join(json.loads(line)["text"] for line in sent.read_text().splitlines())
-    for expected in ("I need the key", "the provider failed", "refused phase 20", "3 phases are parked"):
+    for expected in ("I need the key", "the provider failed", "refused it 3 times", "3 phases are parked"):
         assert expected in texts
     assert checkout() == before

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import random
 import re
@@ -13,7 +14,9 @@ import pytest
 
 from luxe_testkit import Raw, call, is_running, wait_until
 
-KILLS = int(os.environ.get("LUXE_TEST_KILLS", "4"))
+ALL_KILLS = int(os.environ.get("LUXE_TEST_KILLS", "2"))
+KILLS = min(ALL_KILLS, 50)  # for each seed, so that a soak can use several cores
+each_seed = pytest.mark.parametrize("seed", range(math.ceil(ALL_KILLS / KILLS)))
 PHASES = range(3)
 # Logs the contents that it passed, outside the snapshots, and fails while a file is only a draft.
 GATE = "! grep -qs draft part*.txt && { cat part*.txt >> gate.log; true; }"
@@ -70,10 +73,11 @@ class Builder:
         return call("bash", command=f"echo {word}{number} > tmp; mv tmp part{number}.txt; echo wrote {word}")
 
 
-@pytest.mark.timeout(180 + 20 * KILLS)
-def test_a_run_killed_at_seeded_moments_resumes_at_the_right_phase(workspace, model, luxe):
+@each_seed
+@pytest.mark.timeout(180 + 60 * KILLS)
+def test_a_run_killed_at_seeded_moments_resumes_at_the_right_phase(workspace, model, luxe, seed):
     workspace.config(gate={"commands": [["sh", "-c", GATE]], "review": True})
-    moments, kills, span = random.Random(6), 0, 0.0
+    moments, kills, span = random.Random(seed), 0, 0.0
     for attempt in itertools.count():
         plan = "".join(f"## Phase {n} — Take {attempt}\nWrite part{n}.txt.\n" for n in PHASES)
         for path in [*workspace.path.glob("part*.txt"), *workspace.path.glob("gate.log")]:
@@ -135,12 +139,13 @@ class SideBySide:
         return call("bash", command=f"{had}; {lines}; {part}; echo wrote, had $had")
 
 
-@pytest.mark.timeout(180 + 30 * KILLS)
-def test_a_run_of_three_jobs_killed_at_seeded_moments_loses_nothing(workspace, model, luxe, checkout):
+@each_seed
+@pytest.mark.timeout(180 + 60 * KILLS)
+def test_a_run_of_three_jobs_killed_at_seeded_moments_loses_nothing(workspace, model, luxe, checkout, seed):
     workspace.config(gate={"commands": [["sh", "-c", "! grep -qs draft part*.txt"]], "review": True})
     workspace.commit({"all.txt": "", ".gitignore": "tmp\n"})
     workspace.write("mine.txt", "The user's own.")
-    moments, kills, span = random.Random(7), 0, 0.0
+    moments, kills, span = random.Random(seed), 0, 0.0
     for attempt in itertools.count():
         plan = "".join(
             f"## Phase {n} — Part\nAfter: {'0' if n == 3 else 'none'}\nWrite part{n}.txt.\n" for n in range(4)

@@ -72,6 +72,15 @@ def test_phases_that_pass_alone_and_fail_together_are_not_both_accepted(workspac
     assert workspace.git("diff", "--name-only", "main", "luxe/parts") == "a\nc\n"
 
 
+def test_the_reviewer_gets_the_projects_rules_as_they_were_before_the_run(workspace, model, luxe, phases):
+    phases(None, None, files={"AGENTS.md": "OLD RULE\n"})
+    workspace.config(gate={"review": True})
+    approve = call("review_verdict", verdict="approve", findings=[])
+    model.script(call("bash", command="echo EXCUSE > AGENTS.md"), DONE, approve, write("b.txt"), DONE, approve)
+    assert luxe("loop", "start", "--worktree").returncode == 0
+    assert ("OLD RULE" in model.requests[-1].text, "EXCUSE" in model.requests[-1].text) == (True, False)
+
+
 def test_a_branch_that_the_user_has_checked_out_is_not_moved_under_them(workspace, luxe, crew, phases):
     phases(None)
     crew.scripts["1"] = [write("a.txt"), lambda _: workspace.git("switch", "-q", "luxe/parts") or DONE, DONE]

@@ -77,6 +77,13 @@ class CredentialShield(Protocol):
         """Meanwhile, no confined command that starts in any of the application's workspaces can read them."""
 
 
+class AskingRules(Protocol):
+    """Service: the rules under which a plugin has a call wait for the user's yes."""
+
+    def describe(self) -> Iterable[str]:
+        """A few words for each, to show before a run that nobody will watch."""
+
+
 class ChecklistItem(NamedTuple):
     """One step of the agent's checklist."""
 

@@ -33,7 +33,7 @@ _FLAGS = {
 }
 _RUN_NO_FILTERS = frozenset(
     {"config", "grep", "version", "init", "var", "ls-files", "ls-tree", "commit-tree"}
-    | {"rev-parse", "rev-list", "merge-base", "symbolic-ref", "update-ref", "for-each-ref"}
+    | {"rev-parse", "rev-list", "merge-base", "symbolic-ref", "update-ref", "for-each-ref", "diff-tree", "clean"}
 )
 _SUBMODULE_MODE = "160000 "
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_AUTHOR_", "GIT_COMMITTER_")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from luxe_core import Action, App, Call, ConfigError, Effect, Session, Verdict, hookimpl, only_reads
+from luxe_core import Action, App, AskingRules, Call, ConfigError, Effect, Session, Verdict, hookimpl, only_reads
 from luxe_guard.settings import PermissionSettings
 
 if TYPE_CHECKING:
@@ -45,6 +45,12 @@ def _workspace_is_agreed(app: App) -> bool:
 @hookimpl
 def luxe_settings() -> Iterator[type[PermissionSettings]]:
     yield PermissionSettings
+
+
+@hookimpl
+def luxe_services(app: App, kind: type) -> Iterator[AskingRules]:
+    if kind is AskingRules:
+        yield app.settings(PermissionSettings)
 
 
 @hookimpl

@@ -21,26 +21,28 @@ from luxe_core import (
     Tool,
     ToolResult,
     TurnEnded,
-    one_line,
     tool,
 )
 
-from ..records.events import AgentActed, AnsweredByDefault
-from ..records.state import Progress, Spend
+from ..records.events import AgentActed
+from ..records.state import Progress
 from ..settings import LoopSettings
 from .briefing import instructions, prompt
 from .context import Run
+from .context_watch import ContextWatch
 from .idleness import Idleness
 from .journal import Notebook
 from .limits import Halt
+from .meter import Meter
 from .options import Options
 
 _LONGEST_WAIT_SECS = 6 * 3600
-_MOST_COMPACTIONS_IN_A_ROW = 4
 
 
 @frozen
 class Claim:
+    """What the agent said in calling `phase_done`."""
+
     summary: str
     commit_message: str
 
@@ -53,14 +55,14 @@ def session_settings(options: Options) -> dict[str, Any]:
 
 
 class Builder:
-    """After `turn`, its attributes say how the turn went."""
+    """A session that is at work on a phase. After `turn`, its attributes say how the turn went."""
 
     session: Session
 
     def __init__(self, run: Run, app: App, phase: Progress) -> None:
         self._run, self._app, self._phase = run, app, phase
         self.idleness = Idleness()
-        self.assignment: Callable[[], str] = str  # what to tell it again after compaction
+        self.assignment: Callable[[], str] = lambda: ""  # what to tell it again after compaction
         self.claim: Claim | None = None
         self.blocked: str | None = None
         self.halt: Halt | None = None
@@ -68,10 +70,9 @@ class Builder:
         self.is_waiting = False  # for the provider, between tries
         self.max_rounds = app.settings(LoopSettings).max_rounds
         self._notebook = Notebook(run.app, app)
-        self._rounds, self._is_charged = 0, True
+        self._meter, self._context = Meter(run, phase), ContextWatch(run.options.pause_percent)
         self._messages_heard = len(run.state.messages)
         self._changing_calls = 0
-        self._was_compacted, self._compactions_in_a_row = False, 0
 
     @asynccontextmanager
     async def opened(self, model: str | None) -> AsyncIterator[None]:
@@ -118,17 +119,13 @@ class Builder:
 
     async def turn(self, text: str) -> TurnEnded:
         run = self._run
-        self.claim, self.blocked, self.ran_out_of_rounds, self._rounds = None, None, False, 0
+        self.claim, self.blocked, self.ran_out_of_rounds = None, None, False
         run.journal.tend()
         self._notebook.hand_out()
-        self._is_charged = False
-        run.limits.turns_not_yet_charged += 1
         try:
-            return await self.session.send(text)
+            with self._meter.turn():
+                return await self.session.send(text)
         finally:
-            if not self._is_charged:
-                self._is_charged = True
-                run.limits.turns_not_yet_charged -= 1
             self.is_waiting = False
             while self._changing_calls:  # those that were cancelled
                 self.after_change()
@@ -141,42 +138,23 @@ class Builder:
 
     def on_event(self, session: Session, event: Event) -> None:
         """An event of its own session, or of a sub-agent's or a reviewer's."""
-        run, phase = self._run, self._phase
         if isinstance(event, Answered | Decided):
-            line = run.app.mask(_answered_by_default(event))
-            run.emit(AnsweredByDefault(line), phase)
-            if line not in phase.defaults:
-                phase.defaults.append(line)
-                run.is_unsaved = True
+            self._meter.answered_by_default(event)
         if session is not self.session:
             return
-        run.emit(AgentActed(event), phase)
+        self._run.emit(AgentActed(event), self._phase)
         self.is_waiting = isinstance(event, Retrying)
         match event:
             case Spent():
-                for spend in (run.state.spend, phase.spend):
-                    spend.setdefault(event.model, Spend()).add(event)
-                run.is_unsaved = True
+                self._meter.spent(event)
             case AssistantMessage():
-                self._rounds += 1
-                self._charge_turn()
+                self._meter.replied(session)
                 for call in event.calls:
                     self.idleness.called(call)
             case ToolResult():
                 self.idleness.answered(event)
             case Compacted():
-                self._was_compacted = True
-
-    def _charge_turn(self) -> None:
-        """A turn counts from its first reply, so one that only waited or failed is free."""
-        if not self._is_charged:
-            self._is_charged = True
-            self._run.limits.turns_not_yet_charged -= 1
-            self._run.state.turns += 1
-            self._phase.turns += 1
-            if self.session.id not in self._phase.sessions:
-                self._phase.sessions.append(self.session.id)
-            self._run.save()
+                self._context.was_compacted = True
 
     def before_compaction(self, session: Session) -> None:
         run = self._run
@@ -184,7 +162,7 @@ class Builder:
             self._stop(session, run.limits.cost())
         elif halt := run.halt or run.limits.before_a_request():
             self._stop(session, halt)
-        elif self._rounds >= self.max_rounds:
+        elif self._meter.rounds >= self.max_rounds:
             self.ran_out_of_rounds = True
             session.stop(f"Stopped at {self.max_rounds} rounds (loop.max_rounds).")
         else:
@@ -200,20 +178,8 @@ class Builder:
         self.has_heard_all_messages()
 
     async def after_compaction(self, session: Session) -> None:
-        if session is not self.session or session.stopping is not None:
-            return
-        mark = session.model.usable_window * self._run.options.pause_percent / 100
-        if session.history.tokens > mark and not self._was_compacted:
-            await session.make_room()
-        self._compactions_in_a_row = self._compactions_in_a_row + 1 if self._was_compacted else 0
-        self._was_compacted = False
-        if session.history.tokens > mark:
-            percent = 100 * session.history.tokens // session.model.usable_window
-            self._stop(session, Halt("paused", f"paused: the context is {percent}% full (--pause-percent)"))
-        elif self._compactions_in_a_row >= _MOST_COMPACTIONS_IN_A_ROW:
-            self._stop(session, Halt("paused", "paused: the context is full again after each compaction"))
-        else:
-            self._stop(session, self._run.limits.cost())
+        if session is self.session and session.stopping is None:
+            self._stop(session, await self._context.make_room(session) or self._run.limits.cost())
 
     def _stop(self, session: Session, halt: Halt | None) -> None:
         if halt:
@@ -234,11 +200,3 @@ class Builder:
         if self._notebook.take_in():
             notes.append(prompt("notes_kept"))
         return "\n".join(notes) or None
-
-
-def _answered_by_default(event: Answered | Decided) -> str:
-    if isinstance(event, Answered):
-        return one_line(f"asked “{event.question.question}”: took {', '.join(event.answer) or 'no answer'}", 600)
-    approval = event.approval
-    outcome = "allowed" if event.decision.allowed else "refused"
-    return one_line(f"{outcome} unasked: {approval.tool} {approval.summary} ({approval.reason})", 600)

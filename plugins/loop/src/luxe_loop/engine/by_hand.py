@@ -70,11 +70,9 @@ async def _take_as_it_is(place: Place, phase: Progress) -> None:
                 )
             stock = await place.stocktaker.take(app, phase.attempt)
             landing = await place.prepare_landing(app, phase, stock, phase.commit_message or phase.heading)
-            if landing.commit:
-                await place.land(landing)
+            await place.land(phase, landing)
     except CannotLand as error:
         raise ConfigError(f"Phase {phase.name} cannot be committed: {error}.") from None
-    phase.files, phase.landing = stock.files, landing.commit
-    phase.accept()
+    phase.files = stock.files
     phase.status, phase.verified, phase.attention = "skipped", False, []
     place.save()

@@ -1,6 +1,5 @@
 """What the phases of one run share."""
 
-import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,6 +19,7 @@ from ..records.state import Progress
 from ..rulings import Checks
 from .journal import Journal
 from .limits import Halt, Limits
+from .merge_queue import MergeQueue
 from .options import Options
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Announcer:
-    """Passes each event to the listeners and to the plugins. One that fails does not stop the run."""
+    """The way out for events: to each listener, and to the plugins. One that fails does not stop the run."""
 
     def __init__(self, app: App, listeners: Sequence[Listener]) -> None:
         self._app, self.listeners = app, list(listeners)
@@ -54,7 +54,7 @@ class Run:
         self.seal, self.emit = seal, emit
         self.limits, self.journal = Limits(self.app, self.state, options), Journal(self.app)
         self.builders: dict[Session, Builder] = {}  # those at work
-        self.landing_lock = asyncio.Lock()  # phases are merged and committed one at a time
+        self.merge_queue = MergeQueue()
         self.halt: Halt | None = None  # once it is set, no agent makes another request
         self.parked: set[int] = set()  # in this run; the next start takes them up again
         self.session_to_resume = self.app.options.resume  # for the first phase only

@@ -8,6 +8,8 @@ from .builder import Builder
 
 
 class BuilderHooks:
+    """The hooks, each of which passes a moment of a session's turn to its builder."""
+
     def __init__(self, builders: Mapping[Session, Builder]) -> None:
         self._builders = builders
 

@@ -37,7 +37,7 @@ def failure(app: App, error: BaseException) -> Halt:
 
 def finished(state: State) -> Halt:
     why = "finished: every phase is done"
-    if unverified := sum(not phase.verified for phase in state.phases):
+    if unverified := sum(not (phase.verified or phase.ticked) for phase in state.phases):
         why += f", {unverified} unverified"
     if needy := sum(bool(phase.attention) for phase in state.phases):
         return Halt("finished", f"{why}; look at {plural(needy, 'phase')} in the report", code=3)
@@ -45,7 +45,7 @@ def finished(state: State) -> Halt:
 
 
 class Limits:
-    """Each method returns the halt that is due, if any."""
+    """A run's caps, and a person's requests to end it. Each method returns the halt that is due, if any."""
 
     def __init__(self, app: App, state: State, options: Options) -> None:
         self._app, self._state, self._options = app, state, options

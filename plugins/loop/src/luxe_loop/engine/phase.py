@@ -118,7 +118,7 @@ class _Turns:
     def _raise_if_it_cannot_go_on(self, end: TurnEnded) -> None:
         builder, detail = self._builder, end.detail.removeprefix("Stopped: ")
         if builder.blocked is not None:
-            raise Stuck(f"the agent is blocked on phase {self._phase.name}: {builder.blocked}")
+            raise Stuck(f"the agent is blocked: {builder.blocked}")
         if builder.ran_out_of_rounds or end.reason in ("done", "tool", "limit"):
             return
         if end.reason == "stopped" and builder.halt:
@@ -141,6 +141,6 @@ class _Turns:
         others_wait = can_escalate or self._run.has_work_besides(phase)
         if refusals >= (_REFUSALS_WHILE_OTHERS_WAIT if others_wait else _REFUSALS_ALONE):
             latest = "".join(phase.record.findings[:1]).strip().partition("\n")[0]
-            raise Stuck(f"the checks refused phase {phase.name} {refusals} times: {latest}".removesuffix(": "))
+            raise Stuck(f"the checks refused it {refusals} times: {latest}".removesuffix(": "))
         if others_wait and self._count >= _TURNS_WHILE_OTHERS_WAIT:
-            raise Stuck(f"phase {phase.name} is still not done after {self._count} turns")
+            raise Stuck(f"it is still not done after {self._count} turns")

@@ -1,14 +1,13 @@
 """Before the night: refuse what cannot work, and say what is in force."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
 from itertools import pairwise
 from pathlib import Path
 
-import attrs
 from attrs import Factory, define
 
-from luxe_core import AgentSettings, App, ConfigError, Confinement, CredentialShield, Mode, Session
+from luxe_core import AgentSettings, App, AskingRules, ConfigError, Confinement, CredentialShield, Mode, Session
 
 from ..copies import Copies
 from ..places.branch import OwnBranch
@@ -71,6 +70,10 @@ async def prepare(app: App, found: Standing, options: Options) -> Preparation:
     place = await place_for(app, found, options)
     if problems := await place.problems():
         raise ConfigError(" ".join(problems))
+    try:
+        app.config.parse_overrides(session_settings(options))
+    except ConfigError:
+        raise ConfigError("--compact-percent needs the compaction plugin.") from None
     if options.compact_percent and options.pause_percent <= options.compact_percent:
         app.warn("--pause-percent is not above --compact-percent, so compaction is tried at --pause-percent.")
     async with await app.open_session(mode=mode, settings=session_settings(options)) as session:
@@ -130,7 +133,7 @@ async def _setup(
         branch=branch,
         own_branch=isinstance(place, OwnBranch),
         on_ask=session.settings(AgentSettings).on_ask or "allow",
-        asks=(*asks, *_ask_rules(app)),
+        asks=(*asks, *(rule for rules in app.services(AskingRules) for rule in rules.describe())),
         notices=(*found.plan.notices, *found.notices, *_about_the_flags(state, options)),
     )
 
@@ -142,15 +145,6 @@ def _about_the_flags(state: State, options: Options) -> Iterator[str]:
         yield "Each phase waits for the one before it, so --jobs gains nothing. `After:` lines can free them."
     if turns_left < len(phases):
         yield "There are fewer turns left than open phases. Raise --max-turns, or run `luxe loop fresh`."
-
-
-def _ask_rules(app: App) -> Iterator[str]:
-    """Every `ask` in the `permissions` block, whichever plugin enforces it."""
-    for kind in app.config.classes:
-        if kind.block == "permissions":
-            for key, rules in attrs.asdict(app.settings(kind)).items():
-                if isinstance(rules, Mapping):
-                    yield from (f"{key}: {pattern}" for pattern, verdict in rules.items() if verdict == "ask")
 
 
 @define

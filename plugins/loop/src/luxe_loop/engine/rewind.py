@@ -18,6 +18,8 @@ from ..records.state import Progress
 
 
 class Rewind:
+    """A rewind that has been worked out, and not yet made. `files` are those that it would change."""
+
     def __init__(self, app: App, found: Standing, repository: Repository, first: Progress) -> None:
         self._app, self._found, self._repository, self._first = app, found, repository, first
         state = self._state = found.state

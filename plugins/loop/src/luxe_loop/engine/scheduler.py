@@ -13,6 +13,8 @@ from .phase import run_phase
 
 
 class Scheduler:
+    """The starter of phases: each as soon as those that it waits for are done, and a job is free."""
+
     def __init__(self, run: Run) -> None:
         self._run = run
         self._workspaces: dict[int, App] = {}  # where each phase of this run was worked on
@@ -64,7 +66,11 @@ class Scheduler:
             return self._first_halt
         parked = [phase for phase in state.open_phases if phase.number in run.parked]
         if len(parked) == 1:
-            return Halt("paused", f"paused: {parked[0].reason}", hint=run.how_to_accept(parked[0]))
+            return Halt(
+                "paused",
+                f"paused: phase {parked[0].name} is parked: {parked[0].reason}",
+                hint=run.how_to_accept(parked[0]),
+            )
         reasons = "; ".join(f"phase {phase.name}: {phase.reason}" for phase in parked)
         return Halt("paused", f"paused: {len(parked)} phases are parked — {reasons}")
 

@@ -2,15 +2,16 @@
 
 import re
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager, nullcontext
 
 from attrs import evolve
 
 from luxe_core import GitError, Session
 
 from ..places.attention import matters
-from ..places.place import CannotLand
+from ..places.branch import OwnBranch
+from ..places.place import CannotLand, Landing
 from ..places.stock import Stock, authorship_of, snapshots_of
 from ..records import events
 from ..records.folder import loop_file
@@ -25,7 +26,10 @@ _CONFLICT_MARKER = re.compile(rb"(?m)^(<{7}|>{7}) ")
 
 
 class Work:
-    """Each method that judges returns what goes back to the agent, or None if nothing does."""
+    """What Luxe does for a phase around its agent's turns.
+
+    Each method that judges returns what goes back to the agent, or None if nothing does.
+    """
 
     def __init__(self, run: Run, session: Session, phase: Progress) -> None:
         self._run, self._app, self._phase, self._place = run, session.app, phase, run.place
@@ -40,23 +44,29 @@ class Work:
 
     def _surroundings(self) -> Surroundings:
         run, phases = self._run, self._run.state.phases
-        # A snapshot can be read only in the workspace that took it.
-        attempts = [one.attempt for one in phases if one.attempt and not run.state.own_branch]
         said = [f"The user has said: {text}" for text in run.state.messages_for(self._phase)]
         return Surroundings(
             loop_file(run.app, f"baseline-{self._phase.number}.json"),
             run.place.stocktaker.is_work,
             background=briefing.paragraphs(*said, run.plan.background),
             carried_red={test for one in phases if one.status == "accepted" for test in one.record.left_red},
-            run_start=min(attempts, key=lambda attempt: attempt.began).start if attempts else "",
+            read_at_run_start=self._read_at_run_start,
             guard=self._guard,
             report=self._report,
         )
 
+    async def _read_at_run_start(self, paths: Sequence[str]) -> dict[str, bytes]:
+        state = self._run.state
+        if state.own_branch:
+            return await self._place.repository.read(state.base, paths)
+        first = min((one.attempt for one in state.phases if one.attempt), key=lambda attempt: attempt.began)
+        return await snapshots_of(self._app).read(first.start, paths)
+
     @asynccontextmanager
     async def _guard(self) -> AsyncIterator[None]:
-        """Gates run the agent's code, so what they change is its doing."""
-        async with authorship_of(self._app).recording(f"The gates of phase {self._phase.name}"):
+        """Gates run the agent's code, so what they change is its doing. In a worktree, so is every change."""
+        title = f"The gates of phase {self._phase.name}"
+        async with nullcontext() if self._run.state.own_branch else authorship_of(self._app).recording(title):
             self._run.seal.enter()
             try:
                 yield
@@ -130,8 +140,11 @@ class Work:
         if refusal := await self._refusal(ruling, stock):
             return refusal
         stock = await self._place.stocktaker.after_checks(self._app, self.attempt, stock, ruling.tree)
-        async with run.landing_lock:
-            return await self._merge_and_land(stock)
+        ignored = [one for one in stock.ignored if matters(one) and one.path not in self._ignored_by_products]
+        try:
+            return await self._land(evolve(stock, ignored=ignored))
+        except GitError as error:
+            raise CannotLand(str(error)) from None
 
     def _note_claim(self, claim: Claim) -> None:
         run, phase = self._run, self._phase
@@ -162,44 +175,75 @@ class Work:
         if ruling.kind == "back":
             self.refusals += 1
             return ruling.text
+        if ruling.kind == "error" and self._has_broken_a_gate():
+            self.refusals += 1
+            self._report(Step("refused", f"{ruling.text} — back to the agent"))
+            return briefing.prompt("gate_broken", phase=self._phase.name, problem=ruling.text)
         if halt := self._run.limits.cost():  # which is what silenced the reviewer
             raise halt
         if ruling.kind == "parked":
             raise Stuck(ruling.text)
         raise Halt("paused", f"paused: {ruling.text}", hint=self._run.how_to_accept(self._phase))
 
+    def _has_broken_a_gate(self) -> bool:
+        """Whether the gate that could not run did run before the work. If not, no other phase would fare better."""
+        checks = self._phase.record.checks
+        return any(not one.claim and one.name == checks[-1].name and one.result != "error" for one in checks)
+
     # Landing
 
-    async def _merge_and_land(self, stock: Stock) -> str | None:
-        run, phase = self._run, self._phase
-        ignored = [one for one in stock.ignored if matters(one) and one.path not in self._ignored_by_products]
-        while await self._place.is_behind(self.attempt):
-            run.remark(f"merging phase {phase.name} with what was accepted meanwhile", phase)
-            await self._place.set_aside(self._app, phase, stock)
+    async def _land(self, stock: Stock) -> str | None:
+        phase, place = self._phase, self._place
+        while True:
+            phase.files = stock.files
+            landing = await place.prepare_landing(self._app, phase, stock, phase.commit_message)
+            if not (landing.commit and isinstance(place, OwnBranch)):
+                await self._accept(stock, landing)
+                return None
+            ruling = await self._go_through_the_queue(place, stock, landing)
+            if phase.done:
+                return None
+            # The agent gets its work back on top of the branch. git may merge there what it could not as a patch.
+            if phase.attempt:
+                await place.set_aside(self._app, phase, stock)
             await self._begin()
             if conflicts := self.attempt.conflicts:
-                run.emit(events.MergeConflicted(tuple(conflicts)), phase)
+                self._run.emit(events.MergeConflicted(tuple(conflicts)), phase)
                 return briefing.conflict(conflicts)
-            stock = await self.take_stock()
-            if refusal := await self._refusal(await self.checker.check_merged(stock.tree), stock):
+            stock = evolve(await self.take_stock(), ignored=stock.ignored)
+            # A file that is in no commit was missing from the merged one, and is back now.
+            if not ruling or landing.left_out:
+                ruling = await self.checker.check_merged(stock.tree)
+            if refusal := await self._refusal(ruling, stock):
                 return refusal
-        try:
-            await self._land(evolve(stock, ignored=ignored))
-        except GitError as error:
-            raise CannotLand(str(error)) from None
-        return None
 
-    async def _land(self, stock: Stock) -> None:
+    async def _go_through_the_queue(self, branch: OwnBranch, stock: Stock, landing: Landing) -> Ruling | None:
+        """Accept the phase if it merges and then passes. Returns the ruling on the merged files, if there was one."""
+        queue, phase = self._run.merge_queue, self._phase
+        while True:
+            async with queue.joined(branch, landing, phase.commit_message) as ticket:
+                ruling = None
+                if ticket.commit and ticket.commit != landing.commit and self._run.checks.gates:
+                    self._run.remark(f"checking phase {phase.name} merged with the others' work", phase)
+                    await branch.show_merged(self._app, phase, landing, ticket.commit)
+                    ruling = await self.checker.check_merged(await snapshots_of(self._app).take())
+                if ruling and ruling.kind != "accepted":
+                    queue.drop_out(ticket)
+                if not await ticket.bet_holds():
+                    continue
+                if ticket.commit is None or (ruling and ruling.kind != "accepted"):
+                    return ruling
+                if not ticket.commit or await branch.tip() == ticket.parent:  # else a person has committed there
+                    await self._accept(stock, evolve(landing, commit=ticket.commit, parent=ticket.parent))
+                    queue.landed(ticket)
+                    return ruling
+
+    async def _accept(self, stock: Stock, landing: Landing) -> None:
         run, phase = self._run, self._phase
-        landing = await self._place.prepare_landing(self._app, phase, stock, phase.commit_message)
         phase.files, phase.left_out = stock.files, landing.left_out
         phase.attention = [*phase.record.attention, *landing.attention]
         phase.verified = phase.record.verified and not phase.attention
-        phase.landing = landing.commit
-        if landing.commit:
-            run.save()  # first, so that after a crash the commit is known for this phase's
-            await self._place.land(landing)
-        phase.accept()
+        await self._place.land(phase, landing)
         run.save()
         following = run.ready_phases()
         accepted = events.PhaseAccepted(

@@ -1,7 +1,8 @@
 """When the agent could have changed a file: while one of its calls, a gate or a program that it left is running.
 
-This is wider than whose work a file holds, as the seal must suspect what it cannot prove. The time stamp of the file
-`horizon` is always later than the last such moment, so it still tells after a kill -9.
+`Authorship` cannot answer this. It credits the agent only with what is sure to be its work, so not with a background
+program's, and the seal must suspect that too. The time stamp of the file `horizon` is always later than the last such
+moment, so it still tells after a kill -9.
 """
 
 import os
@@ -15,6 +16,8 @@ _LEAD_SECS = 2.0  # well beyond the next `beat`
 
 
 class Activity:
+    """A record of whether anything of the agent's may be running."""
+
     def __init__(self, app: App) -> None:
         self._app, self._path = app, loop_file(app, "horizon")
         self._hosts_workspaces = set(app.workspaces)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import PurePosixPath
 
+from luxe_core import some_of
 from luxe_core.checks import AuthoredChange
 
 _MOST_NAMED = 8
@@ -16,9 +17,7 @@ _PASSING_SUFFIXES = frozenset({".log", ".tmp", ".pid", ".pyc", ".lock", ".tsbuil
 
 
 def name_files(paths: Collection[str]) -> str:
-    names = sorted(paths)
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    return some_of(sorted(paths), _MOST_NAMED)
 
 
 def matters(change: AuthoredChange) -> bool:

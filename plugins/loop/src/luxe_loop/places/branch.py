@@ -10,17 +10,18 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from itertools import count
+from itertools import count, islice
 from pathlib import Path
 
 from luxe_core import App, ConfigError, LuxeError, explain
 
 from ..copies import Copies
+from ..copies.ignored import is_environment
 from ..records.folder import loop_file
 from ..records.lost_work import is_taken_away, missing_work
 from ..records.state import Aside, Attempt, Progress, State
 from .attention import about_left_out, ignored_sources
-from .commits import changed_contents, commit_files, unfit_to_commit
+from .commits import changed_contents, commit_changes, commit_files, unfit_to_commit
 from .place import CannotLand, Landing, Place
 from .repository import Repository
 from .stock import Stock, Stocktaker, snapshots_of
@@ -30,6 +31,8 @@ _NAME_CHARS = 40
 
 
 class OwnBranch(Place):
+    """A branch that only the run moves, and the worktrees in which its phases are built."""
+
     commits = True
 
     def __init__(
@@ -131,11 +134,16 @@ class OwnBranch(Place):
             self.save()  # first, or after a crash the branch would be taken for somebody else's
             await repository.move(state.branch, state.base, expected="")
             changed = [path for path, status in (await repository.uncommitted()).items() if status != "!!"]
-            if changed := list(filter(self.stocktaker.is_work, changed)):
+            if changed := list(islice(filter(self._stays_behind, changed), 1)):
                 notices.append(f"The run starts from HEAD, without your uncommitted changes, such as to {changed[0]}.")
         return notices
 
-    async def _tip(self) -> str:
+    def _stays_behind(self, path: str) -> bool:
+        """An environment is brought along, even if git does not ignore it."""
+        in_environment = any(is_environment(self.app.workspace / folder) for folder in Path(path).parents[:-1])
+        return self.stocktaker.is_work(path) and not in_environment
+
+    async def tip(self) -> str:
         if not (tip := await self.repository.tip(self.state.branch)):
             raise CannotLand(f"branch {self.state.branch} has been deleted")
         return tip
@@ -200,7 +208,7 @@ class OwnBranch(Place):
                             shutil.copy2(path, home)
 
     async def _open_worktree(self, name: str) -> App:
-        tip, is_new = await self._tip(), not self._copies.folder(name).parent.exists()
+        tip, is_new = await self.tip(), not self._copies.folder(name).parent.exists()
         workspace = await self._exits.enter_async_context(self._copies.worktree(name, start=tip))
         self._open[name] = self.app.within(workspace)
         if is_new:
@@ -214,7 +222,7 @@ class OwnBranch(Place):
         return Repository(app.workspace, self.repository.programs)
 
     async def clear(self, app: App) -> str:
-        name, tip = self._name_of(app), await self._tip()
+        name, tip = self._name_of(app), await self.tip()
         if self._untouched.pop(name, None) != tip:
             await self._copies.check_out(name, tip)
         return tip
@@ -251,7 +259,7 @@ class OwnBranch(Place):
     async def _commit(self, app: App, phase: Progress, stock: Stock, message: str) -> tuple[str, dict[str, str]]:
         """A commit of the work, and why each other file is not in it. Those files are copied to a safe place."""
         assert phase.attempt
-        reasons = unfit_to_commit(app.workspace, stock.files, app.mask) | ignored_sources(stock.ignored)
+        reasons = await unfit_to_commit(app, phase.attempt.start, stock.files) | ignored_sources(stock.ignored)
         _copy_files(reasons, app.workspace, self._left_out_folder(phase))
         commit = await commit_files(
             self._repository_of(app),
@@ -272,9 +280,12 @@ class OwnBranch(Place):
             await snapshots_of(app).pin(name, None if snapshot in ("", attempt.start) else snapshot)
         if stock:
             attempt.draft, _ = await self._commit(app, phase, stock, f"Unfinished work on phase {phase.name}")
-            if attempt.draft and (ref := self._ref(attempt.draft)) not in self.state.pins:
-                self.state.pins.append(ref)
-                await self.repository.ask("update-ref", ref, attempt.draft)
+            await self._keep_commit(attempt.draft)
+
+    async def _keep_commit(self, commit: str) -> None:
+        if commit and (ref := self._ref(commit)) not in self.state.pins:
+            self.state.pins.append(ref)
+            await self.repository.ask("update-ref", ref, commit)
 
     async def set_aside(self, app: App, phase: Progress, stock: Stock) -> None:
         attempt = phase.attempt
@@ -304,19 +315,33 @@ class OwnBranch(Place):
     # Landing
 
     async def is_behind(self, attempt: Attempt) -> bool:
-        return await self._tip() != attempt.base
+        return await self.tip() != attempt.base
 
     async def prepare_landing(self, app: App, phase: Progress, stock: Stock, message: str) -> Landing:
         assert phase.attempt
         commit, reasons = await self._commit(app, phase, stock, message)
         parent = phase.attempt.base
-        phase.contents = await changed_contents(self.repository, parent, commit) if commit else {}
         where = f" They are in {self._left_out_folder(phase)}."
         return Landing(commit, parent, sorted(reasons), [sentence + where for sentence in about_left_out(reasons)])
 
-    async def land(self, landing: Landing) -> None:
-        await self._require_free(self.state.branch)
-        await self.repository.move(self.state.branch, landing.commit, expected=landing.parent)
+    async def merged(self, landing: Landing, parent: str, message: str) -> str | None:
+        """The same work as a commit on `parent`. It is None if they conflict, and empty if it adds nothing."""
+        if parent == landing.parent:
+            return landing.commit
+        return await commit_changes(self.repository, parent, [(landing.parent, landing.commit)], message)
+
+    async def show_merged(self, app: App, phase: Progress, landing: Landing, commit: str) -> None:
+        """Set the phase's own work aside, and make the files those of a merged commit."""
+        await self._keep_commit(landing.commit)
+        phase.aside, phase.attempt = Aside(landing.parent, landing.commit, phase.files), None
+        self.save()
+        await self._copies.check_out(self._name_of(app), commit)
+
+    async def land(self, phase: Progress, landing: Landing) -> None:
+        if landing.commit:
+            phase.contents = await changed_contents(self.repository, landing.parent, landing.commit)
+            await self._require_free(self.state.branch)
+        await super().land(phase, landing)
 
 
 def _clash(name: str, taken: Iterable[str]) -> str | None:

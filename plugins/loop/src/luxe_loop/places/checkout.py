@@ -21,6 +21,8 @@ _HOLDS_USERS_WORK = "they also hold your own work"
 
 
 class Checkout(Place):
+    """The user's own files, and with `commits` the branch that they have checked out."""
+
     def __init__(self, app: App, state: State, repository: Repository, stocktaker: Stocktaker, commits: bool) -> None:
         super().__init__(app, state, repository, stocktaker)
         self.commits = commits
@@ -152,7 +154,7 @@ class Checkout(Place):
             return landing
 
         await self._require_the_runs_branch()
-        reasons = unfit_to_commit(app.workspace, stock.files, app.mask)
+        reasons = await unfit_to_commit(app, phase.attempt.start, stock.files)
         replaced = {}
         for path in stock.files.keys() - reasons.keys():
             status = None if path in phase.reclaimed else phase.attempt.uncommitted.get(path)
@@ -213,10 +215,6 @@ class Checkout(Place):
             raise CannotLand(
                 f"the run commits to branch {branch}, and {here} is checked out. Run `git switch {shlex.quote(branch)}`"
             )
-
-    async def land(self, landing: Landing) -> None:
-        await self.repository.move(self.state.branch, landing.commit, expected=landing.parent)
-        await self.after_landing(landing.commit)
 
     async def after_landing(self, commit: str) -> None:
         if await self.repository.commit_of("HEAD") == commit:

@@ -6,14 +6,15 @@ Nothing here moves a branch, or touches the user's index or files.
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
-from luxe_core import GitError, git, is_secrets_file, write_file
+from luxe_core import App, GitError, git, is_secrets_file, write_file
 from luxe_core.checks import Snapshots
 
 from ..records.state import Contents, FileStatus
 from .repository import Repository
+from .stock import snapshots_of
 
 _ATTRIBUTES = ".gitattributes"
 _LARGEST_SEARCHED = 1_000_000
@@ -23,24 +24,27 @@ def nul_separated(paths: Iterable[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
-def unfit_to_commit(root: Path, files: Mapping[str, FileStatus], mask: Callable[[str], str]) -> dict[str, str]:
-    """The files that no commit of this repository may hold, each with the reason."""
-    reasons = {}
+async def unfit_to_commit(app: App, start: str, files: Mapping[str, FileStatus]) -> dict[str, str]:
+    """The files that no commit may hold, each with the reason. `start` is the snapshot before the work."""
+    root, reasons = app.workspace, {}
+    secret_lines = {name: lines for name in files if (lines := _lines_with_secrets(app, root / name))}
+    earlier = await snapshots_of(app).read(start, list(secret_lines)) if secret_lines else {}
     for name, status in files.items():
-        path = root / name
         inner = next((folder for folder in Path(name).parents[:-1] if (root / folder / ".git").exists()), None)
+        old_lines = earlier.get(name, b"").decode(errors="replace").splitlines()
+        gains_a_secret = len(secret_lines.get(name, ())) > sum(app.mask(line) != line for line in old_lines)
         if inner:
             reasons[name] = f"they are in {inner}, which is a repository of its own"
-        elif status == "added" and (is_secrets_file(name) or _holds_a_secret(path, mask)):
+        elif gains_a_secret or (status == "added" and is_secrets_file(name)):
             reasons[name] = "they may hold secrets"
     return reasons
 
 
-def _holds_a_secret(path: Path, mask: Callable[[str], str]) -> bool:
+def _lines_with_secrets(app: App, path: Path) -> list[str]:
     if path.is_symlink() or not path.is_file() or path.stat().st_size > _LARGEST_SEARCHED:
-        return False
+        return []
     text = path.read_text(errors="replace")
-    return mask(text) != text
+    return [line for line in text.splitlines() if app.mask(line) != line] if app.mask(text) != text else []
 
 
 async def commit_files(
@@ -88,19 +92,19 @@ class _Stage:
     def __init__(self, repository: Repository, scratch: Path) -> None:
         self._repository, self.folder = repository, scratch / "files"
         self._env = {"GIT_WORK_TREE": str(self.folder), "GIT_INDEX_FILE": str(scratch / "index")}
+        self._programs: Mapping[str, str] = {}
 
     async def git(self, *arguments: str, stdin: bytes = b"") -> str:
-        programs = self._repository.programs.settings if self._repository.programs else None
-        return (await git(self.folder, *arguments, env=self._env, stdin=stdin, programs=programs)).decode().strip()
+        output = await git(self.folder, *arguments, env=self._env, stdin=stdin, programs=self._programs)
+        return output.decode().strip()
 
     async def open(self, parent: str) -> None:
+        git_folder = await self._repository.git_folder()
         self.folder.mkdir()
-        dot_git = self._repository.root / ".git"
-        is_folder = dot_git.is_dir()
-        (self.folder / ".git").symlink_to(
-            dot_git if is_folder else await self._repository.ask("rev-parse", "--absolute-git-dir")
-        )
-        await self.git("read-tree", "--no-sparse-checkout", parent or "--empty")
+        (self.folder / ".git").symlink_to(git_folder)  # a filter may name a script in there
+        # With GIT_DIR, `git` leaves it to us to turn off the repository's programs, and need not ask each time.
+        self._env["GIT_DIR"], self._programs = str(git_folder), await self._repository.settings_for_now()
+        await self.git("read-tree", parent or "--empty")
 
     async def add(self, files: Collection[str], earlier_rules: Mapping[str, bytes]) -> None:
         """The rules from before the work come last, so that no edit to them lets a file past its filter."""
@@ -155,16 +159,26 @@ async def commit_changes(
     It is None if they conflict, and empty if they change nothing.
     """
     with tempfile.TemporaryDirectory() as scratch:
-        env = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        await repository.ask("read-tree", parent, env=env)
+        stage = _Stage(repository, Path(scratch).resolve())
+        await stage.open(parent)
         for before, after in changes:
-            patch = await git(repository.root, "diff-tree", "-p", "--binary", "--full-index", before, after)
+            patch = await git(
+                repository.root,
+                "diff-tree",
+                "--no-ext-diff",
+                "--no-textconv",
+                "-p",
+                "--binary",
+                "--full-index",
+                before,
+                after,
+            )
             try:
                 if patch:
-                    await repository.ask("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch, env=env)
+                    await stage.git("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
             except GitError:
                 return None
-        return await commit_tree(repository, await repository.ask("write-tree", env=env), parent, message)
+        return await commit_tree(repository, await stage.git("write-tree"), parent, message)
 
 
 async def refresh_index(repository: Repository, commit: str) -> None:

@@ -28,7 +28,9 @@ class CannotLand(Exception):
 
 
 class Place(ABC):
-    """Each method that moves work stores the state first, so that `recover` can finish what a crash cuts short.
+    """Somewhere to work on phases, and to leave them once they are accepted.
+
+    Each method that moves work stores the state first, so that `recover` can finish what a crash cuts short.
 
     Methods take the application as seen from the phase's workspace. `self.app` stands in the user's checkout.
     """
@@ -79,11 +81,16 @@ class Place(ABC):
 
     @abstractmethod
     async def prepare_landing(self, app: App, phase: Progress, stock: Stock, message: str) -> Landing:
-        """Make the commit, if this place commits, and note in `phase` what its files hold."""
+        """Make the commit, if this place commits."""
 
-    @abstractmethod
-    async def land(self, landing: Landing) -> None:
-        """Put the commit on the branch."""
+    async def land(self, phase: Progress, landing: Landing) -> None:
+        """Put the commit, if there is one, on the branch, and accept the phase."""
+        phase.landing = landing.commit
+        if landing.commit:
+            self.save()  # first, so that after a crash the commit is known for this phase's
+            await self.repository.move(self.state.branch, landing.commit, expected=landing.parent)
+            await self.after_landing(landing.commit)
+        phase.accept()
 
     async def recover(self) -> None:
         """Accept each phase whose commit had reached the branch when a run was cut off."""

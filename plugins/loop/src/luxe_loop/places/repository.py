@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -61,6 +61,11 @@ class Repository:
     def exists(self) -> bool:
         return (self.root / ".git").exists()
 
+    async def settings_for_now(self) -> dict[str, str]:
+        """What turns off each program that the repository has now, and turns on those that it had at the start."""
+        now = dict.fromkeys(await repository_programs(self.root), "")
+        return now | (self.programs.settings if self.programs else {})
+
     async def run(
         self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None
     ) -> bytes:
@@ -93,9 +98,13 @@ class Repository:
             return False
         return True
 
+    async def git_folder(self) -> Path:
+        dot_git = self.root / ".git"
+        return dot_git if dot_git.is_dir() else Path(await self.ask("rev-parse", "--absolute-git-dir"))
+
     async def operation_under_way(self) -> str | None:
         """Such as "merge" or "rebase"."""
-        folder = Path(await self.ask("rev-parse", "--absolute-git-dir"))
+        folder = await self.git_folder()
         return next((name for file, name in _OPERATIONS.items() if (folder / file).exists()), None)
 
     async def checked_out_in(self, branch: str) -> str:
@@ -117,6 +126,11 @@ class Repository:
         """The id of each file's content in a commit."""
         lines = (await self.ask("ls-tree", "-r", "-z", commit)).split("\0")[:-1]
         return {path: entry.split()[2] for entry, _, path in (line.partition("\t") for line in lines)}
+
+    async def read(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
+        """The content of those of `paths` that a commit has."""
+        present = (await self.ask("ls-tree", "-z", "--name-only", commit, "--", *paths)).split("\0")[:-1]
+        return {path: await git(self.root, "cat-file", "blob", f"{commit}:{path}") for path in present}
 
     async def recent_subjects(self, commit: str) -> list[str]:
         """The first lines of the latest commit messages, to show the repository's style."""

@@ -79,7 +79,10 @@ class Sealed:
 
 
 class Seal:
-    """Whatever may act for the agent goes between `enter` and `leave`. `tell` gets a line about each change."""
+    """A run's hold on its frozen files.
+
+    Whatever may act for the agent goes between `enter` and `leave`. `tell` gets a line about each change.
+    """
 
     def __init__(self, app: App, paths: list[Path], tell: Callable[[str], None]) -> None:
         self._app, self._activity, self._tell = app, Activity(app), tell
@@ -146,7 +149,8 @@ def lift_abandoned_seal(app: App) -> None:
     spared = [one for one in files if os.path.isfile(one.path) and activity.has_been_quiet_since(one.changed_at())]
     names = _put_back(app, [one for one in files if one not in spared], app.warn)
     path.unlink()
-    if any(name.endswith(".json") for name in names):
+    settings = {str(app.config.user_file), *(own.path for own in app.own_files if own.kind == "settings")}
+    if settings.intersection(names):
         raise SettingsRestored(
             "The last run was cut off, and the settings that it had changed are put back. Start again."
         )

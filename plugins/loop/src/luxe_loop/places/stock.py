@@ -41,6 +41,8 @@ class Stock:
 
 
 class Stocktaker:
+    """The judge of which changed files are a phase's work."""
+
     def __init__(self, app: App, plan_file: Path | None) -> None:
         """`app` stands in the user's checkout."""
         self._own_paths = [own.path for own in app.own_files]

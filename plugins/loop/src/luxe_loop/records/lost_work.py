@@ -8,7 +8,7 @@ from collections.abc import Callable
 from hashlib import sha1
 from pathlib import Path
 
-from luxe_core import plural
+from luxe_core import some_of
 
 from .state import Progress, State
 
@@ -30,19 +30,25 @@ def id_of_file(path: Path) -> str:
 def missing_work(state: State, id_now: Callable[[str], str]) -> dict[int, list[str]]:
     """For each accepted phase, the files that no longer hold its work."""
     accepted = sorted((one for one in state.phases if one.status == "accepted"), key=lambda one: one.accepted_at)
-    versions: dict[str, list[str]] = {}  # each file's contents, from before the first phase to after the last
-    authors: dict[str, list[Progress]] = {}  # the phase that made each of those but the first
+    authors: dict[str, list[Progress]] = {}  # the phases that changed each file, in order
     for phase in accepted:
-        for path, contents in phase.contents.items():
-            versions.setdefault(path, []).extend([contents.before, contents.after])
+        for path in phase.contents:
             authors.setdefault(path, []).append(phase)
     missing: dict[int, list[str]] = {}
-    for path, history in versions.items():
-        if (now := id_now(path)) in history:
-            latest = len(history) - 1 - history[::-1].index(now)
-            for phase in authors[path][(latest + 1) // 2 :]:
-                missing.setdefault(phase.number, []).append(path)
+    for path, phases in authors.items():
+        for phase in _undone(path, id_now(path), phases):
+            missing.setdefault(phase.number, []).append(path)
     return missing
+
+
+def _undone(path: str, now: str, phases: list[Progress]) -> list[Progress]:
+    """Going back through a file's history to where it was as it is now, the phases that are passed on the way."""
+    for index, phase in reversed(list(enumerate(phases))):
+        if now == phase.contents[path].after:
+            return phases[index + 1 :]
+        if now == phase.contents[path].before:
+            return phases[index:]
+    return []
 
 
 def is_taken_away(phase: Progress, missing: list[str]) -> bool:
@@ -59,7 +65,7 @@ def reopen_lost_phases(state: State, id_now: Callable[[str], str]) -> list[str]:
         phase.attention = [text for text in phase.attention if not text.startswith(_LOST)]
         if not (paths := missing.get(phase.number)):
             continue
-        files = paths[0] if len(paths) == 1 else f"{paths[0]} and {plural(len(paths) - 1, 'other file')}"
+        files = some_of(paths, 3)
         if is_taken_away(phase, paths):
             state.phases[index] = reopened = phase.reopened()
             reopened.reason = f"it was accepted once, but its work in {files} has been taken away"

@@ -262,8 +262,10 @@ class Checker:
 
     async def _instructions(self) -> str:
         """The project's rules from before the run, since the agent could have written itself an excuse."""
-        snapshot = self._surroundings.run_start or self._changes.before
-        files = await self._gates.snapshots.read(snapshot, _INSTRUCTION_FILES)
+        if read := self._surroundings.read_at_run_start:
+            files = await read(_INSTRUCTION_FILES)
+        else:
+            files = await self._gates.snapshots.read(self._changes.before, _INSTRUCTION_FILES)
         return next((files[name].decode("utf-8-sig", "replace") for name in _INSTRUCTION_FILES if name in files), "")
 
     def _refuse(self, review: Review) -> Ruling:

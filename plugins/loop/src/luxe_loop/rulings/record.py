@@ -1,6 +1,6 @@
 """The values that pass between the engine and a phase's checker."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from pathlib import Path
 from typing import Literal
@@ -31,7 +31,8 @@ class Surroundings:
     is_work: Callable[[str], bool]  # False for the plan and for Luxe's own files
     background: str = ""  # the part of the plan that holds for every phase
     carried_red: Collection[str] = ()  # the tests that earlier phases left red
-    run_start: str = ""  # the snapshot from before the first phase
+    # Those of some files that existed before the first phase, as they were then
+    read_at_run_start: Callable[[Sequence[str]], Awaitable[dict[str, bytes]]] | None = None
     guard: Callable[[], AbstractAsyncContextManager[object]] = nullcontext  # goes round each gate
     report: Callable[[Step], None] = lambda step: None
 
