@@ -10,12 +10,12 @@ from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import App, ConfigError, GitError, Workspace, explain, in_thread, list_files
+from luxe_core import App, ConfigError, GitError, Workspace, clone_file, explain, in_thread, list_files
 
 from ..settings import LoopSettings, Redirection
 from . import outside
 from .ignored import is_cargo_target, is_environment, needed_entries
-from .mirror import Mirror, Survey, clone, remove, survey
+from .mirror import Mirror, Survey, remove, survey
 from .moves import Moves
 
 _LARGEST_ENTRY = 2_000_000_000  # of anything but an environment
@@ -122,7 +122,7 @@ class Copy:
         sample = next((path for path in self.original.iterdir() if path.is_file()), None)
         probe = self.home / "clone-probe"
         try:
-            return bool(sample and clone(str(sample), str(probe)))
+            return bool(sample and clone_file(sample, probe))
         finally:
             probe.unlink(missing_ok=True)
 

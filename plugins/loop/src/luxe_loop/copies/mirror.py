@@ -1,23 +1,20 @@
 """Copying a file or a folder so that the copy shares nothing with the original and names none of its paths."""
 
-import ctypes
-import fcntl
 import os
 import shutil
 import stat
-import sys
 import zlib
-from contextlib import suppress
 from pathlib import Path
 
 from attrs import frozen
+
+from luxe_core import clone_file
 
 from .moves import Moves
 
 # These hold the original's paths, or only serve the tool that wrote them, which makes them again.
 _CACHES = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".DS_Store"})
 _LARGEST_REPOINTED = 8_000_000
-_FICLONE = 0x40049409  # Linux's request to share a file's blocks until one side writes
 
 
 @frozen
@@ -117,18 +114,8 @@ class Mirror:
 
     def _cloned(self, source: str, target: str) -> bool:
         """Copy on write, until the file system first says that it cannot."""
-        self._can_clone = self._can_clone and clone(source, target)
+        self._can_clone = self._can_clone and clone_file(source, target)
         return self._can_clone
-
-
-def clone(source: str, target: str) -> bool:
-    """Make `target` a copy-on-write clone of a file. False where the file system has none."""
-    if sys.platform == "darwin":
-        return bool(ctypes.CDLL(None).clonefile(os.fsencode(source), os.fsencode(target), 0) == 0)
-    with open(source, "rb") as original, open(target, "wb") as copy, suppress(OSError):
-        fcntl.ioctl(copy.fileno(), _FICLONE, original.fileno())
-        return True
-    return False
 
 
 def _can_stay(original: os.stat_result, copy: os.stat_result) -> bool:

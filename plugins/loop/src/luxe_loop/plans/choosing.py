@@ -44,8 +44,18 @@ def choose(document: Document, markers: Sequence[Marker]) -> Series:
             return lone
     if score:
         return best
-    unnumbered = [marker for marker in markers if not marker.is_numbered and marker.word in words.PHASE]
-    return unnumbered if len(unnumbered) > 1 else []
+    return _headings_without_a_series(document, markers)
+
+
+def _headings_without_a_series(document: Document, markers: Sequence[Marker]) -> Series:
+    """Such as "Step 1" and "Final step", or "Design phase" and "Build phase"."""
+    headings = [marker for marker in markers if marker.form == "heading" and marker.word in words.STEP]
+    phases = [marker for marker in headings if marker.word in words.PHASE and not marker.is_numbered]
+    if len(phases) > 1:
+        return phases
+    siblings = [marker for marker in headings if marker.level == headings[0].level]
+    counts_from_one = len(siblings) > 1 and siblings[0].label == "1"
+    return siblings if counts_from_one and _share(document, siblings) > _SHARE_THAT_FILLS else []
 
 
 def _candidates(document: Document, markers: Sequence[Marker]) -> list[Series]:

@@ -18,7 +18,13 @@ _NOTHING = re.compile(r"(?i)(?:none|nothing|n/a|[-—–])(?:\s*[(,;—–-].*)?
 _REFERENCE = re.compile(r"(?i)[a-z]{0,4}-?\d[\w.-]*|[a-z]|[ivx]+")
 _STEP_WORD = re.compile(rf"(?i)\b(?:{'|'.join(sorted(words.STEP))})s?(?![^\W\d])|#")
 _DONE = r"(?:done|completed?|finished|shipped|implemented|merged)"
-_DONE_IN_TITLE = re.compile(rf"(?i)[(\[]\W*{_DONE}\s*(?:[)\],—–-]|\d)|[—–|-] \W*{_DONE}\W*(?:\(.*\))?$|^#+ ~~.*~~$")
+_DONE_IN_TITLE = re.compile(
+    rf"(?i)[(\[]\W*{_DONE}\s*(?:[)\]—–-]|,? ?\d)"  # Parser (done), Parser [COMPLETED 2026-01-05]
+    rf"|[—–|-] \W*{_DONE}\W*(?:\(.*\))?$"  # Parser — done
+    r"|\[x\]`?$"  # Parser [x]
+    r"|^#+ ~~.*~~$"  # struck through
+)
+_TICK = re.compile(rf"✅(?! *[a-z])|✅ *{_DONE}")  # but not in "Add ✅ reactions"
 _DONE_AS_STATUS = re.compile(rf"(?i)\W*{_DONE}\W*(?:\(.*|\d.*)?")
 _UNFINISHED = re.compile(r"(?i)partial|in progress|mostly|\bwip\b|\bnot\b|pending|remaining|⚠|🚧")
 
@@ -60,8 +66,8 @@ def is_ticked(document: Document, section: Section) -> bool:
     if section.marker.form == "row":
         return any(_DONE_AS_STATUS.fullmatch(cell.strip()) or cell.strip() == "✅" for cell in first.split("|"))
     # Before the title, a tick may only be a picture for a phase about testing.
-    says_done = "✅" in section.marker.title or bool(_DONE_IN_TITLE.search(first))
-    return says_done and not _UNFINISHED.search(first)
+    says_done = _TICK.search(section.marker.title) or _DONE_IN_TITLE.search(first)
+    return bool(says_done) and not _UNFINISHED.search(first)
 
 
 class Dependencies:

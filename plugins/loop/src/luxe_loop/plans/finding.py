@@ -4,7 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
-from luxe_core import App, ConfigError
+from luxe_core import App, ConfigError, some_of
 from luxe_core.checks import PlanFiles
 
 # Where other tools and habits put a plan, in any letter case.
@@ -64,9 +64,8 @@ def _suggestion(folder: Path, here: Path) -> str:
     found = list(dict.fromkeys(path for pattern in patterns for path in sorted(folder.glob(pattern)) if path.is_file()))
     if not found:
         return ""
-    names = ", ".join(os.path.relpath(path, here) for path in found[:_MOST_NAMED])
-    more = f" and {len(found) - _MOST_NAMED} more" if len(found) > _MOST_NAMED else ""
-    return f" Found {names}{more}. To run {'it' if len(found) == 1 else 'one'}, type {_command(found[0], here)}."
+    names = some_of([os.path.relpath(path, here) for path in found], _MOST_NAMED)
+    return f" Found {names}. To run {'it' if len(found) == 1 else 'one'}, type {_command(found[0], here)}."
 
 
 def _command(path: Path, here: Path) -> str:

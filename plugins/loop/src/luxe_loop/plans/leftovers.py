@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from luxe_core import ConfigError
+from luxe_core import ConfigError, some_of
 
 from . import words
 from .document import Document, Heading
@@ -42,11 +42,12 @@ def work_outside_phases(
     first = min(sections, key=lambda section: section.lines.start).marker
     steps = {marker.line for marker in markers if _is_another_step(document, marker, first, labels)}
     parents = {document.parent(section.marker.line) for section in sections}
+    steps -= {parent.line for parent in parents if parent}  # such as the milestone that some phases make up
 
     def is_an_unnamed_phase(line: int) -> bool:
         """A heading of the phases' own rank that follows the first of them, such as "Cleanup"."""
         heading = document.headings.get(line)
-        if not heading or heading in parents or words.BACKGROUND.search(heading.text):
+        if not heading or heading in parents or _is_plainly_background(heading):
             return False
         return line > first.line and document.parent(line) in parents
 
@@ -63,8 +64,11 @@ def work_outside_phases(
         for heading, line in places.items()
     ]
     if names:
-        more = f", and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-        yield f"In no phase, and so read as background but not worked on: {', '.join(names[:_MOST_NAMED])}{more}."
+        yield f"In no phase, and so read as background but not worked on: {some_of(names, _MOST_NAMED)}."
+
+
+def _is_plainly_background(heading: Heading) -> bool:
+    return bool(words.BACKGROUND.search(heading.text)) and not words.COMMAND.match(heading.text)
 
 
 def _is_another_step(document: Document, marker: Marker, first: Marker, labels: set[str]) -> bool:

@@ -19,6 +19,7 @@ _SECTION_NUMBER = re.compile(r"(?:\d+(?:\.\d+)*[.)]?|[A-Z][.)])\s+[\W_]*")
 _NUMERIC = r"\d{1,9}(?!\d)(?:\.\d{1,9})*(?:\.?[a-z]{1,3}\d?(?![a-z]))?"
 _SPELLED = "|".join(sorted(words.NUMBERS, key=len, reverse=True))
 _LETTERED = r"(?-i:[IVX]{2,5}|[A-Z](?:\.?\d{1,3})*)(?![\w/'])"
+_WORD = r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0e31-\u0e4e])+"  # with the marks of accents, Hindi and Thai
 _UNSPACED_WORDS = "|".join(sorted((word for word in words.STEP if word[0] > "\u2e80"), key=len, reverse=True))
 # Tried in order. Each gives the word, the label and the title.
 _NAMES = [
@@ -26,12 +27,12 @@ _NAMES = [
     for pattern in (
         rf"(?P<word>{_UNSPACED_WORDS})\s*(?P<label>{_NUMERIC}|{_SPELLED}|{_LETTERED})",  # 阶段一
         rf"[第제]?\s*(?P<label>\d{{1,9}}|{_SPELLED})\s*(?P<word>{_UNSPACED_WORDS})",  # 第一阶段, 1단계
-        rf"(?:user |giai )?(?P<word>[^\W\d_]+)[\s#№-]*(?P<label>{_NUMERIC})",  # Phase 2a, T001
+        rf"(?:user |giai )?(?P<word>{_WORD})[\s#№-]*(?P<label>{_NUMERIC})",  # Phase 2a, T001
         rf"(?P<word>[^\W\d_]+)\s+(?P<label>(?:{_SPELLED})\b|{_LETTERED})",  # Phase Two, Stage B
         rf"(?P<label>{_SPELLED}|\d{{1,9}})(?:\.|st|nd|rd|th)?\s+(?P<word>[^\W\d_]+)(?=\s*(?:[:(—–-]|$))",  # First step
     )
 ]
-_NUMBERED = re.compile(r"(?P<label>\d{1,3}(?:\.\d{1,3})*[a-z]?)(?P<title>(?:[.):]|\s|、).*)")
+_NUMBERED = re.compile(r"(?P<label>\d{1,3}(?:\.\d{1,3})*[a-z]?|[A-Z](?=[.)] ))(?P<title>(?:[.):]|\s|、).*)")
 _UNNUMBERED = [
     re.compile(rf"(?i){pattern}(?P<title>[*_]*\s*(?:[:：(—–].*|- .*|\W*))$")
     for pattern in (

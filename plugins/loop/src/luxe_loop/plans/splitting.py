@@ -29,6 +29,7 @@ def split(document: Document, markers: Sequence[Marker], name: str) -> list[Sect
     if not starts:
         return []
     starts = _told_apart(_with_siblings(document, starts, markers))
+    starts = _named_after_their_groups(document, starts, markers)
     sections = [Section(marker, lines) for marker, lines in zip(starts, extents(document, starts), strict=True)]
     return _without_group_headings(document, _without_repeats(document, sections, name))
 
@@ -65,6 +66,16 @@ def _told_apart(starts: list[Marker]) -> list[Marker]:
             marker = evolve(marker, label=marker.label + marker.suffix, title=title)
         distinct.append(marker)
     return distinct
+
+
+def _named_after_their_groups(document: Document, starts: list[Marker], markers: Sequence[Marker]) -> list[Marker]:
+    """Where each milestone counts its phases anew, the first phase of the second one becomes 2.1."""
+    group_labels = {marker.line: marker.label for marker in markers if marker.word and marker.is_numbered}
+    parents = [document.parent(marker.line) for marker in starts]
+    groups = [group_labels.get(parent.line) if parent else None for parent in parents]
+    if None in groups or len(set(groups)) == 1 or len({marker.label for marker in starts}) == len(starts):
+        return starts
+    return [evolve(marker, label=f"{group}.{marker.label}") for marker, group in zip(starts, groups, strict=True)]
 
 
 def _without_repeats(document: Document, sections: list[Section], name: str) -> list[Section]:

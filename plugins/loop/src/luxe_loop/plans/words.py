@@ -74,8 +74,11 @@ CHAPTER = re.compile(
 BACKGROUND = re.compile(
     r"(?i)\b(?:notes?|references?|resources|appendix|glossary|diagrams?|timeline|schedule|metrics|criteria|decisions?|"
     r"risks?|summary|overview|status|log|questions|assumptions|dependencies|order|strategy|examples?|context|"
-    r"background|architecture|conventions|considerations|out of scope|non-goals|definition of done|estimates?)\b"
+    r"background|architecture|conventions|considerations|out of scope|non-goals|definition of done|estimates?)"
+    r"\W*(?:\(.*)?$"
 )
+# But "Update dependencies" and "Release notes" are work.
+COMMAND = re.compile(r"(?i)\W*(?:add|build|create|fix|implement|migrate|publish|release|remove|update|upgrade|write)\b")
 # The heading over codes such as R1 and Q2 that are not steps.
 NOT_WORK = re.compile(r"(?i)risk|question|decision|requirement|assumption|finding|rule")
 # A title that begins "(future)", and the heading over phases that are not for now.
