@@ -147,6 +147,8 @@ def test_what_the_model_itself_says_is_masked_and_its_command_runs_as_sent(works
         ("SSH_AUTH_SOCK", "/tmp/ssh-Xa81Kd92LmQ3/agent.77"),
         ("PWD", "/home/someone/project"),
         ("GIT_AUTHOR_NAME", "Ada Lovelace-King II"),
+        ("AUTH_USER_MODEL", "accounts.CustomUser"),
+        ("DEPLOY_KEY", "keys/production/deploy.pem"),
         ("MAX_TOKENS", "100000000"),
         ("MODEL", "claude-sonnet-4-5-20250929"),
         ("GIT_COMMIT", "55da1fa0c3b7e2914d6f8a05b1c9e7d3f2a4b6c8"),
@@ -154,6 +156,22 @@ def test_what_the_model_itself_says_is_masked_and_its_command_runs_as_sent(works
 )
 def test_ordinary_values_are_no_secrets(name, value):
     assert not [*secrets_of_variable(name, value), *secrets_of_text(f"{name}={value}\n", is_dotenv=True)]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "secret"),
+    [
+        ("STRIPE_KEY", "sk_live_madeupmadeupmadeup", None),
+        ("DB_PASSWORD", "made-up-words", None),
+        ("SECRET_KEY_BASE", "a(b#c$9=x&2^k!@zz81ml*", None),
+        ("AWS_ACCESS_KEY_ID", "AKIAMADEUPMADEUP0000", None),
+        ("SENTRY_DSN", "https://a1b2c3d4e5f6a7b8c9d0@example.com/5", "a1b2c3d4e5f6a7b8c9d0"),
+        ("CONNECTION", "Server=x;User Id=sa;Password=Zx81!kqPw;Pooling=true", "Zx81!kqPw"),
+    ],
+)
+def test_secrets_of_other_shapes(name, value, secret):
+    assert (secret or value, "") in secrets_of_variable(name, value)
+    assert (secret or value, "") in secrets_of_text(f"{name}={value}\n", is_dotenv=True)
 
 
 def test_a_password_that_is_a_word_is_masked_only_after_its_name(workspace, use_tool):

@@ -13,32 +13,37 @@ _SURE_NAME = (
     r"TOKEN(?!S|IZ)|SECRET(?!AR)|PASSW(OR)?D|PASSPHRASE|(^|_)(PASS|PW|PAT)(_?\d*)$|_PWD$"
     r"|(API|ACCESS|PRIVATE|MASTER|SIGNING|ENCRYPTION|LICENSE|CLIENT)_?KEY"
 )
-_LIKELY_NAME = r"(^|_)(KEYS?|AUTH|AUTHORIZATION|CREDENTIALS?|CREDS|COOKIE|SALT|DSN|WEBHOOK|TOKENS|EXTRAHEADER)(_|$)"
+_LIKELY_NAME = (
+    r"(^|_)(KEYS?|AUTH|AUTHORIZATION|CREDENTIALS?|CREDS|COOKIE|SALT|DSN|WEBHOOK|TOKENS|EXTRAHEADER)(_BASE|_URL|_?\d*)$"
+)
 _ABOUT_A_SECRET = (
     r"(^|_)(ID|NAME|USER|USERNAME|EMAIL|TYPE|METHOD|MODE|PATH|FILE|DIR|SOCK|HOST|DOMAIN|ISSUER|AUDIENCE|HEADER|PREFIX"
     r"|ALGORITHM|REGION|ARN|TTL|EXPIRY|EXPIRES|EXPIRES_(AT|IN)|EXPIRATION|LENGTH|POLICY|PROVIDER|BACKEND|STORE|COMMAND"
     r"|VERSION|SHA\d*|COMMIT|DIGEST|IMAGE|PUBLIC_KEY|AUTHORITY_DATA|CERTIFICATE_DATA)$|^GIT_CONFIG_KEY"
+    r"|(CACHE|SORT|PARTITION|PRIMARY|FOREIGN|STORAGE|ROUTING|PROJECT|OBJECT|S3|STATE)_KEY$"
 )
 _PASSWORD_NAME = r"(PASSWORD|PASSWD|PASSPHRASE|PASS|PWD|SECRET|TOKEN)$"
 
-_ISSUED_TOKEN = (
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|pypi-|hf_|[sr]k[-_]|whsec_|AKIA|ASIA|AIza|hvs\.)"
-    r"(?=[\w-]*\d)[\w-]{16,}"
-)
+_ISSUED_TOKEN = r"\b(?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|npm_|pypi-|hf_|[sr]k[-_]|whsec_|AIza|hvs\.)[\w-]{16,}"
+_ACCESS_KEY_ID = r"\bA[KS]IA[A-Z0-9]{16}\b"
+_IN_CONNECTION_STRING = r"(?i);\s*(?:password|pwd|accountkey|sharedaccesskey)=([^;\s\"']+)"
 _PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|\Z)"
 _URL_LOGIN = r"://([^/:@\s]*)(?::([^/\s]*))?@"
 _RANDOM_RUN = r"[A-Za-z0-9]{16,}"
 _PLACEHOLDER = (
-    r"(?i:(change|replace).?(me|this)|your[-_ ]|[-_ ]here$|placeholder|^x+$|x{6})|^\*+$|^<.*>$|^\$[{(]|^\$[A-Z_]+$"
+    r"(?i:(change|replace).?(me|this)|your[-_ ]|[-_ ]here$|placeholder|^x+$)|^\*+$|^<.*>$|^\$[{(]|^\$[A-Z_]+$"
 )
-_STOCK_WORD = r"(?i)pass|secret|dev|test|local|admin|root|user|guest|example|postgres|mysql|redis|true|false|none|null"
+_STOCK_WORDS = (
+    r"(?i)(?:(?:pass(?:word|wd)?|secret|token|key|dev(?:elopment)?|test(?:ing)?|local|admin(?:istrator)?|root|user|guest"
+    r"|example|default|dummy|my|db|app|postgres|mysql|redis|true|false|none|null)[-_. ]?)+"
+)
 _SHORTEST = 8
 _LONGEST_WORD = 15
 
 # The value is only looked ahead at, so that an assignment within another one's value is found too.
 _ASSIGNMENT = (
     r"(?<![\w.-])(?P<name>[A-Za-z_][\w.-]*+)[\"']?[ \t]*(?P<sign>[=:])[ \t]*"
-    r"(?=\"(?P<escaped>(?:\\.|[^\"\\])*+)\"|'(?P<quoted>[^']*+)'|(?P<bare>[^\r\n]{0,8192}))"
+    r"(?=\"(?P<escaped>(?:\\.|[^\"\\])*+)\"|'(?P<quoted>[^']*+)'|(?P<bare>[^\r\n]{0,200}\S{0,8192}))"
 )
 _NETRC_OR_XML = r"(?:\bpassword[ \t]+|<pass(?:word|phrase)>)\"?([^\s<\"=:][^\s<\"]*)"
 
@@ -53,6 +58,10 @@ class Found(NamedTuple):
 def secrets_of_variable(name: str, value: str) -> Iterator[Found]:
     """What is secret in one named value."""
     yield from _unmistakable(value)
+    yield from _secrets_by_name(name, value)
+
+
+def _secrets_by_name(name: str, value: str) -> Iterator[Found]:
     words = _words_of(name)
     if re.search(_ABOUT_A_SECRET, words):
         return
@@ -67,7 +76,7 @@ def secrets_of_text(text: str, *, is_dotenv: bool) -> Iterator[Found]:
     yield from _unmistakable(text)
     for match in re.finditer(_ASSIGNMENT, text):
         name, value = match["name"], _value_of(match)
-        yield from secrets_of_variable(name, value)
+        yield from _secrets_by_name(name, value)
         # People keep keys in a .env under any name at all.
         is_lone_word = re.fullmatch(r"[\w+/=.-]{20,}", value) and not _is_path(value)
         if is_dotenv and is_lone_word and _random_runs(value) and not re.search(_ABOUT_A_SECRET, _words_of(name)):
@@ -92,6 +101,8 @@ def _value_of(assignment: re.Match[str]) -> str:
 def _unmistakable(text: str) -> Iterator[Found]:
     """The secrets that their form gives away: issued tokens, private keys and the logins in URLs."""
     yield from map(Found, filter(_is_random, re.findall(_ISSUED_TOKEN, text)))
+    yield from map(Found, re.findall(_ACCESS_KEY_ID, text))
+    yield from map(Found, filter(_is_secret, re.findall(_IN_CONNECTION_STRING, text)))
     if "PRIVATE KEY" in text:
         for body in re.findall(_PRIVATE_KEY, text):
             yield from map(Found, re.findall(r"[A-Za-z0-9+/=]{16,}", body.replace("\\n", "\n")))
@@ -104,7 +115,7 @@ def _unmistakable(text: str) -> Iterator[Found]:
             yield from (Found(password), Found(unquote(password)))
         elif password and not _is_stock(password):
             yield Found(password, after=f"://{user}:")
-    for query in re.findall(r"://[^\s?]+\?([^\s\"']+)", text):
+    for query in re.findall(r"://[^\s?]{1,500}+\?([^\s\"']+)", text):
         for name, value in parse_qsl(query):
             yield from secrets_of_variable("key" if name == "sig" else name, value)
 
@@ -113,11 +124,12 @@ def _secrets_of_named(name: str, value: str, *, is_sure: bool) -> Iterator[Found
     value = re.sub(r"(?i)^(authorization: *)?(bearer|basic|token) +", "", value.strip())
     if "PRIVATE KEY" in value or _is_path(value):
         return
+    looks_like_key = " " not in value and (_is_random(value) or len(value) > _LONGEST_WORD)
     if value.startswith("{") or "\n" in value:  # a whole file of credentials
         yield from secrets_of_text(value, is_dotenv=False)
     elif re.match(r"[\w+]+://", value):  # as for a webhook, whose address is its password
         yield from map(Found, filter(_random_runs, re.findall(r"[\w-]+", value.split("/", 3)[-1])))
-    elif _is_secret(value) and (is_sure or (_is_random(value) and " " not in value)):
+    elif _is_secret(value) and (is_sure or looks_like_key):
         yield Found(value)
         yield from _login_in_base64(value)
     elif value and re.search(_PASSWORD_NAME, _words_of(name)) and not _is_stock(value) and len(value) > 3:
@@ -138,19 +150,19 @@ def _is_secret(value: str) -> bool:
         return False
     if len(value) > _LONGEST_WORD:
         return True
-    is_words = re.fullmatch(r"(?:[A-Z]?[a-z]++[-_. ]?)+|[A-Z_]+|\d+", value)
+    is_one_word = re.fullmatch(r"[A-Z]?[a-z]+|[A-Z]+|\d+", value)
     is_unpronounceable = re.search(r"(?i)[b-df-hj-np-tv-xz]{5}", value)
-    return not is_words or bool(is_unpronounceable)
+    return not _is_stock(value) and (not is_one_word or bool(is_unpronounceable))
 
 
 def _is_stock(value: str) -> bool:
     """Whether it is one of the passwords that every development set-up has."""
-    return bool(re.search(_STOCK_WORD, value) or re.search(_PLACEHOLDER, value))
+    return bool(re.fullmatch(_STOCK_WORDS, value) or re.search(_PLACEHOLDER, value))
 
 
 def _is_path(value: str) -> bool:
     if not value.startswith(("/", "~/", "./", "../")):
-        return False
+        return re.fullmatch(r"[\w./-]+\.(pem|key|json|p12|crt|pub|ya?ml)", value) is not None
     return not _random_runs(value) or "." in value or os.path.exists(value)
 
 
