@@ -71,12 +71,14 @@ def test_a_file_that_a_script_has_just_made_counts(workspace, use_tool):
     assert use_tool("bash", command="sh setup.sh").text == "made [masked]"
 
 
-def test_a_deep_file_in_a_large_workspace_counts(workspace, use_tool):
-    for number in range(2000):
-        (workspace.path / f"packages/{number}").mkdir(parents=True)
+def test_deep_files_in_a_large_workspace_count_whether_old_or_just_made(workspace, model, run_turn):
+    for number in range(1000):
+        (workspace.path / f"packages/{number}/src").mkdir(parents=True)
     workspace.write("packages/999/a/b/c/.env", f"TOKEN={SECRET}")
     workspace.write("log.txt", SECRET)
-    assert use_tool("bash", command="cat log.txt").text == "[masked]"
+    workspace.write("setup.sh", f"echo TOKEN={OTHER} > packages/500/src/.env.local; echo {OTHER}")
+    model.script(call("read", path="log.txt"), call("bash", command="sh setup.sh"), "Done.")
+    assert [result.text for result in run_turn().results] == ["1\t[masked]", "[masked]"]
 
 
 def test_a_diff_shows_neither_the_old_value_nor_the_new(workspace, use_tool):
@@ -89,6 +91,7 @@ def test_a_diff_shows_neither_the_old_value_nor_the_new(workspace, use_tool):
     "command",
     [
         "echo ${GITHUB_TOKEN:0:12}...${GITHUB_TOKEN: -11}",
+        "echo ...${GITHUB_TOKEN:11:11}...",
         "echo $GITHUB_TOKEN | grep --color=always Zk2",
         "printf ${GITHUB_TOKEN:0:7}; sleep 0.05; echo ${GITHUB_TOKEN:7}",
         "yes $GITHUB_TOKEN | head -c 9000000",

@@ -4,9 +4,9 @@ import json
 import os
 import re
 from binascii import b2a_base64
+from bisect import bisect_right
 from collections.abc import Iterator
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from .needles import Needles
@@ -14,16 +14,26 @@ from .needles import Needles
 MASK = "[masked]"
 _SHORTEST = 8  # anything shorter is a placeholder such as "x", and masking it would garble text
 _SHORTEST_PIECE = 10
-_SWITCHES_IN_A_PIECE = 3  # between digits, small letters and capitals. Words have fewer.
+_PIECE_STEP = 3
+_SHOWN_OF_A_CUT_VALUE = 24  # programs keep a value's start and end
+_SWITCH = r"[a-z](?=[A-Z\d])|[A-Z](?=[a-z\d])|\d(?=[A-Za-z])"  # between small letters, capitals and digits
+_SWITCHES_IN_A_PIECE = 3  # words have fewer
 _ENCODED_LENGTHS = range(12, 256)
 _COLOUR = r"\x1b\[[\d;]*[mK]"
 _MASK_AS_A_VALUE = rf"(?i)(pass(word|wd)?|secret|token|key)[\"']?\s*[=:]\s*[\"']?(?-i:{re.escape(MASK)})"
 
 
+class _Place(NamedTuple):
+    """Where in a secret a piece of it stands."""
+
+    secret: str
+    offset: int
+
+
 class Secrets:
     """The values that are masked wherever Luxe sends, stores or shows text.
 
-    A value is also found as JSON, a URL or base64 spells it, and by its start or end where a program has cut it
+    A value is also found as JSON, a URL or base64 spells it, and by a piece of it where a program has cut it
     short. Masking never changes the number of lines.
     """
 
@@ -34,15 +44,14 @@ class Secrets:
         self.has_masked = False  # until then, a mask in the model's words is only text
         self._added: set[str] = set()
         self._replacements: dict[str, str] = {}  # by each spelling of a secret
-        self._starts: dict[str, str] = {}  # each secret, by a piece that no ordinary text holds
-        self._ends: dict[str, str] = {}
+        self._pieces: dict[str, list[_Place]] = {}  # by stretches of secrets that no ordinary text holds
         self._index: Needles | None = None
 
     @property
     def _needles(self) -> Needles:
         """All that is looked for. It is made when it is next needed, since secrets are added in bursts."""
         if self._index is None:
-            self._index = Needles([*self._replacements, *self._starts, *self._ends])
+            self._index = Needles([*self._replacements, *self._pieces])
         return self._index
 
     def add(self, *values: str, after: str = "") -> None:
@@ -57,8 +66,8 @@ class Secrets:
                 self._replacements[secret] = after + MASK
             else:
                 self._replacements |= dict.fromkeys((secret, *_other_spellings(secret)), MASK)
-                self._starts[_telling_start(secret)] = secret
-                self._ends[_telling_start(secret[::-1])[::-1]] = secret
+                for piece, offset in _telling_pieces(secret):
+                    self._pieces.setdefault(piece, []).append(_Place(secret, offset))
         self._index = None
 
     def hide_variable(self, name: str) -> None:
@@ -114,20 +123,26 @@ class Secrets:
         return text
 
     def _mask_whole(self, text: str, found: set[str]) -> str:
-        if found:
-            self.has_masked = True
         for spelling in sorted(found, key=len, reverse=True):  # one secret may hold another
             if spelling in self._replacements:
                 text = text.replace(spelling, self._replacements[spelling])
+                self.has_masked = True
         return text
 
     def _mask_pieces(self, text: str, found: set[str]) -> str:
-        for piece in sorted(found):
-            if secret := self._starts.get(piece):
-                text = _mask_from(text, piece, secret)
-            if (secret := self._ends.get(piece)) and piece in text:
-                text = _mask_from(text[::-1], piece[::-1], secret[::-1], MASK[::-1])[::-1]
-        return text
+        spans = [
+            _matching_span(text, match.start(), place)
+            for piece in found & self._pieces.keys()
+            for match in re.finditer(re.escape(piece), text)
+            for place in self._pieces[piece]
+        ]
+        kept, position = [], 0
+        for start, end in sorted(span for span in spans if span[1] - span[0] >= _SHORTEST_PIECE):
+            if start >= position:
+                kept += [text[position:start], MASK]
+                self.has_masked = True
+            position = max(position, end)
+        return "".join([*kept, text[position:]])
 
 
 def _overlap(secret: str, text: str) -> int:
@@ -138,27 +153,25 @@ def _overlap(secret: str, text: str) -> int:
     return 0 if at < 0 else len(secret) - at
 
 
-def _mask_from(text: str, start: str, secret: str, mask: str = MASK) -> str:
-    """Mask each `start`, together with as much of the rest of the secret as follows it."""
-    first, *others = text.split(start)
-    rest = secret.removeprefix(start)
-    return mask.join([first, *(other[_shared_start(other, rest) :] for other in others)])
+def _matching_span(text: str, at: int, place: _Place) -> tuple[int, int]:
+    """How far the text goes on matching a secret, to both sides of a piece that was found `at` a position."""
+    secret, origin = place.secret, at - place.offset  # where the secret would start
+    start = end = at
+    while start > max(origin, 0) and text[start - 1] == secret[start - 1 - origin]:
+        start -= 1
+    while end < min(len(text), origin + len(secret)) and text[end] == secret[end - origin]:
+        end += 1
+    return start, end
 
 
-def _shared_start(text: str, wanted: str) -> int:
-    return next((at for at, character in enumerate(wanted) if text[at : at + 1] != character), len(wanted))
-
-
-def _telling_start(secret: str) -> str:
-    """The shortest start of a secret that is too random for ordinary text, or else all of it."""
-    switches = 0
-    for length, (one, following) in enumerate(pairwise(secret), start=2):
-        is_same_sort = (one.isdigit(), one.isupper()) == (following.isdigit(), following.isupper())
-        if one.isalnum() and following.isalnum() and not is_same_sort:
-            switches += 1
-        if switches >= _SWITCHES_IN_A_PIECE and length >= _SHORTEST_PIECE:
-            return secret[:length]
-    return secret
+def _telling_pieces(secret: str) -> Iterator[tuple[str, int]]:
+    """Overlapping stretches of a secret that are too random for ordinary text, each with its offset."""
+    switches = [match.end() for match in re.finditer(_SWITCH, secret)]
+    for offset in range(0, len(secret) - _SHORTEST + 1, _PIECE_STEP):
+        is_near_an_end = min(offset, len(secret) - offset) <= _SHOWN_OF_A_CUT_VALUE
+        last_needed = bisect_right(switches, offset) + _SWITCHES_IN_A_PIECE - 1
+        if is_near_an_end and last_needed < len(switches):
+            yield secret[offset : max(offset + _SHORTEST, switches[last_needed] + 1)], offset
 
 
 def _other_spellings(secret: str) -> Iterator[str]:

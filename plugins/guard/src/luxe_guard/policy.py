@@ -9,7 +9,7 @@ from attrs import evolve
 from luxe_core import Action, App, Change, Fetch, Read, Run, Verdict, Write, one_line, strictest
 from luxe_guard.floor.places import Places
 from luxe_guard.permissions import Table, command_matcher, name_matcher, path_matcher
-from luxe_guard.secrets import Secrets
+from luxe_guard.secrets import SecretFiles
 from luxe_guard.settings import PermissionSettings
 from luxe_guard.shell.marks import shown
 from luxe_guard.shell.model import Touch, Use
@@ -30,7 +30,7 @@ class Policy:
         self._edit = Table("edit", rules.edit, partial(path_matcher, app.workspace))
         self._tools = Table("tools", rules.tools, name_matcher)
         self._places = Places(app)
-        self.secrets = Secrets(app, self._is_released)
+        self.secrets = SecretFiles(app, self._is_released)
 
     def _is_released(self, path: str) -> bool:
         """Whether the user has allowed a secret file to be read, by name."""

@@ -13,6 +13,7 @@ from itertools import islice
 from luxe_core import App, Effect, Run, Write, is_secrets_file
 from luxe_guard.secret_values import Found, secrets_of_text, secrets_of_variable
 
+# Files to learn values from. Not the folders that a sandbox hides, since these include what installs need to read.
 _IN_HOME = (
     *(".netrc", ".git-credentials", ".config/git/credentials", ".gitconfig", ".pgpass", ".my.cnf", ".env", ".envrc"),
     *(".npmrc", ".yarnrc.yml", ".pypirc", ".config/pip/pip.conf", ".cargo/credentials.toml", ".cargo/credentials"),
@@ -31,6 +32,7 @@ _MIXED_FILES = frozenset({".envrc", ".npmrc", ".yarnrc.yml"})
 _TEMPLATE = r"(?i)env(rc)?\b.*\b(example|sample|template|tmpl|dist)$|^(example|sample|template)\.env$"
 _NOT_THE_PROJECTS = frozenset({".git", ".luxe", "node_modules", "__pycache__", "site-packages", ".cache", ".next"})
 _SIGNS_OF_A_BUILT_FOLDER = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
+_SIGN_OF_A_SECRET = r"[0-9][a-z]++[0-9]|[a-z][0-9]++[a-z]|token|secret|password|key"
 _MOST_FILE_BYTES = 1_000_000
 _MOST_FOLDERS = 100_000
 _QUICK_WALK_SECS = 0.003
@@ -72,6 +74,7 @@ class SecretSources:
         self._expects_change |= any(".env" in subject for subject in subjects)
 
     def before_output(self, output: str) -> None:
+        self._expects_change |= re.search(_SIGN_OF_A_SECRET, output[:_MOST_FILE_BYTES].lower()) is not None
         self._check()
         self._walk()
         if "diff --git " in output:

@@ -115,7 +115,7 @@ def _unmistakable(text: str) -> Iterator[Found]:
             yield from (Found(password), Found(unquote(password)))
         elif password and not _is_stock(password):
             yield Found(password, after=f"://{user}:")
-    for query in re.findall(r"://[^\s?]{1,500}+\?([^\s\"']+)", text):
+    for query in re.findall(r"://[^\s?]{1,300}+\?([^\s\"']+)", text):
         for name, value in parse_qsl(query):
             yield from secrets_of_variable("key" if name == "sig" else name, value)
 

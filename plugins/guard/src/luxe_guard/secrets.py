@@ -10,7 +10,7 @@ from luxe_guard.paths import fold
 _A_PROGRAMS_ENVIRONMENT = r"/proc/[^/]+/environ$"
 
 
-class Secrets:
+class SecretFiles:
     """Tells which files a workspace's agent may not read or replace."""
 
     def __init__(self, app: App, is_released: Callable[[str], bool]) -> None:
