@@ -198,11 +198,13 @@ def test_an_ignored_file_that_was_rewritten_since_does_not_stop_an_undo(project,
     assert (project.read("a"), project.read("server.log")) == ("old", "more lines")
 
 
-@pytest.mark.parametrize("share_for_looks", [0, 1000])
+@pytest.mark.parametrize("has_time_to_look", [True, False])
 def test_what_the_user_saves_while_the_model_thinks_is_left_alone(
-    project, thinking, slash, monkeypatch, share_for_looks
+    project, thinking, slash, monkeypatch, has_time_to_look
 ):
-    monkeypatch.setattr("luxe_checkpoints.recording.recorder._SHARE_FOR_LOOKS", share_for_looks)
+    if not has_time_to_look:
+        for bound in ("_SHORTEST_PAUSE_SECS", "_LONGEST_PAUSE_SECS"):
+            monkeypatch.setattr(f"luxe_checkpoints.recording.recording.{bound}", 1000)
 
     def save():
         project.write("b", "the user's")
@@ -217,7 +219,7 @@ def test_what_the_user_saves_while_the_model_thinks_is_left_alone(
 
 
 def test_a_command_that_destroys_what_the_user_has_just_saved_is_undone_to_that(project, thinking, slash, monkeypatch):
-    monkeypatch.setattr("luxe_checkpoints.recording.recorder._SHARE_FOR_LOOKS", 0)  # as in a huge workspace
+    monkeypatch.setattr("luxe_checkpoints.recording.recording._LOOKS_PER_PAUSE", 10**9)  # as in a huge workspace
 
     def act():
         project.write("a", "the user's")

@@ -2,6 +2,7 @@
 
 import asyncio
 import subprocess
+import time
 
 import pytest
 
@@ -78,6 +79,7 @@ def test_a_hook_that_the_user_installs_while_the_model_thinks_stays(workspace, m
     def reply(request):
         if len(replies) == 2:
             workspace.write(".git/hooks/pre-commit", USERS).chmod(0o755)
+            time.sleep(0.05)
         return replies.pop(0)
 
     model.reply = reply

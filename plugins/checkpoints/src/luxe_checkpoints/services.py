@@ -15,7 +15,7 @@ from .keeping.repository import Repositories
 from .keeping.store import Store
 from .keeping.versions import Version, as_file, is_kept
 from .recording.draft import Draft, finish_abandoned
-from .recording.recorder import Recording, open_drafts
+from .recording.recording import Recording, open_drafts
 
 if TYPE_CHECKING:
     from luxe_core.checks import AuthoredChange
@@ -110,7 +110,7 @@ class JournalAuthorship:
         try:
             with opened_store(self._app):
                 await recording.cover_workspace()
-                recording.calls_run()
+                recording.draft.call_starts()
             yield
         finally:
             with opened_store(self._app):
@@ -140,7 +140,8 @@ def _authored_changes(
             author = "agent" if name not in doubtful and _is_unbroken(first, history, last) else "both"
         was = history[0].before if history else None
         restorable = was is None or is_kept(store, was) or any(draft.can_bring_back(was) for draft in drafts)
-        yield AuthoredChange(name, _status(first, last), author, name in outside_snapshots, restorable)
+        status = status_of_change(first is not None, last is not None)
+        yield AuthoredChange(name, status, author, name in outside_snapshots, restorable)
 
 
 def _is_unbroken(first: Version | None, history: list[Edit], last: Version | None) -> bool:
@@ -156,7 +157,7 @@ def _seem_the_same(one: Version | None, other: Version | None) -> bool:
     return one.blob == other.blob or one.is_whole != other.is_whole  # those two kinds cannot be compared
 
 
-def _status(first: Version | None, last: Version | None) -> Literal["added", "changed", "deleted"]:
-    if first is None:
+def status_of_change(existed: bool, exists: bool) -> Literal["added", "changed", "deleted"]:
+    if not existed:
         return "added"
-    return "changed" if last else "deleted"
+    return "changed" if exists else "deleted"

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Literal
 from urllib.parse import quote
 
 from luxe_core import App, LuxeError, in_thread, list_files, read_json, some_of
@@ -16,13 +15,12 @@ from luxe_core.checks import FileChange
 from .journal import Edit, Step, new_id, write_step
 from .keeping.inventory import Inventory
 from .keeping.repository import Repositories
-from .keeping.store import Store
+from .keeping.store import Store, is_sound
 from .keeping.versions import FOLDER, Version, as_file, keep_small, lineage
 from .keeping.walk import own_folders
-from .services import opened_store
+from .services import opened_store, status_of_change
 from .undoing.restoring import keep_what_is_there, put_back, version_now
 
-_STATUS: dict[str, Literal["added", "deleted"]] = {"A": "added", "D": "deleted"}
 _PATHS_AT_ONCE = 500  # a command line has a limit
 _GIT_MODES = (0o100644, 0o100755, stat.S_IFLNK)
 
@@ -32,6 +30,7 @@ class GitSnapshots:
 
     def __init__(self, app: App) -> None:
         self._app = app
+        self._synced: set[str] = set()
 
     async def take(self) -> str:
         with opened_store(self._app) as store, await in_thread(store.hold):
@@ -47,10 +46,9 @@ class GitSnapshots:
 
     async def changes(self, before: str, after: str) -> list[FileChange]:
         with opened_store(self._app) as store:
-            listing = await store.git("diff-tree", "-r", "-z", "--no-renames", "--name-status", before, after)
-        words = os.fsdecode(listing).split("\0")[:-1]
-        pairs = zip(words[::2], words[1::2], strict=True)
-        return [FileChange(path, _STATUS.get(letter, "changed")) for letter, path in pairs]
+            old, new = await store.entries(before), await store.entries(after)
+        differing = sorted({path for path, _ in old.items() ^ new.items()})
+        return [FileChange(path, status_of_change(path in old, path in new)) for path in differing]
 
     async def diff(self, before: str, after: str, paths: Sequence[str] = ()) -> str:
         batches = [paths[start : start + _PATHS_AT_ONCE] for start in range(0, len(paths) or 1, _PATHS_AT_ONCE)]
@@ -93,12 +91,18 @@ class GitSnapshots:
             if not snapshot:
                 path.unlink(missing_ok=True)
                 return
-            # Whoever pins a snapshot will look for it after a crash, so its trees must be on the disk too.
-            folders = await store.git("ls-tree", "-r", "-d", f"{snapshot}^{{tree}}")
-            for tree in (snapshot, *(line.split()[2].decode() for line in folders.splitlines())):
-                store.needs_sync(store.object_path(tree))
+            if snapshot not in self._synced or not is_sound(store.object_path(snapshot)):
+                await _sync_trees(store, snapshot)
+                self._synced.add(snapshot)
             store.write(path, snapshot.encode())
             store.sync_soon()
+
+
+async def _sync_trees(store: Store, snapshot: str) -> None:
+    """Whoever pins a snapshot will look for it after a crash. Raises `GitError` if there is no such snapshot."""
+    folders = await store.git("ls-tree", "-r", "-d", f"{snapshot}^{{tree}}")
+    for tree in (snapshot, *(line.split()[2].decode() for line in folders.splitlines())):
+        store.needs_sync(store.object_path(tree))
 
 
 def _modes_path(store: Store, tree: str) -> Path:

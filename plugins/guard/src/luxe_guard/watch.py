@@ -17,6 +17,7 @@ from luxe_guard.git_hooks import HOOK_NAMES, Hook
 # Everyday commands such as `git push -u` write these, and they name no program.
 _ROUTINE_SETTINGS = re.compile(rb'^(\[branch "[^"\n]*"\]|\t(remote|merge) = [\w./-]+)\n', re.M)
 _GIT_SETTINGS_FILES = ("config", "config.worktree")
+_MOMENTS_SECS = 0.01
 
 _Stamps = dict[str, tuple[int, ...]]
 
@@ -46,10 +47,14 @@ class Watch:
     async def before_call(self, session: Session) -> None:
         if self._stamps is None:
             await self._take_stock()
-        elif message := await self._look(session):
+        elif self._is_due_for_a_look() and (message := await self._look(session)):
             session.note(message)
         self._callers.add(session)
         self._turn_is_under_way = True
+
+    def _is_due_for_a_look(self) -> bool:
+        """Within moments of the last one, no person can have changed anything."""
+        return self._program_has_started or time.time() - self._looked_at > _MOMENTS_SECS
 
     async def after_call(self, session: Session) -> str | None:
         """What to tell the agent, if anything."""

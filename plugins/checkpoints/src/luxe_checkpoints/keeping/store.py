@@ -51,6 +51,7 @@ trustCtime = true
 _FOLDERS = ("objects", "refs", "whole", "open", "steps", "pins", "taken", "sessions", "scratch")
 _MOST_COMPRESSED_BYTES = 128_000  # larger files are mostly compressed already, and trying takes long
 _MOST_SYNCED_SINGLY = 100
+_MOST_RECENT_TREES = 4
 
 
 class Store:
@@ -64,6 +65,7 @@ class Store:
         self.settings = app.settings(CheckpointSettings)
         self.added_bytes = 0  # through this object, and not yet counted by pruning
         self._unsynced: list[str] = []
+        self._recent_trees = app.shared(_recent_trees)
         self._loop = asyncio.get_running_loop()
         if not (self.folder / "format.json").exists():
             self._create()
@@ -184,21 +186,41 @@ class Store:
         with tempfile.TemporaryDirectory(dir=self.folder / "scratch", ignore_cleanup_errors=True) as folder:
             yield Path(folder, "index")
 
-    async def entries(self, tree: str) -> dict[str, str]:
-        """`MODE blob ID` for each file of a tree, by path."""
-        lines = os.fsdecode(await self.git("ls-tree", "-r", "-z", tree)).split("\0")[:-1]
-        return {path: entry for entry, _, path in (line.partition("\t") for line in lines)}
+    async def entries(self, tree: str) -> Mapping[str, str]:
+        """`MODE blob ID` for each file of a tree, by path, in order."""
+        if tree not in self._recent_trees:
+            lines = os.fsdecode(await self.git("ls-tree", "-r", "-z", tree)).split("\0")[:-1]
+            self._remember(tree, {path: entry for entry, _, path in (line.partition("\t") for line in lines)})
+        return self._recent_trees[tree]
 
     async def make_tree(self, entries: Mapping[str, str]) -> str:
-        listing = os.fsencode("".join(f"{entry}\t{path}\0" for path, entry in sorted(entries.items())))
+        for tree, known in self._recent_trees.items():
+            if known == entries and is_sound(self.object_path(tree)):
+                self._remember(tree, known)
+                return tree
+        in_order = dict(sorted(entries.items()))
+        listing = os.fsencode("".join(f"{entry}\t{path}\0" for path, entry in in_order.items()))
         with self.scratch_index() as index:
             await self.git("update-index", "-z", "--index-info", index=index, stdin=listing)
-            return (await self.git("write-tree", index=index)).decode().strip()
+            tree = (await self.git("write-tree", index=index)).decode().strip()
+        self._remember(tree, in_order)
+        return tree
+
+    def _remember(self, tree: str, entries: Mapping[str, str]) -> None:
+        self._recent_trees.pop(tree, None)
+        self._recent_trees[tree] = entries
+        if len(self._recent_trees) > _MOST_RECENT_TREES:
+            del self._recent_trees[next(iter(self._recent_trees))]
 
     async def diff(self, before: str, after: str, *paths: str) -> str:
         literal = (f":(literal){path}" for path in paths)
         patch = await self.git("diff-tree", "-p", "--no-renames", before, after, "--", *literal)
         return patch.decode(errors="replace")
+
+
+def _recent_trees(app: App) -> dict[str, Mapping[str, str]]:
+    """The entries of the trees that were used last, oldest first. A loop asks for the same few again and again."""
+    return {}
 
 
 def try_to_lock(file: BinaryIO) -> bool:

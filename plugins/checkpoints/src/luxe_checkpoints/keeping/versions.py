@@ -38,7 +38,9 @@ class Version:
     @property
     def entry(self) -> str:
         """As a git tree lists it."""
-        return f"{self.mode:o} blob {self.blob}"
+        if stat.S_ISLNK(self.mode):
+            return f"120000 blob {self.blob}"
+        return f"100755 blob {self.blob}" if self.mode & stat.S_IXUSR else f"100644 blob {self.blob}"
 
     @property
     def is_folder(self) -> bool:

@@ -52,8 +52,8 @@ class Witness:
 
     def _author(self, difference: Difference, folder_changed_at: Callable[[str], int]) -> Author:
         timeline, status = self._timeline, difference.status
-        if status and status.st_ctime_ns >= timeline.last_look:
-            is_agents = timeline.was_running_at(status.st_ctime_ns)
+        if status and (changed_at := self._changed_at(difference, status)) >= timeline.last_look:
+            is_agents = timeline.was_running_at(changed_at)
         else:
             # It was deleted, or came with a folder that was moved. Only the folders above it show when, and they may
             # have changed again since. In doubt it is the agent's: bringing a file back does the lesser harm.
@@ -62,6 +62,13 @@ class Witness:
         if not is_agents:
             return "other"
         return "mover" if self._was_moved_in(difference) else "command"
+
+    def _changed_at(self, difference: Difference, status: os.stat_result) -> int:
+        """Someone may have saved the file again between its status and its copy. Then the copy is theirs."""
+        if difference.new and difference.new.version.is_blob:  # a link, by contrast, has stamped its file anew
+            with suppress(OSError):
+                return os.lstat(os.path.join(self._workspace, difference.name)).st_ctime_ns
+        return status.st_ctime_ns
 
     def _folder_changed_at(self, folder: str) -> int:
         """The latest change to a folder or to one above it, up to the workspace."""

@@ -5,7 +5,7 @@ import shutil
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from attrs import evolve
 
@@ -30,12 +30,12 @@ _WHY_NO_COPY = {
 class Draft:
     """One step's changes so far. Call its methods in a thread, but for the two that mark calls."""
 
-    def __init__(self, store: Store, log: Log, progress: Progress) -> None:
+    def __init__(self, store: Store, log: Log, clock: FileClock, progress: Progress) -> None:
         self.store, self.log, self._progress = store, log, progress
         self._hold = store.hold()
         self._busy = threading.RLock()  # a frontend may ask for the changes at any moment
         self._links = log.folder / "links"
-        self._clock = FileClock(store.app, log.folder)
+        self._clock = clock
         self._witness = Witness(store.app.workspace, progress.timeline)
         self._repositories = Repositories(store)
         self._walk = Walk(store, self._repositories, progress.left_out)
@@ -52,11 +52,10 @@ class Draft:
             file = hidden.open("xb", buffering=0)
             try_to_lock(file)
             hidden.rename(path)  # only now, or another Luxe would find it unlocked
-            log = Log(path, file)
-            began = FileClock(store.app, log.folder).now()
-            log.write(began=began)
+            log, clock = Log(path, file), FileClock(store.app, file)
+            log.write(began=(began := clock.now()))
             log.write_step(step)
-            return cls(store, log, Progress(step, Timeline(began)))
+            return cls(store, log, clock, Progress(step, Timeline(began)))
 
     @property
     def covers_workspace(self) -> bool:
@@ -224,7 +223,7 @@ class Draft:
 
     def finish(self) -> None:
         """Put the step in the journal, if anything changed, and remove the draft."""
-        with self._busy, self._hold, self.log.file:
+        with self._busy, self._hold, self.log.file, closing(self._clock):
             self._record_step()
             if self.covers_workspace:
                 self._inventory.share()
@@ -271,5 +270,5 @@ def finish_abandoned(store: Store) -> bool:
                 is_busy = True
             elif path.exists():
                 log = Log(path, file)
-                Draft(store, log, log.replay(store)).finish()
+                Draft(store, log, FileClock(store.app, file), log.replay(store)).finish()
     return is_busy

@@ -12,7 +12,6 @@ Each line is a JSON object with some of these keys. Moments are in nanoseconds.
 
 import json
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -28,6 +27,8 @@ from ..keeping.versions import Version
 from . import version_1
 from .authorship import Change
 from .timeline import Timeline
+
+PULSE_SECS = 0.5
 
 
 @define
@@ -63,13 +64,13 @@ class Log:
             changes=[(name, old and astuple(old), new and astuple(new), author) for name, old, new, author in changes]
         )
 
-    def date_ahead(self, seconds: float) -> None:
-        """After a kill, the log's date tells until when a call may have been running."""
-        os.utime(self.file.fileno(), (time.time() + seconds,) * 2)
+    def show_life(self) -> None:
+        """Call it every `PULSE_SECS`. After a kill, the log's date then tells until when a call may have run."""
+        os.utime(self.file.fileno())
 
     def replay(self, store: Store) -> Progress:
         """How far a Luxe that was killed had come."""
-        last_active = os.fstat(self.file.fileno()).st_mtime_ns
+        last_active = os.fstat(self.file.fileno()).st_mtime_ns + int(2 * PULSE_SECS * 10**9)
         lines: list[Json] = []
         for text in self.file:
             with suppress(ValueError):  # a line that was cut short: its call never ran

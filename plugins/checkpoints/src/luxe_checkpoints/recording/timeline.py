@@ -6,7 +6,7 @@ import struct
 import sys
 from bisect import bisect_right
 from contextlib import suppress
-from pathlib import Path
+from typing import BinaryIO
 
 from luxe_core import App
 
@@ -49,28 +49,27 @@ class Timeline:
 class FileClock:
     """Reads the time by touching a file. Files' clock lags behind the system's, and may be another machine's."""
 
-    def __init__(self, app: App, folder: Path) -> None:
-        self._path = folder / "clock"
+    def __init__(self, app: App, log: BinaryIO) -> None:
+        self._file = log
         with suppress(OSError):
-            if folder.stat().st_dev != app.workspace.stat().st_dev:
-                in_workspace = app.current_workspace.private_path("logs", "clock")
-                in_workspace.touch()
-                self._path = in_workspace
-        self._path.touch()
+            if os.fstat(log.fileno()).st_dev != app.workspace.stat().st_dev:
+                self._file = app.current_workspace.private_path("logs", "clock").open("ab")
+        self._is_the_log = self._file is log
 
     def now(self) -> int:
-        try:
-            # Linux stamps a file finely only if its last stamp has been read, and never stamps any file earlier
-            # afterwards. So this is later than all before it, and the second touch makes it earlier than all after.
-            os.stat(self._path)
-            os.utime(self._path)
-            moment = os.stat(self._path).st_ctime_ns
-            os.utime(self._path)
-        except OSError:  # a command has deleted it
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.touch()
-            return os.stat(self._path).st_ctime_ns
+        """A moment that is to be written in the log at once."""
+        # Linux stamps a file finely only if its last stamp has been read, and then stamps no file earlier than that.
+        # So this moment is later than every change so far, and the next stamp makes it earlier than all to come.
+        descriptor = self._file.fileno()
+        os.fstat(descriptor)
+        os.utime(descriptor)
+        moment = os.fstat(descriptor).st_ctime_ns
+        if not self._is_the_log:
+            os.utime(descriptor)
         return moment
+
+    def close(self) -> None:
+        self._file.close()
 
 
 def created_at(path: str) -> int | None:
