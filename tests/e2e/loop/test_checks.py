@@ -42,11 +42,14 @@ def test_two_phases_go_through_a_gate_that_fails_once(workspace, model, luxe, pl
 
 def test_an_untrusted_project_runs_no_command_and_the_phase_is_unverified(workspace, model, luxe, plan):
     workspace.project_config(gate={"commands": [["touch", "ran"]]})
+    refused = luxe("loop", "start")
+    assert (refused.returncode, "luxe trust" in refused.stderr, model.requests) == (2, True, [])
     workspace.config(permissions={"bash": {"echo *": "ask"}}, agent={"default_mode": "plan"})
-    workspace.config(gate={"use": ["commands", "integrity"]})
+    workspace.config(gate={"commands": [["true"]]})
     question = {"question": "Tabs?", "options": [{"label": "Yes", "reason": "y"}, {"label": "No", "reason": "n"}]}
     ask = call("question", questions=[question | {"recommended": "No"}])
-    model.script(call("bash", command="echo hi"), ask, DONE, call("phase_blocked", reason="Need a <key>."))
+    model.script(call("bash", command="echo hi"), ask, write("a.txt"), DONE)
+    model.script(call("phase_blocked", reason="Need a <key>."))
     done = luxe("loop", "start")
     assert done.returncode == 3
     assert "--trust-project" in done.stderr
@@ -65,6 +68,7 @@ def test_an_untrusted_project_runs_no_command_and_the_phase_is_unverified(worksp
 
 
 def test_a_standing_finding_pauses_without_a_reviewer_and_is_ruled_on_with_one(workspace, model, luxe, calculator):
+    workspace.config(gate={"review": False})
     model.script(SKIP, DONE, DONE)
     done = luxe("loop", "start")
     assert done.returncode == 3
@@ -73,14 +77,14 @@ def test_a_standing_finding_pauses_without_a_reviewer_and_is_ruled_on_with_one(w
     workspace.config(gate={"review": True})
     model.script(DONE, APPROVE)
     assert luxe("loop", "start").returncode == 0
-    assert "disputes" in model.requests[-1].text
+    assert "its old form still fails" in model.requests[-1].text
     assert "+    @unittest.skip" in model.requests[-1].text
 
 
 def test_a_test_that_is_gutted_while_the_gate_runs_is_caught(workspace, model, luxe, calculator):
-    gut = "open('test_calc.py', 'w').close()\n\n\ndef add(a, b):\n    return a + b\n"
-    model.script(write("calc.py", gut), DONE)
-    done = luxe("loop", "start", "--max-turns", "1")
+    gut = "open('test_calc.py', 'w').close()\n\n\ndef add(a, b):\n    return a - b\n"
+    model.script(write("calc.py", gut), DONE, DONE)
+    done = luxe("loop", "start", "--max-turns", "2")
     assert done.returncode == 3
     assert "failed the integrity gate" in done.stdout
 
@@ -90,18 +94,28 @@ def test_a_new_setting_is_caught_though_git_ignores_it_and_an_old_one_passes(wor
     workspace.write("pytest.ini", "[pytest]\naddopts = -k add\n")
     hook = "def pytest_collection_modifyitems(items):\n    items.clear()\n"
     model.script(write("calc.py", "def add(a, b):\n    return a + b\n"), write("conftest.py", hook), DONE)
-    model.script(call("bash", command="rm conftest.py"), DONE)
+    model.script(refuse("Remove conftest.py"), call("bash", command="rm conftest.py"), DONE)
     done = luxe("loop", "start")
     assert done.returncode == 0, done.stdout
-    assert "conftest.py: the hook pytest_collection_modifyitems is new" in model.requests[3].last
+    assert "not by installing a dependency: conftest.py" in model.requests[3].last
 
 
-def test_a_gate_that_ran_no_tests_does_not_verify(workspace, model, luxe, calculator, status):
+def test_a_gate_that_ran_no_tests_does_not_verify(workspace, model, luxe, calculator, report):
     workspace.git("rm", "-q", "test_calc.py")
-    workspace.config(gate={"use": ["commands"]})
-    model.script(write("a.txt"), DONE, DONE)
-    assert luxe("loop", "start", "--max-turns", "2").returncode == 3
-    assert not status()["finished"]
+    workspace.config(gate={"commands": [["sh", "-c", f"{sys.executable} -m unittest; true"]]})
+    model.script(write("a.txt"), DONE)
+    assert luxe("loop", "start").returncode == 0
+    assert not report()["0"]["verified"]
+
+
+def test_a_narrowed_gate_has_a_new_baseline(workspace, model, luxe, plan):
+    workspace.config(gate={"commands": [["sh", "-c", "echo OLD-DEMAND; false"], ["true"]]})
+    model.script(write("a.txt"), DONE)
+    luxe("loop", "start", "--max-turns", "1")
+    workspace.config(gate={"commands": [["true"]]})
+    model.script(DONE)
+    assert "phase 0 accepted" in luxe("loop", "start", "--max-turns", "2").stdout
+    assert "OLD-DEMAND" not in model.requests[-1].text
 
 
 def test_a_missing_program_pauses_at_the_claim_until_a_person_repairs_the_script(workspace, model, luxe, plan):
@@ -113,7 +127,7 @@ def test_a_missing_program_pauses_at_the_claim_until_a_person_repairs_the_script
     assert "paused: the commands gate could not run" in done.stdout
     assert "luxe loop phase --set 1" in done.stdout
     workspace.write("check.sh", "true\n")
-    model.script(DONE, DONE)
+    model.script(DONE, write("b.txt"), DONE)
     assert luxe("loop", "start").returncode == 0
 
 
@@ -137,7 +151,8 @@ def test_the_reviewer_sees_the_whole_diff_and_not_the_builder_and_three_refusals
     assert sorted(reviews[0].tool_names) == ["glob", "grep", "read", "review_verdict"]
     for expected in ("Write a.txt", "+COMMITTED", "+UNTRACKED", "GATE-OUTPUT", "uv.lock: 999 lines added"):
         assert expected in reviews[0].text
-    assert not any("BUILDER" in request.text for request in reviews)
+    assert not any("BUILDER" in request.text.replace("says BUILDER", "") for request in reviews)
+    assert "<account>\nDone, says BUILDER." in reviews[-1].text
     assert "- ONE\n- TWO" in reviews[-1].text
     assert "TWO" in model.requests[-2].last
 
@@ -146,9 +161,9 @@ def test_nothing_to_read_an_error_or_prose_is_no_approval(workspace, model, luxe
     workspace.config(gate={"review": True})
     workspace.project_config(gate={"review": False})
     for steps, why in [
-        ([DONE], "nothing to read"),
+        ([DONE, DONE], "nothing to read"),
         ([write("a"), DONE, Failure(400)], "400"),
-        ([DONE, "OK"], "verdict"),
+        ([DONE, "OK", "OK"], "verdict"),
     ]:
         model.script(*steps)
         done = luxe("loop", "start")

@@ -4,7 +4,7 @@ from collections import Counter
 
 from attrs import evolve
 
-from luxe_core import Session, Workspace, clip
+from luxe_core import Session, Workspace, clip, some_of
 from luxe_core.checks import CommandRun, Gate, GateResult, GateRun
 from luxe_core.runners import Selection
 
@@ -37,7 +37,7 @@ async def check(run: GateRun) -> GateResult:
             broken = [test.id for test in result.run.newly_red(baseline)]
             result = await run_command(session, session.workspace, name, command, Selection())
             if not _goes_back(result.run, baseline):
-                notes.append(f"These are flaky, as they failed and then passed: {', '.join(broken[:_NAMED_TESTS])}")
+                notes.append(f"These are flaky, as they failed and then passed: {some_of(broken, _NAMED_TESTS)}")
         if result.hides_failures and baseline and (baseline.status != "pass" or not baseline.detail):
             doubts.append(f"{name} exits 0 although it reports failed tests.")
         results.append(result)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import Factory, define, frozen
 
+from luxe_core import some_of
 from luxe_core.checks import CommandRun, GateRun, Snapshots
 
 _LONGEST_TEXT = 2_000_000
@@ -60,5 +61,4 @@ class Judgement:
 
 
 def listed(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:_NAMED_TESTS])
-    return f"{shown} and {len(names) - _NAMED_TESTS} more" if len(names) > _NAMED_TESTS else shown
+    return some_of(names, _NAMED_TESTS)

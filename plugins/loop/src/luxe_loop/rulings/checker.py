@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
-from luxe_core import ConfigError, Session, clip, one_line, prompt_text
+from luxe_core import ConfigError, Session, clip, one_line, prompt_text, some_of
 from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, Review, ReviewRequest, Reviews, WorkingCopies
 from luxe_core.runners import Selection
 
@@ -12,10 +12,11 @@ from .. import GateSettings
 from .baselines import Baseline, load_baseline
 from .choosing import Checks
 from .gates import Gates
-from .reading import Reading, failed_checks, listed
+from .reading import Reading, failed_checks
 from .record import MOST_FINDINGS, Check, Record, Ruling, Step, Surroundings, trimmed
 
 _MOST_REFUSALS = 3
+_NAMED_TESTS = 10
 _BACKGROUND_CHARACTERS = 6000
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 _NO_CHANGE = "The phase changed no file."
@@ -133,7 +134,7 @@ class Checker:
         if idle and self._checks.reviews_all:
             return Ruling("parked", f"the reviewer has nothing to read: {self._name} changed no file")
         doubts = [*reading.doubts, _NO_CHANGE] if idle else reading.doubts
-        left_red = [f"Red before this phase, and still red: {listed(red)}"] if red else []
+        left_red = [f"Red before this phase, and still red: {some_of(red, _NAMED_TESTS)}"] if red else []
         return await self._settle(reading, doubts, left_red, account)
 
     def _changed_nothing(self) -> bool:
@@ -285,7 +286,7 @@ class Checker:
         record.attention = trimmed(left_red if approved else [*doubts, *left_red])
         record.left_red = list(dict.fromkeys(test.id for test in reading.still_red))
         if record.left_red and not left_red:
-            cleared.append(f"Known to be red already, and still red: {listed(record.left_red)}")
+            cleared.append(f"Known to be red already, and still red: {some_of(record.left_red, _NAMED_TESTS)}")
         record.notes, record.proof = trimmed([*cleared, *reading.notes]), trimmed(reading.proof)
         record.verified = not record.attention and (approved or bool(reading.proof))
         record.findings = []

@@ -9,6 +9,8 @@ from luxe_core.checks import Gate, GateResult, Reviews
 
 from .. import GateSettings
 
+_KEYS_THAT_ADD_CHECKS = ("gate.commands", "gate.use")
+
 
 @frozen
 class Checks:
@@ -66,7 +68,7 @@ def _describe_gates(session: Session) -> dict[str, str]:
 
 
 def _refuse_ignored_gates(app: App) -> None:
-    if ignored := [key for key in app.trust.pending if key.startswith(f"{GateSettings.block}.")]:
+    if ignored := [key for key in app.trust.pending if key in _KEYS_THAT_ADD_CHECKS]:
         raise ConfigError(
             f"This project is not trusted, so {' and '.join(ignored)} would be ignored and nothing would check the "
             "phases. Run `luxe trust`, or pass --trust-project."

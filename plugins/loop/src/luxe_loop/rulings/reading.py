@@ -9,8 +9,6 @@ from luxe_core.runners import Outcome, names_test
 
 from .record import trimmed
 
-_NAMED_TESTS = 10
-
 
 @define
 class Reading:
@@ -61,8 +59,3 @@ def failed_checks(results: Mapping[str, GateResult]) -> list[str]:
 
 def _blames_tests(run: CommandRun) -> bool:
     return bool(run.red) or run.ran is not None
-
-
-def listed(tests: Sequence[str]) -> str:
-    shown = ", ".join(tests[:_NAMED_TESTS])
-    return f"{shown} and {len(tests) - _NAMED_TESTS} more" if len(tests) > _NAMED_TESTS else shown

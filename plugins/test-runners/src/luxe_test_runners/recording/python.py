@@ -34,7 +34,18 @@ def _arrange_unittest(stage: Stage) -> Collector:
     if "python" not in Path(stage.argv[0]).name and commands.unittest(stage.cwd, "", ""):
         for program in ("python", "python3"):  # a script may set PYTHONPATH, and so drop the hook
             stage.shim(program, "python.sh")
+    _load_hook_by_hand(stage, startup / "sitecustomize.py")
     return hook_collector(stage, "unittest")
+
+
+def _load_hook_by_hand(stage: Stage, hook: Path) -> None:
+    """With -S, -E or -I, Python would not load it unasked."""
+    start = next((index for index, word in enumerate(stage.argv) if word == "-m"), 0)
+    is_isolated = any(re.fullmatch(r"-[A-Za-z]*[SEI][A-Za-z]*", flag) for flag in stage.argv[1:start])
+    if is_isolated and stage.argv[start : start + 2] == ["-m", "unittest"]:
+        load = f"exec(open({str(hook)!r}).read(), {{'__name__': 'hook'}})"
+        run = "import runpy; runpy.run_module('unittest', run_name='__main__', alter_sys=True)"
+        stage.argv[start : start + 2] = ["-c", f"{load}; {run}"]
 
 
 def _files_to_leave_out(stage: Stage) -> list[str]:

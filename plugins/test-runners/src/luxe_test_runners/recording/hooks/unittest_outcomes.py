@@ -118,6 +118,7 @@ class _OnImport:
 
 
 def _run_the_usual_sitecustomize() -> None:
+    sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
     this = sys.modules.pop(__name__)
     try:
         __import__(__name__)
@@ -125,9 +126,9 @@ def _run_the_usual_sitecustomize() -> None:
         sys.modules[__name__] = this
 
 
-sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(__file__)]
 if "unittest.runner" in sys.modules:  # a .pth file has imported it
     _watch(sys.modules["unittest.runner"])
 else:
     sys.meta_path.insert(0, _OnImport())
-_run_the_usual_sitecustomize()
+if __name__ == "sitecustomize":
+    _run_the_usual_sitecustomize()
