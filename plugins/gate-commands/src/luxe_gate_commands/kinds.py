@@ -4,7 +4,10 @@ import re
 import shlex
 from collections.abc import Sequence
 
-_LAUNCHER = r"(\S*/)?(python[\d.]*( -[A-Z]+)* -m|(uv|poetry|pdm|pipenv) run( --?\S+)*|npx( --?\S*)*|(pnpm|yarn|bun)( exec| run)?) "
+_LAUNCHER = (
+    r"(\S*/)?(python[\d.]*( -[A-Z]+)* -m|(uv|poetry|pdm|pipenv) run( --?\S+)*|npx( --?\S*)*"
+    r"|(pnpm|yarn|bun)( exec| run)?) "
+)
 _RUNNER = re.compile(
     rf"({_LAUNCHER})*(\S*/)?(pytest|unittest|jest|vitest|mocha|node --test|go test|cargo (test|nextest))( |$)"
 )

@@ -87,7 +87,7 @@ def _failing_tests(
     results, known = Results(on_old_code), Results(before)
     # If nothing could be built, the new tests are to blame, unless something else in the command was failing already.
     was_failing = before is not None and before.status == "fail" and bool(known.statuses)
-    is_unbuilt = results.stopped_early and not results.statuses and (bool(results.unloaded) or not was_failing)
+    is_unbuilt = results.ran_nothing and (bool(results.unloaded) or not was_failing)
     shown = 0
     for test in (test for test in now.outcomes if test.status == "passed" and test.name):
         if files and test.file not in files:

@@ -67,3 +67,4 @@ class Results:
         self.skipped = {test for test in outcomes if test.status == "skipped"}
         self.files = {test.file for test in outcomes}
         self.stopped_early = run is not None and run.status != "pass" and not (run.complete and outcomes)
+        self.ran_nothing = self.stopped_early and not self.statuses
