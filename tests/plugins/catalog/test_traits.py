@@ -7,7 +7,7 @@ import os
 import pytest
 from PIL import Image
 
-from luxe_core import App, Compacted, Spent, hookimpl
+from luxe_core import App, Compacted, ConfigError, Spent, hookimpl
 from luxe_testkit import PromptCache, Reply, ScriptedUser, ToolCall, call
 
 OPUS, GPT = "anthropic/claude-opus-5", "openai/gpt-5.6-sol"
@@ -58,6 +58,12 @@ async def test_a_plugin_outranks_the_table_and_the_user_outranks_both(workspace)
         found = app.models.find(GPT)
     assert (found.max_tokens, found.default_thinking, found.edit_format) == (500, "low", "patch")
     assert found.cost.tiers[0].above == 200_000
+
+
+def test_a_price_tier_must_say_where_it_starts(workspace, run_turn):
+    workspace.models(models={GPT: {"cost": {"input": 1, "output": 1, "tiers": [{"input": 2, "output": 2}]}}})
+    with pytest.raises(ConfigError, match='needs "above"'):
+        run_turn()
 
 
 def test_the_default_level_is_sent_and_shown_but_not_remembered(model, run_turn):

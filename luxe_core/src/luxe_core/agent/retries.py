@@ -34,7 +34,8 @@ class Retries:
         delay = self._delay(error)
         if self._waited + delay > self._settings.max_wait_secs:
             said = str(error).rstrip(".")
-            raise ProviderError(f"{said}. Waiting {delay:.0f} s more would pass network.max_wait_secs.", error.kind)
+            wait = f"{delay:.0f} s" if delay < 120 else f"{delay / 60:.0f} minutes"
+            raise ProviderError(f"{said}. Waiting {wait} more would pass network.max_wait_secs.", error.kind)
         self._failures.append(error.kind)
         self._waited += delay
         return delay

@@ -113,6 +113,8 @@ class Models:
         provider, _, model_id = name.partition("/")
         entry = self.listed.get(name, {})
         values = {key: self._structure(value, _MODEL_KEYS[key], f"models.{name}.{key}") for key, value in entry.items()}
+        if values.get("cost") and not all(tier.above > 0 for tier in values["cost"].tiers):
+            raise ConfigError(f'{self.path}: each of models.{name}.cost.tiers needs "above", a number of tokens.')
         try:
             return Model(provider, model_id, endpoint, **values)
         except ValueError as error:

@@ -142,7 +142,8 @@ class Retrying(Tagged):
     seconds: float
 
     def __str__(self) -> str:
-        return f"{self.reason.rstrip('.')}. Trying again in {self.seconds:.0f} s."
+        wait = f" in {self.seconds:.0f} s" if self.seconds >= 1 else ""
+        return f"{self.reason.rstrip('.')}. Trying again{wait}."
 
 
 @frozen
