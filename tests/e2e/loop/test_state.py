@@ -101,6 +101,22 @@ def test_accepted_work_that_is_taken_away_is_open_again(workspace, luxe, crew, p
     assert "Phase 2 is open again" in luxe("loop", "start").stdout
 
 
+def test_undoing_the_last_turn_opens_a_phase_and_committing_a_part_of_it_does_not(
+    workspace, luxe, crew, phases, status
+):
+    phases(None, files={"old.txt": "old\n"})
+    crew.scripts["1"] = [
+        call("bash", command="echo draft | tee a b c old.txt"),
+        "Hm.",
+        call("bash", command="echo > a"),
+    ]
+    luxe("loop", "start")
+    luxe("undo", "--yes")
+    assert not status()["finished"]
+    workspace.commit({"a": "\n", "old.txt": "old\n"})
+    assert status().items() >= {"finished": True, "needs_attention": False}.items()
+
+
 def test_progress_survives_a_rename_a_power_cut_and_a_full_disk(workspace, luxe, crew, phases):
     phases(None, None)
     luxe("loop", "start", "--max-turns", "1")

@@ -73,7 +73,7 @@ class _Turns:
         run, phase, builder, work = self._run, self._phase, self._builder, self._work
         builder.idleness.seen_trees.add(await work.take_up())
         run.emit(events.PhaseStarted(phase.title, str(self._app.workspace)), phase)
-        subjects = await run.place.repository.recent_subjects(work.attempt.base) if work.attempt.base else []
+        subjects = await run.place.repository.recent_subjects(work.attempt.base or "HEAD") if run.place.commits else []
         builder.assignment = lambda: briefing.assignment(run, phase, work.checker.briefing(), subjects)
         run.take_messages()
         builder.has_heard_all_messages()

@@ -14,6 +14,7 @@ from ..places.branch import OwnBranch
 from ..places.checkout import Checkout
 from ..places.place import Place
 from ..places.repository import Repository
+from ..places.seal import lift_abandoned_seal
 from ..places.stock import Stocktaker, authorship_of, snapshots_of
 from ..plans import Plan
 from ..records.control import is_requested, locked
@@ -162,6 +163,7 @@ class Outlook:
 async def check_plan(app: App, options: Options, listeners: Sequence[Listener] = ()) -> Outlook:
     """Do all that a start does before its first request, with the gates run once, and leave the state as it is."""
     with locked(app), hiding_credentials(app):
+        lift_abandoned_seal(app)
         found = await take_up(app, options.file, options.goal)
         outlook = Outlook(found.plan, found.state)
         try:

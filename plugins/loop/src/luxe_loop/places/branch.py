@@ -243,7 +243,7 @@ class OwnBranch(Place):
                 self.app.warn(why_it_stays)
             state.worktrees.remove(name)
         needed = {self._ref(phase.aside.after) for phase in state.phases if phase.aside}
-        needed |= {self._ref(phase.attempt.draft) for phase in self._holders().values() if phase.attempt}
+        needed |= {self._ref(one.attempt.draft) for one in state.phases if one.attempt and not one.accepted_at}
         if stale := [ref for ref in state.pins if ref not in needed]:
             await self.repository.ask("update-ref", "--stdin", stdin="".join(f"delete {r}\n" for r in stale).encode())
             state.pins = [ref for ref in state.pins if ref in needed]

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from luxe_core import App, ConfigError, GitError, LuxeError
 
-from ..records.lost_work import content_id
+from ..records.lost_work import content_id, id_of_file
 from ..records.state import Aside, Attempt, Contents, Progress, State
 from .attention import about_left_out, about_lost, ignored_sources, name_files
 from .commits import commit_files, refresh_index, unfit_to_commit
@@ -18,6 +18,10 @@ from .stock import Stock, Stocktaker, snapshots_of
 
 _UNSTAGED_EDIT = " M"
 _HOLDS_USERS_WORK = "they also hold your own work"
+
+
+def _id(content: bytes | None) -> str:
+    return "" if content is None else content_id(content)
 
 
 class Checkout(Place):
@@ -45,7 +49,8 @@ class Checkout(Place):
     async def opened(self) -> AsyncIterator[list[str]]:
         state = self.state
         if self.commits and (branch := await self.repository.current_branch()) != state.branch:
-            state.branch, state.base = branch, state.base or await self.repository.commit_of("HEAD")
+            first = next((f"{phase.commit}^" for phase in state.phases if phase.commit), "HEAD")
+            state.branch, state.base = branch, state.base or await self.repository.commit_of(first)
         # A view of its own has programs of its own, so ending them ends none of the host's.
         async with self.app.open_workspace(self.app.workspace, inherit_settings=True) as workspace:
             self._view = self.app.within(workspace)
@@ -103,6 +108,11 @@ class Checkout(Place):
             self.state.pins.remove(name)
 
     async def keep(self, app: App, phase: Progress, stock: Stock | None = None) -> None:
+        if stock and phase.attempt:
+            for path in stock.files:
+                drafts = phase.attempt.drafts.setdefault(path, [])
+                if (now := id_of_file(app.workspace / path)) not in drafts:
+                    drafts.append(now)
         await self._pin_what_is_needed()
 
     # Moving work out of the files, and back
@@ -145,8 +155,10 @@ class Checkout(Place):
         assert phase.attempt
         snapshots, paths = snapshots_of(app), list(stock.files)
         before, after = await snapshots.read(phase.attempt.start, paths), await snapshots.read(stock.tree, paths)
-        ids = [{path: content_id(content) for path, content in files.items()} for files in (before, after)]
-        phase.contents = {path: Contents(ids[0].get(path, ""), ids[1].get(path, "")) for path in paths}
+        phase.contents = {
+            path: Contents(_id(before.get(path)), _id(after.get(path)), tuple(phase.attempt.drafts.get(path, ())))
+            for path in paths
+        }
         phase.accepted_tree = stock.tree
         await self._pin_what_is_needed()
         landing = Landing(attention=about_lost(stock.ignored))

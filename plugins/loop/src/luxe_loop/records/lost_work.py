@@ -1,10 +1,11 @@
 """Seeing that accepted work has been taken away, as by `git reset --hard`, `luxe undo` or a fresh clone.
 
-Only a file that is back exactly as it was before the phase counts. Any other change is a person's further work.
+Only a file that is back exactly as it was before, or before the last turn, counts. Any other change is a person's
+further work.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from hashlib import sha1
 from pathlib import Path
 
@@ -46,20 +47,28 @@ def _undone(path: str, now: str, phases: list[Progress]) -> list[Progress]:
     for index, phase in reversed(list(enumerate(phases))):
         if now == phase.contents[path].after:
             return phases[index + 1 :]
-        if now == phase.contents[path].before:
+        if now == phase.contents[path].before or now in phase.contents[path].drafts:
             return phases[index:]
     return []
 
 
 def is_taken_away(phase: Progress, missing: list[str]) -> bool:
-    """A person may well delete a new file or two. Nobody puts back a file's old content by accident."""
-    had_older_content = any(phase.files.get(path) != "added" for path in missing)
-    return had_older_content or 2 * len(missing) >= max(1, len(phase.contents))
+    """A person may well drop a file or two. `git reset --hard` puts back all the old ones, and leaves the new."""
+    old_files = {path for path, contents in phase.contents.items() if contents.before}
+    was_reset = bool(old_files) and old_files.issubset(missing)
+    was_redrafted = any(set(phase.contents[path].drafts) - {phase.contents[path].after} for path in missing)
+    return was_reset or was_redrafted or 2 * len(missing) >= max(1, len(phase.contents))
 
 
-def reopen_lost_phases(state: State, id_now: Callable[[str], str]) -> list[str]:
+def is_a_choice(phase: Progress, missing: list[str], id_now: Callable[[str], str], head: Mapping[str, str]) -> bool:
+    """Whether a person has committed some of the phase's work, without the rest. `head` has the committed ids."""
+    kept = phase.contents.keys() - set(missing)
+    has_committed_some = any(head.get(path, "") != phase.contents[path].before for path in kept)
+    return has_committed_some and all(head.get(path, "") == id_now(path) for path in missing)
+
+
+def reopen_lost_phases(state: State, missing: Mapping[int, list[str]]) -> list[str]:
     """Open the phases whose work is gone, and return a sentence about each."""
-    missing = missing_work(state, id_now)
     notices = []
     for index, phase in enumerate(state.phases):
         phase.attention = [text for text in phase.attention if not text.startswith(_LOST)]

@@ -18,7 +18,7 @@ def from_version_1(old: Json, saved_at: float) -> Json:
         return {
             **_taken(old, "title", "turns", "runs", "spend", "stopped", "next"),
             "id": "v1",
-            "phases": [_phase(phase, following) for phase, following in zip_longest(phases, phases[1:])],
+            "phases": [_phase(phase, following, old) for phase, following in zip_longest(phases, phases[1:])],
             "pins": [f"loop-{number}-{name}" for number in old.get("pinned", ()) for name in _PINNED],
             "migrated_at": saved_at,
         }
@@ -26,7 +26,7 @@ def from_version_1(old: Json, saved_at: float) -> Json:
         raise ValueError(f"it lacks {error}") from None
 
 
-def _phase(old: Json, following: Json | None) -> Json:
+def _phase(old: Json, following: Json | None, state: Json) -> Json:
     new = {**_taken(old, *_PHASE_KEYS, *_COST_KEYS), "record": _taken(old, *_RECORD_KEYS)}
     if old.get("start") and old["status"] != "waiting":
         new["attempt"] = {
@@ -35,6 +35,10 @@ def _phase(old: Json, following: Json | None) -> Json:
             "known_files": list(old.get("files", ())),
             "shared_files": [path for path in old.get("theirs", ()) if path in old.get("files", ())],
         }
+    if old["status"] == "working":
+        new["reason"] = state.get("stopped", "")
+    if old.get("verified"):
+        new["record"]["notes"] = ["An earlier Luxe verified it, and asked only that its checks pass."]
     if old["status"] == "accepted":
         new["accepted_at"] = old.get("began", 0.0)
         new["accepted_tree"] = (following or {}).get("start", "")  # version 1 kept no snapshot of what it accepted

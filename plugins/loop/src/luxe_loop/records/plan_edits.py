@@ -93,8 +93,8 @@ def _is_the_same_plan(state: State, plan: Plan, known: dict[int, Progress], unch
 
 
 def _update(progress: Progress, phase: Phase) -> None:
-    if phase.ticked and not progress.ticked and progress.status == "waiting":
-        progress.status = "skipped"
+    if phase.ticked and not progress.ticked and not progress.done:
+        progress.status, progress.attention = "skipped", []
     elif progress.ticked and not phase.ticked and progress.status == "skipped":
         progress.status = "waiting"
     progress.number, progress.title, progress.label = phase.number, phase.title, phase.label

@@ -1,6 +1,7 @@
 """Where things stand: the stored state, set against the plan, the branch and the files as they are now."""
 
 import shlex
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from ..places.repository import Repository
 from ..plans import Plan, find_plan, goal_plan, parse_plan
 from .control import is_running
 from .folder import SEAL_FILE, loop_file
-from .lost_work import id_of_file, reopen_lost_phases
+from .lost_work import id_of_file, is_a_choice, missing_work, reopen_lost_phases
 from .plan_edits import fit_to_plan
 from .state import State
 from .storage import load_state, save_state, shelve, shelved
@@ -104,17 +105,25 @@ async def _look_for_accepted_work(app: App, found: Standing, was_finished: bool)
     tip = await repository.tip(state.branch) if state.branch and repository.exists else ""
     if state.own_branch and tip:
         ids = await repository.content_ids(tip)
-        found.notices += reopen_lost_phases(state, lambda path: ids.get(path, ""))
+        found.notices += await _reopen(state, repository, tip, lambda path: ids.get(path, ""))
     elif tip and (problem := await _on_another_branch(repository, state, tip)):
         found.wrong_branch = state.stopped = problem
         state.next = f"git switch {shlex.quote(state.branch)}"
     else:
-        found.notices += reopen_lost_phases(state, lambda path: id_of_file(app.workspace / path))
+        found.notices += await _reopen(state, repository, "HEAD", lambda path: id_of_file(app.workspace / path))
     if found.notices:
         state.stopped, state.next = " ".join(found.notices), ""
     # A plan that has grown since its branch was merged goes on from the user's checkout.
     if state.own_branch and was_finished and not state.finished and (not tip or await repository.contains("HEAD", tip)):
         state.own_branch, state.branch, state.base, state.pins = False, "", "", []
+
+
+async def _reopen(state: State, repository: Repository, head: str, id_now: Callable[[str], str]) -> list[str]:
+    missing = missing_work(state, id_now)
+    if missing and repository.exists and await repository.commit_of(head):
+        ids = await repository.content_ids(head)
+        missing = {n: paths for n, paths in missing.items() if not is_a_choice(state.phase(n), paths, id_now, ids)}
+    return reopen_lost_phases(state, missing)
 
 
 async def _on_another_branch(repository: Repository, state: State, tip: str) -> str | None:

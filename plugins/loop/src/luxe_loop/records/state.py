@@ -35,6 +35,7 @@ class Contents:
 
     before: str
     after: str
+    drafts: tuple[str, ...] = ()  # what it held after the phase's earlier turns
 
 
 @define
@@ -66,6 +67,7 @@ class Attempt:
     uncommitted: dict[str, str] = Factory(dict)  # git's two-letter status of each such file at the start
     conflicts: list[str] = Factory(list)  # files that a merge left with conflict markers
     litter: dict[str, str] = Factory(dict)  # git's id of each file that only the gates have made
+    drafts: dict[str, list[str]] = Factory(dict)  # git's ids of each file after the turns that were not accepted
     known_files: list[str] = Factory(list)  # the agent's for sure, whatever undo's journal has forgotten
     shared_files: list[str] = Factory(list)  # those of the agent's that a person has changed too
     had_background_job: bool = False
