@@ -154,6 +154,7 @@ def test_a_rename_is_followed_to_its_other_uses(workspace, model, run_turn):
     model.script(chooses("edit", path="a.py", **rename), chooses("edit", path="b.py", **rename), FINISH)
     run_turn("Rename old to new.")
     assert workspace.read("b.py") == "from a import new\n\nnew()\n"
+    assert choices(model.requests[1])["edit"]["properties"]["path"]["enum"] == ["b.py"]
     assert ["finish" in choices(request) for request in model.requests] == [False, False, True]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from luxe_core import prompt_text
 
-from .names import removed_names, still_used
+from .names import files_left_behind
 from .obvious import has_tests
 from .orders import new_file_names, orders_new_program, orders_run_first
 from .trail import Trail
@@ -40,7 +40,7 @@ def advise(trail: Trail, ending: str) -> Advice:
     is_stuck = situation in ("crashing", "failing") and trail.has_just_failed
     if is_stuck and _edits_did_not_help(trail):
         withheld.add("edit")
-    advice = prompt_text(__package__, situation, ending=ending)
+    advice = prompt_text(__package__, situation, ending=ending, files=", ".join(files_left_behind(trail)))
     note = f"The task: {_end_of(trail.prompt)}\n{advice}"
     return Advice(note, frozenset(withheld), must_explain=is_stuck or situation == "crashing")
 
@@ -58,7 +58,7 @@ def _unfinished(trail: Trail) -> str | None:
     changes, tested = trail.changes, trail.last("test")
     if changes and "syntax error" in changes[-1].result.text:
         return "broken"
-    if changes and _left_uses_behind(trail):
+    if files_left_behind(trail):
         return "dangling"
     ran = trail.last("bash")
     if not trail.wants_change:
@@ -75,14 +75,6 @@ def _unfinished(trail: Trail) -> str | None:
     if not changes and orders_new_program(trail.prompt, trail.files):
         return "unwritten"
     return None if trail.has_acted else "unchanged"
-
-
-def _left_uses_behind(trail: Trail) -> bool:
-    """Whether the search that followed the last change found uses of a name that it removed."""
-    later = trail.since_last_change
-    if not later or later[0].call.name != "grep":
-        return False
-    return still_used(removed_names(trail.changes[-1], trail), later[0].result.text, trail)
 
 
 def _may_need_write(trail: Trail) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from luxe_core import Json, ToolSpec
 
 from .advice import Advice
+from .names import files_left_behind
 from .trail import Trail
 
 _MOST_LISTED = 200  # files or lines; a server is slow with longer lists
@@ -67,7 +68,7 @@ def _second_try_at_edit(trail: Trail) -> Json:
 def _paths_for(tool: str, trail: Trail) -> list[str] | None:
     """The paths that a tool may be given, or None for any."""
     if tool in ("edit", "append"):
-        return sorted(trail.known)
+        return files_left_behind(trail) or sorted(trail.known)
     if tool == "read" and len(trail.files) <= _MOST_LISTED:
         return [file for file in trail.files if _has_more_to_read(file, trail)]
     return None

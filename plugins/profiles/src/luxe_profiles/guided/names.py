@@ -19,11 +19,19 @@ def removed_names(change: Step, trail: Trail) -> list[str]:
     return sorted(removed)
 
 
-def still_used(names: list[str], found: str, trail: Trail) -> bool:
-    """Whether a search for removed names found uses that are now broken. A name that has only moved breaks none."""
-    matched_lines = "\n".join(re.findall(r"(?m)^.+?:\d+:(.*)", found))
-    used = _names(matched_lines).intersection(names)
-    return bool(used if trail.is_renaming else used - defined_names(matched_lines))
+def files_left_behind(trail: Trail) -> list[str]:
+    """The files in which the search after the last change found a name that it removed.
+
+    A name that is defined in another place has only moved, so its uses still work.
+    """
+    later = trail.since_last_change
+    if not trail.changes or not later or later[0].call.name != "grep":
+        return []
+    matches = re.findall(r"(?m)^(.+?):\d+:(.*)", later[0].result.text)
+    names = set(removed_names(trail.changes[-1], trail))
+    if not trail.is_renaming:
+        names -= defined_names("\n".join(line for _, line in matches))
+    return sorted({file for file, line in matches if names & _names(line)})
 
 
 def defined_names(code: str) -> set[str]:
