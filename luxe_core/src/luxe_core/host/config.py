@@ -135,6 +135,9 @@ class Config:
         for key, value in overrides.items():
             if key not in fields:
                 raise ConfigError(f'There is no setting "{key}".{suggest(key, fields)}')
+            kind, _ = fields[key]
+            if getattr(kind, "workspace_wide", False):
+                raise ConfigError(f'"{key}" holds for a whole workspace, not for one session. Set it in config.json.')
             try:
                 parsed[key] = _parse(*fields[key], unstructure(value))
             except ValueError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from attrs import frozen
@@ -32,6 +32,8 @@ class SlashCommand:
     instant: bool = False
     # The name that it takes if another plugin has a command called `name`. Without one, that is an error.
     spare_name: str = ""
+    # What its argument may be, each with a line of help, for frontends to complete.
+    choices: Callable[[App], Mapping[str, str]] | None = None
 
 
 @frozen

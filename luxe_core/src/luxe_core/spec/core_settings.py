@@ -70,6 +70,7 @@ class PluginSettings:
     """Which plugins load, and how long they may take."""
 
     block: ClassVar[str] = "plugins"
+    workspace_wide: ClassVar[bool] = True
 
     disabled: tuple[str, ...] = setting((), "Plugins that are not loaded.", merge=_both_lists)
     timeout_secs: float = setting(

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from attrs import frozen
 
-from ..basics.data import Json
 from .events import Record
 from .models import Endpoint, Model
 
@@ -106,10 +105,11 @@ class SessionChanges(Protocol):
 
 
 class ToolServers(Protocol):
-    """Service: outside servers whose tools the agent may call."""
+    """Service: connects the agent to outside servers' tools, such as those in `Options.tool_servers`."""
 
-    def add(self, name: str, entry: Json) -> None:
-        """Use one more server, given as in its plugin's own file. Call it before the first session opens."""
+    @property
+    def transports(self) -> Collection[str]:
+        """The ways in which it can reach a server: `stdio`, `http` or `sse`."""
 
 
 class WorkingCopies(Protocol):
