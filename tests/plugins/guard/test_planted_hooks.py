@@ -53,6 +53,13 @@ def test_a_planted_hook_is_set_aside_and_the_named_command_puts_it_back(workspac
     assert what_a_commit_runs(workspace) == ["planted-ran"]
 
 
+def test_a_file_that_a_hook_runs_is_set_aside_but_a_hook_written_again_unchanged_is_no_news(workspace, script):
+    workspace.write(".git/hooks/pre-commit", '#!/bin/sh\n[ ! -x "$0.legacy" ] || "$0.legacy"\n').chmod(0o755)
+    assert script("cp -p .git/hooks/pre-commit same; mv same .git/hooks/pre-commit") == ""
+    script(plant(".git/hooks/pre-commit.legacy"))
+    assert what_a_commit_runs(workspace) == []
+
+
 def test_a_setting_that_points_git_at_other_hooks_is_taken_back_alone(workspace, script):
     warning = script(f"{plant('x/pre-commit')}; git config core.hooksPath x; git config user.name Kept")
     assert what_a_commit_runs(workspace) == []

@@ -50,6 +50,7 @@ def test_look_alikes_are_readable(workspace, judge, name):
 
 def test_luxes_credentials_are_not_readable(workspace, use_tool):
     assert use_tool("read", path="~/.config/luxe/models.json").refused
+    assert use_tool("read", path="~/.local/state/luxe/credentials/any.json").refused
 
 
 def test_a_workspace_that_holds_luxes_folders_needs_a_confirmation(workspace, model, luxe):

@@ -73,6 +73,7 @@ class App:
         self.config_dir = _user_folder("XDG_CONFIG_HOME", ".config")  # the user's own settings
         self.cache_dir = _user_folder("XDG_CACHE_HOME", ".cache")  # what can be made again
         self.state_root = _user_folder("XDG_STATE_HOME", ".local/state")  # Luxe's state, for all workspaces
+        self.credentials_dir = self.state_root / "credentials"  # for sign-ins that plugins store; kept from the agent
         self.secrets = Secrets()  # the values that are masked
         self.mask = self.secrets.mask  # replaces each secret in a text
         self.http = Http(lambda: self.settings(NetworkSettings), self._read_error)  # for requests to services

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from luxe_core import App, is_secrets_file
-from luxe_guard.paths import fold
+from luxe_guard.paths import fold, inside
 
 _A_PROGRAMS_ENVIRONMENT = r"/proc/[^/]+/environ$"
 
@@ -19,7 +19,8 @@ class SecretFiles:
         if not (dotenv := app.workspace / ".env").is_dir():
             known.append(dotenv)
         self._real_paths = {fold(os.path.realpath(path)) for path in known}  # a link may lead to any name
+        self._sign_ins = str(app.credentials_dir)
 
     def covers(self, path: str) -> bool:
         is_secret = is_secrets_file(path) or fold(path) in self._real_paths or re.search(_A_PROGRAMS_ENVIRONMENT, path)
-        return bool(is_secret) and not self.is_released(path)
+        return bool(is_secret or inside(path, self._sign_ins)) and not self.is_released(path)

@@ -60,7 +60,7 @@ class Watch:
         """What to tell the agent, if anything."""
         message = await self._look(session)
         self._callers.discard(session)
-        return message and f"Warning: {message} The user has been told."
+        return message and f"Warning: {message}\nThe user has been told."
 
     async def after_turn(self, session: Session) -> None:
         await self._look(session)
@@ -126,7 +126,7 @@ class Watch:
         if path in self._git_settings:
             return await git_settings.take_back(file, self._git_settings[path]) if file.is_file() else []
         earlier = self._hooks.get(path)
-        if file.name not in HOOK_NAMES or git_hooks.read_hook(file) in (None, earlier):
+        if not self._is_hook(path) or git_hooks.read_hook(file) in (None, earlier):
             return []
         if await git_hooks.was_committed_before(self._app.workspace, file, self._looked_at):
             return []
@@ -134,6 +134,8 @@ class Watch:
         return [git_hooks.set_aside(file, earlier, folder)]
 
     def _is_routine(self, path: str) -> bool:
+        if hook := self._hooks.get(path):  # `npm install` writes Husky's again, just as they were
+            return not os.path.islink(path) and git_hooks.read_hook(Path(path)) == hook
         if path not in self._git_settings:
             return False
         earlier, now = self._git_settings[path], _content(path)
@@ -158,8 +160,11 @@ class Watch:
         files = [str(folder / name) for folder in (*repositories, own_git_folder) for name in _GIT_SETTINGS_FILES]
         self._git_settings = {path: _content(path) for path in files}
         self._stamps, self._looked_at = self._stamp(), time.time()
-        hooks = [path for path in self._stamps if os.path.basename(path) in HOOK_NAMES]
-        self._hooks = {path: git_hooks.read_hook(Path(path)) for path in hooks}
+        self._hooks = {path: git_hooks.read_hook(Path(path)) for path in self._stamps if self._is_hook(path)}
+
+    def _is_hook(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return folder in self._hook_folders and _may_run(folder, name)
 
     def _is_a_loops_worktree(self) -> bool:
         main_checkout = self._app.current_workspace.main_checkout
@@ -188,7 +193,8 @@ def watch_of(app: App) -> Watch:
 
 def _may_run(folder: str, name: str) -> bool:
     """A hook, or in a folder that is only for hooks, a file that one may use."""
-    return name in HOOK_NAMES or (folder.endswith("hooks") and not name.endswith(".sample"))
+    is_only_for_hooks = folder.endswith(("hooks", "/.husky/_"))
+    return name in HOOK_NAMES or (is_only_for_hooks and not name.endswith((".sample", ".md", ".gitignore")))
 
 
 def _status_of_target(path: str) -> os.stat_result:

@@ -58,6 +58,7 @@ class Credentials:
         return real_path(Path.home()).is_relative_to(self._app.workspace)
 
     def _usual_places(self) -> Iterator[Path]:
+        yield self._app.credentials_dir
         yield from (Path.home() / name for name in _IN_HOME)
         for config in (Path.home() / ".config", self._app.config_dir.parent):
             yield from (config / name for name in _IN_CONFIG)
