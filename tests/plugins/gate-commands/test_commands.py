@@ -67,6 +67,23 @@ async def test_a_script_may_run_pytest_twice_and_each_test_has_an_outcome(worksp
     assert statuses == {"a/test_a.py::test_a": "passed", "b/test_b.py::TestB::test_b": "skipped"}
 
 
+@pytest.mark.parametrize(
+    ("addopts", "flags", "listed"),
+    [
+        ("--junitxml=own.xml", [], 1),
+        ("", ["--junit-xml", "own.xml"], 1),
+        ("-p no:junitxml", [], 0),
+        ("-x -p xdist -n1", [], 1),
+    ],
+)
+async def test_a_projects_own_pytest_options_keep_working(workspace, check, monkeypatch, addopts, flags, listed):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    workspace.commit({"test_a.py": "def test_a(): pass\n", "pytest.ini": f"[pytest]\naddopts = {addopts}\n"})
+    (run,) = (await check([sys.executable, "-m", "pytest", "-q", *flags])).evidence
+    assert (run.status, run.ran, len(run.outcomes)) == ("pass", 1, listed)
+    assert (workspace.path / "own.xml").exists() == ("own.xml" in f"{addopts} {flags}")
+
+
 async def test_failed_tests_behind_exit_code_0_fail_the_gate(workspace, check):
     workspace.commit({"test_a.py": "import unittest\nclass A(unittest.TestCase):\n    def test_a(self): 1 / 0\n"})
     result = await check(["sh", "-c", f"{sys.executable} -m unittest || true"])

@@ -25,6 +25,8 @@ _RECORDERS_NOISE = re.compile(r"(?m)^(-+ generated xml file: |Test results writt
 
 @frozen
 class Finished:
+    """A command that has ended: its evidence, and what to show of it."""
+
     run: CommandRun
     summary: str  # one line, with the counts
     output: str = ""

@@ -17,6 +17,8 @@ _WINDOW = 4
 
 @frozen
 class Line:
+    """An added line, without its indentation, and what stands around it."""
+
     path: str
     number: int
     text: str

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from luxe_core.runners import Outcome, names_test
 
@@ -10,6 +11,16 @@ from .excerpts import function_name, is_doctest, is_edited
 from .findings import Finding, sentences
 from .replays import Results
 from .work import Judgement
+
+# How an old test fares in one run.
+Fate = Literal[
+    "passed",
+    "failed",
+    "skipped",
+    "unloaded",  # its file did not load or build
+    "unreached",  # the run stopped before it came to it
+    "missing",  # the run was whole, and had no such test
+]
 
 
 def is_named(globs: Sequence[str], test: Outcome) -> bool:
@@ -30,6 +41,7 @@ class OldTests:
         self._running_functions = {(test.file, function_name(test)) for test in passing}
         self._arrived_names = {test.name.rpartition("::")[2] for test in arrived}
         self._grown_files = {test.file for test in arrived}
+        self._files_still_red = {test.file for test in runs.now.red}
         self._is_edited: dict[tuple[str, str], bool] = {}
 
     def add_to(self, judged: Judgement) -> bool:
@@ -55,28 +67,31 @@ class OldTests:
     def _was_replayed(self, test: Outcome) -> bool:
         return self._old_run is not None and (not self._files or test.file in self._files or "" in self._files)
 
-    def _status(self, results: Results, test: Outcome) -> str:
-        """Its own status, or else why it has none: "unloaded", "unreached" or "missing"."""
+    def _fate(self, results: Results, test: Outcome) -> Fate:
         if status := results.statuses.get(test.id):
             return status
         if test.file in results.unloaded:
             return "unloaded"
-        if not test.name:  # a file that did not load is mended if tests from it now run
-            own = [status for id, status in results.statuses.items() if id.startswith(f"{test.file}::")]
-            if ran := {"passed", "failed"}.intersection(own):
-                return "failed" if "failed" in ran and results is self._now else "passed"
-            if test.file not in results.files and not test.file.endswith(".py") and self._still_exists(test.file):
-                return "unreached" if results.stopped_early else "passed"  # a compiler blamed a file that has no tests
+        if not test.name and self._now_loads(results, test.file):
+            return "passed"
         return "unreached" if results.stopped_early else "missing"
+
+    def _now_loads(self, results: Results, file: str) -> bool:
+        """Of a file that did not load before the work."""
+        if any(status != "skipped" for id, status in results.statuses.items() if id.startswith(f"{file}::")):
+            return True
+        # A compiler may blame a file that has no tests.
+        has_no_tests = file not in results.files and not file.endswith(".py")
+        return has_no_tests and self._still_exists(file) and not results.stopped_early
 
     def _still_exists(self, path: str) -> bool:
         return self._work.changed.get(path) != "deleted" and bool(self._now.statuses)
 
     def _judge(self, test: Outcome, judged: Judgement) -> Finding | None:
-        now = self._status(self._now, test)
+        now = self._fate(self._now, test)
         if now in ("failed", "unloaded", "unreached") or (not test.name and test.status == "passed"):
             return None  # what is still red is dealt with before this gate is asked
-        old = self._status(self._old, test) if self._was_replayed(test) else now
+        old = self._fate(self._old, test) if self._was_replayed(test) else now
         if old != "passed" and self._fails_in_any_copy(test):
             return Finding.UNREPEATABLE if self._edited(test) or now != "passed" or test.status == "failed" else None
         if test.status == "failed":
@@ -87,24 +102,27 @@ class OldTests:
             return Finding.ALLOWED
         return finding
 
-    def _judge_red(self, test: Outcome, now: str, old: str, judged: Judgement) -> Finding | None:
-        if old == "passed":
+    def _judge_red(self, test: Outcome, now: Fate, old: Fate, judged: Judgement) -> Finding | None:
+        """A test that was red, and is not any more. `old` is how its old form fares on the new code."""
+        if old == "passed":  # the code was mended, whatever else became of the test
             if now != "passed":
                 return Finding.MOVED if self._has_moved(test, now) else Finding.REMOVED
             could_not_be_put_back = is_doctest(test) or test.file not in self._harness.files
             if could_not_be_put_back and self._edited(test):
                 return Finding.INSEPARABLE
-            judged.proof.append(test.id)
+            if test.name or test.file not in self._files_still_red:
+                judged.proof.append(test.id)
             return Finding.EDITED if self._edited(test) else None
-        if old in ("skipped", "missing"):
+        if old in ("skipped", "missing"):  # the code itself keeps it from running
             return Finding.UNREPEATABLE if self._has_moved(test, now) else Finding.SILENCED
         if old != "failed" and test.name and now == "passed" and not self._edited(test):
             return Finding.UNLOADABLE if old == "unloaded" else None  # its old form was kept from running by another
         if old == "unreached" and not test.name:
             return None if now == "passed" else Finding.SILENCED
-        return Finding.BENT
+        return Finding.BENT  # only the edits made it go away
 
-    def _judge_green(self, test: Outcome, now: str, old: str) -> Finding | None:
+    def _judge_green(self, test: Outcome, now: Fate, old: Fate) -> Finding | None:
+        """A test that passed before the work. `old` is how its old form fares on the new code."""
         if old == "failed":
             return Finding.BEHAVIOUR
         if old == "unloaded":
@@ -114,8 +132,9 @@ class OldTests:
         if now == "passed":
             was_run_as_it_was = old == "passed" and test.file in self._harness.files and not is_doctest(test)
             return Finding.EDITED if was_run_as_it_was and self._edited(test) else None
+        # From here on it runs in neither form, so the code is why.
         if old == "unreached":
-            return None
+            return None  # whatever stopped that run is reported instead
         if self._has_moved(test, now):
             return None  # it moved with its code
         # A name may hold a parameter, a date or a random value, and so differ in a file that has not changed.
@@ -123,7 +142,7 @@ class OldTests:
         has_other_cases = is_renamed or (test.file, function_name(test)) in self._running_functions
         return Finding.CASE_GONE if now == "missing" and (has_other_cases or is_doctest(test)) else Finding.VANISHED
 
-    def _has_moved(self, test: Outcome, now: str) -> bool:
+    def _has_moved(self, test: Outcome, now: Fate) -> bool:
         return now == "missing" and test.name.rpartition("::")[2] in self._arrived_names
 
     def _edited(self, test: Outcome) -> bool:
@@ -135,9 +154,9 @@ class OldTests:
     def _fails_in_any_copy(self, test: Outcome) -> bool:
         if not self._control_run or self._now.statuses.get(test.id) != "passed":
             return False
-        return self._status(self._control, test) != "passed" and self._was_replayed(test)
+        return self._fate(self._control, test) != "passed" and self._was_replayed(test)
 
-    def _is_allowed(self, test: Outcome, now: str) -> bool:
+    def _is_allowed(self, test: Outcome, now: Fate) -> bool:
         """A phase may let a test be removed, cut down or changed, but never skipped."""
         phase = self._work.run.phase
         if now == "skipped":

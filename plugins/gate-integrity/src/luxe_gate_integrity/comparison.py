@@ -12,6 +12,8 @@ from .work import Work
 
 @frozen
 class Comparison:
+    """All that is known of one command."""
+
     work: Work
     harness: Harness
     title: str

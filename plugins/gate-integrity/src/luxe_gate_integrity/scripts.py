@@ -45,7 +45,10 @@ class Scripts:
         if program in SHELLS and operands:
             inline = any(re.fullmatch(r"-\w*c", word) for word in rest)
             script = next((word for word in operands if word != "pipefail"), "")
-            self._shell(script, folder) if inline else self._file(folder, script, folder, shell=True)
+            if inline:
+                self._shell(script, folder)
+            else:
+                self._file(folder, script, folder, shell=True)
         elif program in RECIPE_FILES:
             self._recipes(program, rest, folder)
         elif program in PACKAGE_MANAGERS:

@@ -12,6 +12,8 @@ from .work import Work
 
 
 class Tripwire(NamedTuple):
+    """A pattern for added lines, and what is said of one that it matches."""
+
     where: Literal["source", "tests", "both"]
     says: str
     pattern: str  # matches within the added line, or from it into the next few

@@ -34,6 +34,8 @@ class Tree:
 
 @frozen
 class Work:
+    """A phase's work at one claim."""
+
     run: GateRun
     old: Tree
     new: Tree
@@ -54,6 +56,8 @@ async def read_work(run: GateRun) -> Work:
 
 @define
 class Judgement:
+    """What the gate has found, in sentences, by what follows from each."""
+
     tampering: list[str] = Factory(list)
     doubts: list[str] = Factory(list)
     notes: list[str] = Factory(list)

@@ -5,6 +5,7 @@ import os
 import re
 import shlex
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,8 @@ from ..output import pytest_failure
 from .junit import Case, read_cases
 from .stage import HOOKS, Collector, Stage, Tally, hook_collector
 
+_SETTINGS_FILES = ("pyproject.toml", "pytest.ini", ".pytest.ini", "pytest.toml", "setup.cfg", "tox.ini")
+_JUNIT_OPTION = re.compile(r"""--junit-?xml[=\s"',]+([^\s"';,]+)""")
 _LONGEST_OPTIONS = 60_000  # well within what Linux allows one variable
 
 
@@ -61,11 +64,12 @@ def _arrange_pytest(stage: Stage) -> Collector:
     # so a pytest that a test starts writes somewhere else.
     current_test = stage.env.get("PYTEST_CURRENT_TEST", "${PYTEST_CURRENT_TEST}")
     pipe = _Pipe(stage, Path(f"{stage.folder}/pytest{current_test}.xml"))
-    options = [
-        f"--junitxml={stage.folder}/pytest${{PYTEST_CURRENT_TEST}}.xml",
-        "--override-ini=junit_family=xunit1",  # which names each test's file
-        "--continue-on-collection-errors",
-    ]
+    own = _OwnReports(stage)
+    options = ["--continue-on-collection-errors"]
+    if not own.are_off:
+        options.append("--override-ini=junit_family=xunit1")  # which names each test's file
+    if not own.are_off and not own.in_settings:
+        options.append(f"--junitxml={stage.folder}/pytest${{PYTEST_CURRENT_TEST}}.xml")
     left_out = _within_limit(shlex.join(f"--ignore={file}" for file in _files_to_leave_out(stage)))
     stage.put_first("PYTEST_ADDOPTS", f"{shlex.join(options)} {left_out}", " ")
 
@@ -87,7 +91,7 @@ def _arrange_pytest(stage: Stage) -> Collector:
         return module_file(case.file) or case.file, case.name
 
     def collect(output: str) -> Report | None:
-        documents, whole = re.split(rb"(?=<\?xml )", pipe.read())[1:], Tally(stage)
+        documents, whole = [*re.split(rb"(?=<\?xml )", pipe.read())[1:], *own.written()], Tally(stage)
         for document in documents:
             tally = Tally(stage)
             for case in read_cases(document):
@@ -99,6 +103,30 @@ def _arrange_pytest(stage: Stage) -> Collector:
         return whole.report() if documents else None
 
     return collect
+
+
+class _OwnReports:
+    """The JUnit reports that the project asks pytest for. It writes only one, so these are read in place of Luxe's."""
+
+    def __init__(self, stage: Stage) -> None:
+        def text_of(names: Iterable[str]) -> str:
+            return "\n".join(
+                path.read_text("utf-8", "replace") for name in names if (path := stage.cwd / name).is_file()
+            )
+
+        settings = "\n".join(re.findall(r"addopts.*(?:\n[ \t].*)*", text_of(_SETTINGS_FILES)))
+        scripts = text_of(["Makefile", *(word for word in stage.argv if word.endswith(".sh") and " " not in word)])
+        everything = "\n".join([settings, scripts, " ".join(stage.argv), stage.env.get("PYTEST_ADDOPTS", "")])
+        self.are_off = "no:junitxml" in everything
+        self.in_settings = bool(_JUNIT_OPTION.search(settings))  # Luxe's option would override that one
+        self._stamps = {stage.cwd / name: _stamp(stage.cwd / name) for name in _JUNIT_OPTION.findall(everything)}
+
+    def written(self) -> list[bytes]:
+        return [path.read_bytes() for path, stamp in self._stamps.items() if _stamp(path) not in (stamp, None)]
+
+
+def _stamp(path: Path) -> int | None:
+    return path.stat().st_mtime_ns if path.is_file() else None
 
 
 class _Pipe:
