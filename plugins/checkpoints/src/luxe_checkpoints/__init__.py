@@ -32,6 +32,7 @@ _POSITIVE = validators.gt(0)
 @frozen
 class CheckpointSettings:
     block: ClassVar[str] = "checkpoints"
+    workspace_wide: ClassVar[bool] = True
 
     keep_turns: int = setting(100, "How many turns can be undone.", validator=_POSITIVE)
     max_file_mb: float = setting(

@@ -32,6 +32,7 @@ def _merged(user: Rules, project: Rules) -> Rules:
 @frozen
 class PermissionSettings:
     block: ClassVar[str] = "permissions"
+    workspace_wide: ClassVar[bool] = True
 
     bash: Rules = setting(
         Factory(dict),

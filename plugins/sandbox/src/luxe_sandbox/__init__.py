@@ -20,6 +20,7 @@ def _both(user: tuple[str, ...], project: tuple[str, ...]) -> tuple[str, ...]:
 @frozen
 class SandboxSettings:
     block: ClassVar[str] = "sandbox"
+    workspace_wide: ClassVar[bool] = True
 
     writable: tuple[str, ...] = setting((), "More folders that the agent may write in.", merge=_both)
     readable: tuple[str, ...] = setting((), "Credential folders that a loop's commands may read.", merge=_both)
