@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 from collections.abc import Callable
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import evolve
@@ -64,6 +65,7 @@ async def admit(session: Session, approvals: Approvals, request: ToolCall, limit
             session.emit(ToolStarted(shown, session.app.mask(tool.summary(shown.arguments)) if tool else ""))
         call = evolve(call, arguments=tool.parse(request.arguments))
         effects = await _effects_of(tool, call)
+        call = evolve(call, effects=effects)
         _refuse_masks(Admitted(tool, call, effects), request.arguments)
         await _authorise(approvals, Admitted(tool, call, effects), shown.arguments)
     except Exception as error:
@@ -90,7 +92,7 @@ async def _understand(session: Session, tool: Tool | None, request: ToolCall) ->
             hooks.luxe_rewrite_call,
             session=session,
             tool=tool,
-            arguments=dict(request.arguments),  # a copy, so that no plugin can change the history
+            arguments=deepcopy(request.arguments),  # a copy, so that no plugin can change the history
         )
     except LuxeError as error:
         raise RefusedError(f"Not run: {error}") from error

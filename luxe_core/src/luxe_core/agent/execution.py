@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
+from copy import deepcopy
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from attrs import evolve
@@ -35,8 +36,9 @@ class Finished(NamedTuple):
 
 async def execute(admitted: Admitted) -> Finished:
     _, call, effects = admitted
+    a_copy = evolve(call, arguments=deepcopy(call.arguments))  # so that what runs is what was judged
     try:
-        await call.app.plugins.call_async(hooks.luxe_before_tool, call=call, effects=effects)
+        await call.app.plugins.call_async(hooks.luxe_before_tool, call=a_copy, effects=effects)
     except LuxeError as error:
         return await failed(call, RefusedError(f"Not run: {error}"))
     try:

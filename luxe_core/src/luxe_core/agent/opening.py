@@ -8,11 +8,13 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from ..basics.errors import ConfigError
+from ..basics.text import suggest
 from ..spec import hooks
-from ..spec.core_settings import ToolSettings
+from ..spec.core_settings import AgentSettings, ToolSettings
 from ..spec.effects import Mode
 from ..spec.events import ModeChanged, SessionStarted
 from ..spec.services import SessionStore
+from ..spec.settings import key_of
 from ..spec.tools import Tool
 from ..spec.user import User
 from .approvals import check_entry
@@ -41,7 +43,7 @@ async def open_session(
     user: User | None,
 ) -> Session:
     """See `App.open_session`. Whatever can refuse the session does so before it has emitted anything."""
-    starting_mode = _starting_mode(app, mode, parent)
+    starting_mode = _starting_mode(app, mode, parent, overrides)
     state = _replay(app, resume) if resume else SessionState()
     if resume and not mode and not app.options.mode:
         starting_mode = _mode_to_resume_in(app, state, starting_mode)
@@ -70,9 +72,11 @@ async def open_session(
     return session
 
 
-def _starting_mode(app: App, mode: str | Mode | None, parent: Session | None) -> Mode:
+def _starting_mode(app: App, mode: str | Mode | None, parent: Session | None, overrides: Mapping[str, Any]) -> Mode:
     if isinstance(mode, Mode):
         return mode
+    if not mode and not app.options.mode:
+        mode = overrides.get(key_of(AgentSettings, "default_mode"))
     if parent and not mode:
         return parent.mode
     return app.mode(mode)
@@ -99,10 +103,24 @@ def _mode_to_resume_in(app: App, state: SessionState, usual: Mode) -> Mode:
 
 def _choose_tools(session: Session, names: Collection[str] | None, extra: Iterable[Tool]) -> dict[str, Tool]:
     """The plugins' tools that are wanted and not turned off, and the extra ones."""
+    extra = tuple(extra)
+    _check_tools(session, names or (), extra)
     disabled = {name.lower() for name in session.settings(ToolSettings).disabled}
     wanted = [tool for tool in session.app.tools.values() if names is None or tool.name in names]
     enabled = [tool for tool in wanted if tool.essential or tool.name not in disabled]
     return {tool.name: tool for tool in (*enabled, *extra)}
+
+
+def _check_tools(session: Session, names: Collection[str], extra: tuple[object, ...]) -> None:
+    if isinstance(names, str):
+        raise ConfigError(f'tools takes a list of names, such as ["{names}"].')
+    for one in extra:
+        if not isinstance(one, Tool):
+            raise ConfigError(f"extra_tools takes tools that @tool() made, not {one!r}.")
+    if not session.parent:  # a helper's plugin may well ask for tools that are not installed
+        known = [*session.app.tools, *(one.name for one in extra if isinstance(one, Tool))]
+        for name in sorted(set(names).difference(known)):
+            session.app.warn(f'There is no tool "{name}".{suggest(name, known)}')
 
 
 def _keep_tools_it_began_with(session: Session, state: SessionState) -> None:

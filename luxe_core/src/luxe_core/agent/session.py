@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -168,6 +169,8 @@ class Session:
             prompt, images = self._inbox.follow_ups.pop(0), ()
 
     async def _exclusively(self, work: Callable[[], Awaitable[TurnEnded]]) -> TurnEnded:
+        if self._is_closed:
+            raise LuxeError(f'This session is closed. Go on with open_session(resume="{self.id}").')
         if self._work:
             raise LuxeError("This session is in the middle of a turn. Steer it, or cancel it first.")
         self._work = asyncio.ensure_future(work())
@@ -310,7 +313,12 @@ class Session:
         Classes are told apart by module and name. To be free to move one, give it a `stored_as` class variable.
         """
         owner, full_key = Entry.names(type(value), key)
-        self.emit(Entry(full_key, unstructure(value), owner))
+        data = unstructure(value)
+        try:
+            json.dumps(data)
+        except TypeError as error:
+            raise TypeError(f"{owner} cannot be stored. Use attrs classes of plain values: {error}") from None
+        self.emit(Entry(full_key, data, owner))
 
     def get(self, kind: type[T], key: str = "") -> T | None:
         """The last value of a class that was `put` with this `key`."""

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from enum import Enum
 from functools import cache
+from pathlib import PurePath
 from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
@@ -64,11 +66,13 @@ def unstructure(value: Any) -> Any:
     if attrs.has(type(value)):
         fields = {field.name: unstructure(getattr(value, field.name)) for field in attrs.fields(type(value))}
         return {"type": tag_of(type(value)), **fields} if isinstance(value, Tagged) else fields
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | set | frozenset):
         return [unstructure(item) for item in value]
     if isinstance(value, dict):
         return {key: unstructure(item) for key, item in value.items()}
-    return value
+    if isinstance(value, PurePath):
+        return str(value)
+    return value.value if isinstance(value, Enum) else value
 
 
 def structure(data: Any, kind: Any, where: str = "value") -> Any:

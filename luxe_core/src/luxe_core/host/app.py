@@ -95,6 +95,8 @@ class App:
 
     def _stand_in(self, folder: str | Path) -> None:
         """Set up all that this object has for its workspace alone."""
+        if not Path(folder).is_dir():
+            raise ConfigError(f"Cannot open {folder} as a workspace: it is not a folder.")
         self.current_workspace = Workspace(folder, self.state_root, self.secrets, _CommandPolicy(self))  # its own
         self.exits = AsyncExitStack()  # unwound when the workspace closes
         self._sessions: set[Session] = set()
@@ -174,8 +176,6 @@ class App:
         It gets the settings of its own project files, as far as those are trusted. With `inherit_settings` it gets
         this workspace's, as a working copy should.
         """
-        if not Path(folder).is_dir():
-            raise ConfigError(f"Cannot open {folder} as a workspace: it is not a folder.")
         view = copy.copy(self)
         view._stand_in(folder)
         try:
@@ -189,6 +189,8 @@ class App:
 
     def within(self, workspace: Workspace) -> App:
         """This application as seen from one of its open workspaces."""
+        if not isinstance(workspace, Workspace):
+            raise ConfigError(f"{workspace!r} is not a Workspace. `app.open_workspace(folder)` gives one.")
         if workspace not in self._views:
             raise ConfigError(f"The workspace {workspace.root} is not open in this application.")
         return self._views[workspace]
@@ -228,6 +230,9 @@ class App:
         held by its `parent`'s mode, bills to it, and works in its workspace unless it is given another.
         Without a `user` the session is unattended, and must have a model.
         """
+        if not hasattr(self, "models"):
+            raise ConfigError("The application has not started. Use it as `async with App() as app`.")
+        check_shared_flags({"thinking": thinking})
         app = self.within(workspace) if workspace else (parent.app if parent else self)
         session = await open_session(
             app,

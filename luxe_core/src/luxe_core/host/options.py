@@ -69,11 +69,13 @@ def check_shared_flags(flags: dict[str, Any]) -> list[str]:
 
 
 def check_plugin_flags(flags: dict[str, Any], options: Iterable["click.Option"]) -> None:
-    """Raise `ConfigError` for a flag that no plugin has, or a value that is none of its choices."""
+    """Raise `ConfigError` for a flag that no plugin has, or a value that it does not take."""
     known = {option.name or "": option for option in options}
     for name, value in flags.items():
         if name not in known:
             raise ConfigError(f'There is no flag "{name}".{suggest(name, [*_SHARED, *known])}')
+        if known[name].is_bool_flag and not isinstance(value, bool | None):
+            raise ConfigError(f"The flag {name} takes a bool, not {value!r}.")
         if choices := getattr(known[name].type, "choices", ()):
             for one in value if known[name].multiple and value else [value]:
                 _check_choice(name, one, choices)

@@ -4,15 +4,17 @@ A hook is named by its spec, the function marked `@hookspec`. That lets a type c
 and result with the spec's signature.
 """
 
+import asyncio
 import inspect
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 from ..basics.errors import ConfigError, LuxeError, explain
 from ..spec import hooks
 from ..spec.tools import parameters_of
 from ..system import deadlines
+from .answers import checked
 from .registry import Implementation, Plugin, Registry, Warn
 from .standard import Belonging, StandardPlugins
 
@@ -121,7 +123,7 @@ class Plugins:
             for plugin, function, argument_names in self._registry.implementations(name):
                 try:
                     _not_async(function(*[arguments[argument] for argument in argument_names]))
-                except (Exception, SystemExit) as error:
+                except (Exception, SystemExit, asyncio.CancelledError) as error:
                     self._warn(f"Plugin {plugin.name} failed in {name}: {explain(error)}", error)
                     self._alarm.restart()
 
@@ -159,7 +161,7 @@ class Plugins:
         name, arguments = _bind(hook, args, kwargs)
         found: list[tuple[str, R]] = []
         for one in self._registry.implementations(name):
-            items = self._run(name, one, arguments, finish=lambda answer: list(answer or ()))
+            items = self._run(name, one, arguments, finish=partial(_listed, name))
             found += [(one.plugin.name, item) for item in items or ()]
         return found
 
@@ -192,8 +194,8 @@ class Plugins:
         try:
             with self._alarm:
                 answer = one.function(*[arguments[name] for name in one.argument_names])
-                return (finish or _not_async)(answer)
-        except (Exception, SystemExit, KeyboardInterrupt) as error:
+                return finish(answer) if finish else checked(hook, _not_async(answer))
+        except (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError) as error:
             self._blame(one.plugin, hook, error)
             return None
 
@@ -202,8 +204,13 @@ class Plugins:
             with self._alarm:
                 answer = one.function(*[arguments[name] for name in one.argument_names])
             if answer is not None and inspect.isawaitable(answer):
-                return await deadlines.awaited(answer, self._timeout)
-            return answer
+                answer = await deadlines.awaited(answer, self._timeout)
+            return checked(hook, answer)
+        except asyncio.CancelledError as error:
+            if _is_being_cancelled():
+                raise
+            self._blame(one.plugin, hook, error)  # it awaited a cancelled task of its own
+            return None
         except (Exception, SystemExit, KeyboardInterrupt) as error:
             self._blame(one.plugin, hook, error)
             return None
@@ -221,12 +228,11 @@ class Plugins:
             raise LuxeError(problem) from error
 
 
-def sole(name: str, rivals: list[tuple[str, N]]) -> N:
+def sole(name: str, rivals: list[tuple[str, N]], advice: str = "Turn one off with plugins.disabled.") -> N:
     """The one object that claims a name. Raises `ConfigError` if several plugins have one."""
     (first, item), *others = rivals
     if others:
         second, _ = others[0]
-        advice = "Turn one off with plugins.disabled."
         raise ConfigError(
             f'Plugins {first} and {second} both have "{name}", as a {type(item).__name__.lower()}. {advice}'
         )
@@ -242,6 +248,15 @@ def _bind(hook: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any
 
 def _last_parameter(hook: Callable[..., Any]) -> str:
     return list(parameters_of(hook))[-1]
+
+
+def _listed(hook: str, answer: Iterable[R] | None) -> list[R]:
+    return [checked(hook, item) for item in answer or () if item is not None]
+
+
+def _is_being_cancelled() -> bool:
+    task = asyncio.current_task()
+    return task is not None and task.cancelling() > 0
 
 
 def _not_async(answer: Any) -> Any:

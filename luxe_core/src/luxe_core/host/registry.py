@@ -6,6 +6,7 @@ import inspect
 import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -93,6 +94,8 @@ class Registry:
         """Load modules, or any objects with hook methods. One that cannot be loaded raises `ConfigError`."""
         plugins = []
         for module in modules:
+            if isinstance(module, str):
+                raise ConfigError(f'A plugin is a module or an object, not a name. Import "{module}", and pass that.')
             if not self.manager.is_registered(module):  # which it is, if it is installed too
                 name = getattr(module, "__name__", type(module).__name__)
                 if name in self.found:
@@ -119,6 +122,7 @@ class Registry:
             if not plugin.error:
                 with self._loading(plugin):
                     self._check_hooks(plugin.module)
+                    self._warn_of_unmarked_hooks(plugin)
                     self.manager.register(plugin.module, plugin.name)
         self._implementations.clear()
 
@@ -155,6 +159,16 @@ class Registry:
             if options.get("wrapper") or options.get("hookwrapper"):
                 raise LuxeError(f"{hook} is a wrapper, and Luxe's hooks cannot be wrapped.")
 
+    def _warn_of_unmarked_hooks(self, plugin: Plugin) -> None:
+        for name in vars(self.manager.hook).keys() & dir(plugin.module):
+            function = getattr(plugin.module, name)
+            if (
+                inspect.isroutine(function)
+                and not hasattr(function, "luxe_impl")
+                and not hasattr(function, "luxe_spec")
+            ):
+                self._warn(f"Plugin {plugin.name}: {name} is not called, since it is not marked @hookimpl.", None)
+
     def _is_declared(self, hook: str) -> bool:
         caller = getattr(self.manager.hook, hook, None)
         return caller is not None and caller.has_spec()
@@ -172,10 +186,16 @@ class Registry:
         if hook not in self._implementations:
             caller = getattr(self.manager.hook, hook, None)
             self._implementations[hook] = [
-                Implementation(self.found[impl.plugin_name], impl.function, impl.argnames)
+                Implementation(self.found[impl.plugin_name], impl.function, _arguments_for(impl, caller))
                 for impl in reversed(caller.get_hookimpls() if caller else ())
             ]
         return self._implementations[hook]
+
+
+def _arguments_for(implementation: pluggy.HookImpl, caller: pluggy.HookCaller | None) -> tuple[str, ...]:
+    """The hook's arguments that a function names. Pluggy would leave out one with a default, as in `end=None`."""
+    offered = caller.spec.argnames if caller and caller.spec else ()
+    return (*implementation.argnames, *takewhile(offered.__contains__, implementation.kwargnames))
 
 
 def _check_api(module: object) -> None:

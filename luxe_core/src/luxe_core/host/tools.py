@@ -11,11 +11,13 @@ from .plugins import sole
 if TYPE_CHECKING:
     from .app import App
 
+_ADVICE = "Turn one off with plugins.disabled, or mark the one to use, and no other, @tool(replaces=True)."
+
 
 def choose_tools(app: App) -> dict[str, Tool]:
     """The plugins' tools by name. Raises `ConfigError` where no rule picks one of several."""
     claims = app.plugins.claims(hooks.luxe_tools, app=app)
-    return {name: sole(name, _strongest(app, rivals)) for name, rivals in claims.items()}
+    return {name: sole(name, _strongest(app, rivals), _ADVICE) for name, rivals in claims.items()}
 
 
 def _strongest(app: App, rivals: list[tuple[str, Tool]]) -> list[tuple[str, Tool]]:

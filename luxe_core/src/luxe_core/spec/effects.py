@@ -68,12 +68,16 @@ class Verdict:
     decision: Literal["allow", "ask", "deny"]
     reason: str = ""
 
+    def __attrs_post_init__(self) -> None:
+        if self.decision not in _LOOSEST_FIRST:
+            raise ValueError(f"a verdict is allow, ask or deny, not {self.decision!r}")
+
     def __str__(self) -> str:
         return self.decision if self.decision == "allow" else f"{self.decision}: {self.reason}"
 
 
-_ALLOW = Verdict("allow")
 _LOOSEST_FIRST = ("allow", "ask", "deny")
+_ALLOW = Verdict("allow")
 
 
 def strictest(verdicts: Iterable[Verdict | None]) -> Verdict:
