@@ -2,6 +2,9 @@
 
 import asyncio
 import enum
+import io
+import os
+from contextlib import redirect_stderr
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -165,3 +168,12 @@ async def test_a_sessions_own_mode_and_tools(model):
         session = await app.open_session(tools=["raed"], settings={"agent.default_mode": "plan"})
         assert session.mode.name == "plan"
         assert 'There is no tool "raed". Did you mean "read"?' in app.warnings
+
+
+def test_a_warning_survives_a_terminal_that_has_hung_up(workspace):
+    controller, terminal = os.openpty()
+    os.close(controller)
+    with io.TextIOWrapper(io.FileIO(terminal, "w"), write_through=True) as gone, redirect_stderr(gone):
+        app = App(discover=False)
+        app.warn("Still here.")
+    assert app.warnings == ["Still here."]

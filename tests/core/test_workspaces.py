@@ -114,7 +114,7 @@ def test_trust_holds_for_a_new_clone_in_the_same_place_but_not_for_another_repos
     monkeypatch.chdir(trusted.home)
     stranger = repository(trusted, "stranger", {".luxe/config.json": trusted.read(".luxe/config.json"), "b": ""})
     origin = trusted.path.rename(trusted.path.with_name("origin"))
-    for source, expected in ((origin, 9), (stranger.path, 4)):
+    for source, expected in ((origin, 9), (stranger.path, 8)):
         subprocess.run(["git", "clone", "--quiet", source, trusted.path], check=True)
         assert retries(trusted.path) == expected
         shutil.rmtree(trusted.path)

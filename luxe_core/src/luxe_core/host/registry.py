@@ -162,11 +162,8 @@ class Registry:
     def _warn_of_unmarked_hooks(self, plugin: Plugin) -> None:
         for name in vars(self.manager.hook).keys() & dir(plugin.module):
             function = getattr(plugin.module, name)
-            if (
-                inspect.isroutine(function)
-                and not hasattr(function, "luxe_impl")
-                and not hasattr(function, "luxe_spec")
-            ):
+            is_marked = hasattr(function, "luxe_impl") or hasattr(function, "luxe_spec")
+            if inspect.isroutine(function) and not is_marked:
                 self._warn(f"Plugin {plugin.name}: {name} is not called, since it is not marked @hookimpl.", None)
 
     def _is_declared(self, hook: str) -> bool:

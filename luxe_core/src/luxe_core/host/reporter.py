@@ -17,7 +17,8 @@ _MAX_LOG_BYTES = 5_000_000
 
 
 def _print(text: str) -> None:
-    print(f"luxe: {printable(text)}", file=sys.stderr)
+    with suppress(OSError):  # a detached run's terminal may have hung up
+        print(f"luxe: {printable(text)}", file=sys.stderr)
 
 
 class Reporter:
