@@ -246,3 +246,23 @@ def test_a_crash_is_seen_before_it_is_fixed_and_the_command_runs_again(workspace
         ["edit"],
         ["edit", "finish"],
     ]
+
+
+def test_a_session_with_no_tool_to_change_anything_may_still_finish(model, run_turn):
+    model.script(FINISH)
+    assert run_turn("Fix it.", tools=["read"]).end.text == "Done."
+
+
+def test_the_tests_run_again_after_a_command_that_may_have_mended_them(workspace, model, run_turn):
+    workspace.write("test_data.py", "import os\n\ndef test_data():\n    assert os.path.exists('data')\n")
+    model.script(chooses("bash", command="mkdir data"), FINISH)
+    assert calls_made(run_turn("Fix the test.")) == ["test", "read", "bash", "test"]
+
+
+def test_a_local_server_that_is_set_to_responses_is_guided_all_the_same(workspace, model, run_turn):
+    workspace.models(
+        providers={"scripted": {"api": "openai-responses", "base_url": f"{model.url}/v1"}},
+        models={"scripted/m": {"context_window": 9000, "is_local": True}},
+    )
+    model.script(FINISH)
+    assert run_turn().end.text == "Done."

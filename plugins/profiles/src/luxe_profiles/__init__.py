@@ -6,13 +6,12 @@ from typing import ClassVar, Literal
 
 from attrs import Factory, evolve, frozen
 
-from luxe_core import App, Brief, Moment, Provider, ReplyBuilder, Request, Session, Settings, hookimpl, setting
+from luxe_core import App, Brief, Model, Moment, Provider, ReplyBuilder, Request, Session, Settings, hookimpl, setting
 
 Profile = Literal["standard", "small", "guided"]
 
 _GUIDE = "guided"  # the name of the provider that guides a model
 _MOST_GUIDED_PARAMETERS = 10e9
-_APIS_WITH_SCHEMAS = ("openai-completions", "local")
 
 
 @frozen
@@ -40,9 +39,15 @@ async def _profile_of(session: Session) -> Profile:
     by_name = (profile for pattern, profile in settings.models.items() if fnmatchcase(model.name, pattern))
     chosen = next(by_name, settings.use)
     profile = await _automatic_profile(session) if chosen == "auto" else chosen
-    if profile == "guided" and model.endpoint.api not in _APIS_WITH_SCHEMAS:
-        return "small"
-    return profile
+    return "small" if profile == "guided" and not api_with_schemas(model) else profile
+
+
+def api_with_schemas(model: Model) -> str | None:
+    """The provider through which a model's replies can be held to a schema, if there is one."""
+    api = model.endpoint.api
+    if api == "openai-responses" and model.is_local:  # every local server speaks the older protocol too
+        return "openai-completions"
+    return api if api in ("openai-completions", "local") else None
 
 
 def _known_sizes(app: App) -> dict[str, float | None]:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from luxe_core import prompt_text
+from luxe_core import one_line, prompt_text
 
 from .names import files_left_behind
 from .obvious import has_tests
@@ -33,14 +33,14 @@ def advise(trail: Trail, ending: str) -> Advice:
         situation = "changed" if trail.changes else "open"
     elif _may_insist(trail):
         withheld |= {ending, *trail.endings}
-    if situation in ("reproduce", "unrun") and _may_insist(trail):
-        withheld |= _EDITING_TOOLS
+        if situation in ("reproduce", "unrun"):
+            withheld |= _EDITING_TOOLS
     if not _may_need_write(trail):
         withheld.add("write")
-    is_stuck = situation in ("crashing", "failing") and trail.has_just_failed
+    is_stuck = situation in ("crashing", "failing", "regressed") and trail.has_just_failed
     if is_stuck and _edits_did_not_help(trail):
         withheld.add("edit")
-    advice = prompt_text(__package__, situation, ending=ending, files=", ".join(files_left_behind(trail)))
+    advice = prompt_text(__package__, situation, ending=ending, files=one_line(", ".join(files_left_behind(trail))))
     note = f"The task: {_end_of(trail.prompt)}\n{advice}"
     return Advice(note, frozenset(withheld), must_explain=is_stuck or situation == "crashing")
 
@@ -64,7 +64,8 @@ def _unfinished(trail: Trail) -> str | None:
     if not trail.wants_change:
         return "unrun" if trail.wants_run and not (ran or tested) else None
     if tested and tested.result.is_error:
-        return "failing"
+        has_passed = any(call.name == "test" and not result.is_error for call, result in trail.steps)
+        return "regressed" if has_passed else "failing"
     if trail.wants_crash_fixed and ran and ran.result.is_error:
         return "crashing"
     if trail.wants_crash_fixed and not (ran or tested or changes):

@@ -49,6 +49,8 @@ def schema_of_choices(tools: Sequence[ToolSpec], advice: Advice, trail: Trail) -
             properties |= _second_try_at_edit(trail)
         arguments = _object(properties, tool.parameters.get("required", ()))
         choices.append(_object(explanation | {"name": {"const": tool.name}, "arguments": arguments}))
+    if not choices and advice.withheld:  # a session with few tools may have nothing else left
+        return schema_of_choices(tools, advice._replace(withheld=frozenset()), trail)
     return {"anyOf": choices}
 
 

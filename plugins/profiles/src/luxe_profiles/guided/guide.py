@@ -22,6 +22,7 @@ from luxe_core import (
     ToolResult,
 )
 
+from .. import api_with_schemas
 from ..project import project_files
 from .advice import advise
 from .choices import APPEND, FINISH, schema_of_choices
@@ -47,7 +48,8 @@ class Guide:
             reply.stop, reply.asked_model = "end", False
             return
 
-        endpoint = evolve(request.model.endpoint, api=self._session.model.endpoint.api)
+        model = self._session.model
+        endpoint = evolve(request.model.endpoint, api=api_with_schemas(model) or model.endpoint.api)
         plain = evolve(request, model=evolve(request.model, endpoint=endpoint))
         provider = self._session.app.providers[endpoint.api]
         if self._server_takes_schemas:

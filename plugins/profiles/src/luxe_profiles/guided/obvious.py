@@ -22,6 +22,10 @@ async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
         return await _first_reads(session, trail)
     if trail.is_change(trail.steps[-1]):
         return _checks(session, trail)
+    last, tested = trail.steps[-1], trail.last("test")
+    may_be_mended = last.call.name == "bash" and not last.result.is_error and trail.wants_change
+    if may_be_mended and tested and tested.result.is_error and not tested.result.refused:
+        return [ToolCall("", "test", tested.call.arguments)]
     return []
 
 
