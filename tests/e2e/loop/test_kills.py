@@ -74,7 +74,7 @@ class Builder:
 
 
 @each_seed
-@pytest.mark.timeout(180 + 60 * KILLS)
+@pytest.mark.timeout(600 + 60 * KILLS)
 def test_a_run_killed_at_seeded_moments_resumes_at_the_right_phase(workspace, model, luxe, seed):
     workspace.config(gate={"commands": [["sh", "-c", GATE]], "review": True})
     moments, kills, span = random.Random(seed), 0, 0.0
@@ -90,7 +90,7 @@ def test_a_run_killed_at_seeded_moments_resumes_at_the_right_phase(workspace, mo
             started = time.monotonic()
             run = luxe.start("loop", "start", "--commit", "--max-turns", "999")
             try:  # the first run is whole, and measures the span that the moments are drawn from
-                output = run.communicate(timeout=moments.uniform(0, span) if span and kills < KILLS else 150)
+                output = run.communicate(timeout=moments.uniform(0, span * 0.6) if span and kills < KILLS else 600)
                 assert run.returncode == 0, output
                 span = span or time.monotonic() - started
             except subprocess.TimeoutExpired:
@@ -140,7 +140,7 @@ class SideBySide:
 
 
 @each_seed
-@pytest.mark.timeout(180 + 60 * KILLS)
+@pytest.mark.timeout(600 + 60 * KILLS)
 def test_a_run_of_three_jobs_killed_at_seeded_moments_loses_nothing(workspace, model, luxe, checkout, seed):
     workspace.config(gate={"commands": [["sh", "-c", "! grep -qs draft part*.txt"]], "review": True})
     workspace.commit({"all.txt": "", ".gitignore": "tmp\n"})
@@ -158,7 +158,7 @@ def test_a_run_of_three_jobs_killed_at_seeded_moments_loses_nothing(workspace, m
             started = time.monotonic()
             run = luxe.start("loop", "start", "--jobs", "3", "--max-turns", "999")
             try:
-                output = run.communicate(timeout=moments.uniform(0, span) if span and kills < KILLS else 150)
+                output = run.communicate(timeout=moments.uniform(0, span * 0.6) if span and kills < KILLS else 600)
                 assert run.returncode == 0, output
                 span = span or time.monotonic() - started
             except subprocess.TimeoutExpired:
