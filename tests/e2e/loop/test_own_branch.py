@@ -56,6 +56,16 @@ def test_work_outlasts_a_deleted_worktree_and_can_be_accepted_by_hand(workspace,
     assert report()["1"]["status"] == "skipped"
 
 
+def test_a_worktree_with_the_work_of_a_phase_that_has_left_the_plan_is_kept(workspace, luxe, crew, phases):
+    phases(None, None)
+    crew.scripts["1"] = [write("half.txt"), BLOCKED]
+    luxe("loop", "start", "--worktree")
+    workspace.write("PLAN.md", "# Parts\n\n## Phase 2: Part 2\nBuild part 2.\n")
+    assert "unfinished work stays in the worktree" in luxe("loop", "start").stdout
+    (folder,) = worktrees(workspace)
+    assert (folder / "half.txt").exists()
+
+
 def test_phases_that_pass_alone_and_fail_together_are_not_both_accepted(workspace, luxe, crew, phases):
     phases("none", "none")
     workspace.config(gate={"commands": [["sh", "-c", "! test -e a -a -e b"]], "use": ["commands"]})
@@ -68,6 +78,7 @@ def test_phases_that_pass_alone_and_fail_together_are_not_both_accepted(workspac
     ]
     done = luxe("loop", "start", "--jobs", "2")
     assert done.returncode == 0, done.stdout
+    assert done.stdout.count("taking the baseline") == 1
     assert "fails once merged" in done.stdout
     assert workspace.git("diff", "--name-only", "main", "luxe/parts") == "a\nc\n"
 

@@ -111,6 +111,10 @@ class Copies:
         """Remove a worktree. One that holds work which is on no branch stays, and the result says so."""
         return await self._worktree(name).remove()
 
+    async def discard(self, name: str) -> None:
+        """Remove a worktree whatever its files are. It is for a caller that has put all their work in commits."""
+        await self._worktree(name).remove_unasked()
+
     # Replays
 
     @asynccontextmanager

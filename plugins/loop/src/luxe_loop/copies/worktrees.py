@@ -1,12 +1,13 @@
 """Copies that are git worktrees, for the loop to work in. They outlast a run, and may hold the only copy of work."""
 
+import asyncio
 import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from luxe_core import ConfigError, GitError, Workspace, git, in_thread, write_file
+from luxe_core import App, ConfigError, GitError, Workspace, git, in_thread, write_file
 
 from .furnishing import Copy, forget_compiled_python
 from .ignored import is_environment
@@ -14,6 +15,10 @@ from .mirror import remove
 from .outside import is_manifest
 from .refreshing import note_what_was_brought, refresh
 from .repositories import check_out_submodules, share_git_crypt_keys, work_on_no_branch
+
+
+def _registry_lock(app: App) -> asyncio.Lock:
+    return asyncio.Lock()
 
 
 class Worktree:
@@ -56,7 +61,7 @@ class Worktree:
         self._unfinished.touch()
         self._needs_setup.touch()
         await self._unregister()
-        await git(copy.original, "worktree", "add", "--quiet", "--no-checkout", "--detach", str(copy.root), start)
+        await self._git_worktree("add", "--quiet", "--no-checkout", "--detach", str(copy.root), start)
         # The sources come last, so that they are newer than anything that was built from the original's.
         await copy.bring()
         await share_git_crypt_keys(copy.root)
@@ -111,10 +116,18 @@ class Worktree:
                 work = await self._work_left_behind()
             if work:
                 return f"The worktree {copy.root} was kept, as it holds {work}."
-        if copy.home.exists():
+        await self.remove_unasked()
+        return None
+
+    async def remove_unasked(self) -> None:
+        if self.copy.home.exists():
             self._throw_away()
         await self._unregister()
-        return None
+
+    async def _git_worktree(self, *arguments: str) -> bytes:
+        """One at a time, since git fails on reading the record of a worktree that another git is still making."""
+        async with self.copy.app.shared(_registry_lock):
+            return await git(self.copy.original, "worktree", *arguments)
 
     def _throw_away(self) -> None:
         """Deleting an environment can take many seconds, so that waits until the run has ended and said so."""
@@ -147,7 +160,7 @@ class Worktree:
     async def _unregister(self) -> None:
         """Only this one: `git worktree prune` would also forget the user's own, on a disk that is not plugged in."""
         if await self._recorded_head() is not None:
-            await git(self.copy.original, "worktree", "remove", "--force", "--force", str(self.copy.root))
+            await self._git_worktree("remove", "--force", "--force", str(self.copy.root))
 
     async def _is_intact(self) -> bool:
         root = self.copy.root
@@ -155,12 +168,12 @@ class Worktree:
             return False
         if not Path((root / ".git").read_text().removeprefix("gitdir:").strip()).exists():
             with suppress(GitError):  # the project's folder has been renamed
-                await git(self.copy.original, "worktree", "repair", str(root))
+                await self._git_worktree("repair", str(root))
         return bool(await git(root, "rev-parse", "--verify", "--quiet", "HEAD", ok=(0, 1, 128)))
 
     async def _recorded_head(self) -> str | None:
         """The commit that git has down for this worktree: empty if it has none, and None if it knows no such one."""
-        listing = os.fsdecode(await git(self.copy.original, "worktree", "list", "--porcelain"))
+        listing = os.fsdecode(await self._git_worktree("list", "--porcelain"))
         for record in listing.split("\n\n"):
             facts = dict(line.partition(" ")[::2] for line in record.splitlines())
             if facts.get("worktree") == str(self.copy.root):

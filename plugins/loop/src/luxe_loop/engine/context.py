@@ -1,5 +1,6 @@
 """What the phases of one run share."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -55,6 +56,7 @@ class Run:
         self.limits, self.journal = Limits(self.app, self.state, options), Journal(self.app)
         self.builders: dict[Session, Builder] = {}  # those at work
         self.merge_queue = MergeQueue()
+        self.first_baselines: dict[str, asyncio.Event] = {}  # by commit; each is set once that baseline is taken
         self.halt: Halt | None = None  # once it is set, no agent makes another request
         self.parked: set[int] = set()  # in this run; the next start takes them up again
         self.session_to_resume = self.app.options.resume  # for the first phase only

@@ -1,5 +1,6 @@
 """A phase's work in one workspace: beginning it, judging each claim, and landing what has passed."""
 
+import asyncio
 import re
 import time
 from collections.abc import AsyncIterator, Sequence
@@ -105,7 +106,7 @@ class Work:
         """Begin an attempt on the newest accepted work, and bring back whatever was set aside."""
         app, phase, place = self._app, self._phase, self._place
         base = await place.clear(app)
-        await self._take_baseline(None)
+        await self._take_first_baseline(base)
         phase.attempt, phase.files = await place.new_attempt(app, base), {}
         if phase.aside and not phase.aside.abandoned:
             phase.files, phase.aside.step = phase.aside.files, "returning"
@@ -113,6 +114,16 @@ class Work:
         if phase.files:
             await place.bring_back(app, phase)
         self._run.save()
+
+    async def _take_first_baseline(self, base: str) -> None:
+        """Of the phases that begin on one commit, the first runs the gates, and the others find its results."""
+        if by_another := self._run.first_baselines.get(base):
+            await by_another.wait()
+        taken = self._run.first_baselines.setdefault(base, asyncio.Event())
+        try:
+            await self._take_baseline(None)
+        finally:
+            taken.set()
 
     async def _take_baseline(self, start: str | None) -> None:
         began = time.monotonic()

@@ -46,6 +46,7 @@ class OwnBranch(Place):
         self._open: dict[str, App] = {}  # by the worktree's name
         self._busy: set[str] = set()
         self._untouched: dict[str, str] = {}  # the commit of each worktree that has just been made
+        self._from_earlier_runs = set(state.worktrees)
 
     # The branch
 
@@ -175,8 +176,8 @@ class OwnBranch(Place):
             return empty[0]
         if len(names) >= self._jobs and (parked := [name for name in idle if holders[name].status == "parked"]):
             return parked[0]
-        stem = f"{self.state.branch.removeprefix(_PREFIX).replace('/', '-')}-{self.state.id[:4]}"
-        names.append(next(name for number in count(1) if (name := f"{stem}-{number}") not in names))
+        # Never a name that has been used, as a worktree that was let go may still hold work.
+        names.append(f"{self.state.branch.removeprefix(_PREFIX).replace('/', '-')}-{os.urandom(3).hex()}")
         self.save()
         return names[-1]
 
@@ -208,10 +209,10 @@ class OwnBranch(Place):
                             shutil.copy2(path, home)
 
     async def _open_worktree(self, name: str) -> App:
-        tip, is_new = await self.tip(), not self._copies.folder(name).parent.exists()
+        tip = await self.tip()
         workspace = await self._exits.enter_async_context(self._copies.worktree(name, start=tip))
         self._open[name] = self.app.within(workspace)
-        if is_new:
+        if name not in self._from_earlier_runs:
             self._untouched[name] = tip
         return self._open[name]
 
@@ -237,10 +238,7 @@ class OwnBranch(Place):
         state = self.state
         self.save()
         for name in [name for name in state.worktrees if name not in self._holders()]:
-            if (self._copies.folder(name) / ".git").exists():
-                await self._copies.check_out(name, await self.repository.tip(state.branch) or state.base)
-            if why_it_stays := await self._copies.remove(name):
-                self.app.warn(why_it_stays)
+            await self._copies.discard(name)
             state.worktrees.remove(name)
         needed = {self._ref(phase.aside.after) for phase in state.phases if phase.aside}
         needed |= {self._ref(one.attempt.draft) for one in state.phases if one.attempt and not one.accepted_at}

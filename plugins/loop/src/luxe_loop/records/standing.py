@@ -15,7 +15,7 @@ from .control import is_running
 from .folder import SEAL_FILE, loop_file
 from .lost_work import id_of_file, is_a_choice, missing_work, reopen_lost_phases
 from .plan_edits import fit_to_plan
-from .state import State
+from .state import Progress, State
 from .storage import load_state, save_state, shelve, shelved
 
 
@@ -64,13 +64,32 @@ async def take_up(app: App, file: Path | None = None, goal: str | None = None, *
         earlier, displaced = shelved(app, plan_file, goal_text) or State(), stored
     if goal is not None and earlier.finished:
         earlier = State(pins=[] if earlier.own_branch else earlier.pins)  # a goal can be due again
-    was_finished = earlier.finished
+    was_finished, were_open = earlier.finished, earlier.open_phases
     state = fit_to_plan(earlier, plan, path.stat().st_mtime if path else 0.0)
     state.plan_file, state.goal = plan_file, goal_text
     found = Standing(plan, path, state, displaced=displaced)
+    for phase in were_open:
+        if not any(phase is still_open for still_open in state.open_phases):
+            found.notices += _let_go(earlier, phase)
     if verify:
         await _look_for_accepted_work(app, found, was_finished)
     return found
+
+
+def _let_go(state: State, phase: Progress) -> list[str]:
+    """Spare the unfinished work of a phase that the plan no longer asks for from being tidied away, and say where."""
+    attempt, aside = phase.attempt, phase.aside
+    if attempt and attempt.worktree in state.worktrees and phase.files:
+        state.worktrees.remove(attempt.worktree)
+        where = f"the worktree {attempt.worktree}, which `git worktree list` shows"
+    elif aside and state.own_branch:
+        state.pins = [ref for ref in state.pins if not ref.endswith(aside.after[:12])]
+        where = f"commit {aside.after[:12]}"
+    elif aside:
+        where = "the history of `luxe undo`, at the step that set it aside"
+    else:
+        return []
+    return [f"Phase {phase.name} is no longer to be done. Its unfinished work stays in {where}."]
 
 
 def _name_in_state(app: App, path: Path) -> str:
