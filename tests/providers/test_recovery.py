@@ -260,6 +260,12 @@ async def test_a_413_that_nothing_cures_shows_the_services_words(open_talk, mode
     assert ("Limit 600" in end.detail, talk.session.model.window) == (True, 128_000)
 
 
+@pytest.mark.parametrize(("refusals", "reason"), [(3, "done"), (4, "context")])
+async def test_a_patient_run_sends_it_again_a_few_times(refusals, reason, open_talk, model):
+    model.script(*[Failure(413, "Too large")] * refusals, "Done.")
+    assert (await (await open_talk("chat", settings=PATIENT))()).reason == reason
+
+
 async def test_a_refused_level_is_recognised_by_its_param(open_talk, model):
     model.script(Failure(400, "Unsupported value: 'none'.", param="reasoning.effort"), "Done.")
     assert (await (await open_talk("responses", thinking="off"))()).text == "Done."

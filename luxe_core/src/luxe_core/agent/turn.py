@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import itertools
 from typing import TYPE_CHECKING
 
 from attrs import evolve
@@ -10,7 +11,7 @@ from attrs import evolve
 from ..basics.errors import ProviderError
 from ..basics.text import one_line
 from ..spec import hooks
-from ..spec.core_settings import AgentSettings
+from ..spec.core_settings import AgentSettings, NetworkSettings
 from ..spec.events import EndReason, Note, Notice, TurnEnded
 from ..spec.messages import AssistantMessage, Image, ToolResult, UserMessage
 from .approvals import Approvals
@@ -31,6 +32,7 @@ _WRAP_UP = "This turn's tool rounds are used up. Call no tool: say what you did 
 _REPEATING = "You keep making the same calls and getting the same results. Do something else, or this turn ends."
 _EXIT_CODES: dict[EndReason, int] = {"done": 0, "tool": 0, "error": 1, "cancelled": 130}
 _A_PERSON_IS_NEEDED = 3
+_PATIENT_RESENDS = 3
 _TOO_LARGE = 413  # an HTTP status, for too many bytes or too many tokens in a minute, whatever the window
 
 
@@ -120,7 +122,7 @@ class Turn:
     async def _next_reply(self, allow_tools: bool) -> AssistantMessage | TurnEnded:
         """The model's reply, which is now in the history, or the end of the turn if there can be none."""
         session = self._session
-        for is_last_try in (False, True):
+        for overflows in itertools.count():
             await session.selection.prepare()
             await fit_brief(session, self._state)
             await self._plugins.call_async(hooks.luxe_before_request, session=session)
@@ -136,12 +138,12 @@ class Turn:
             except ProviderError as error:
                 if error.kind != "overflow":
                     raise
-                is_about_the_window = error.window or error.status != _TOO_LARGE
-                if is_about_the_window:
-                    session.selection.limit_window(error.window)
-                if is_last_try or not await session.make_room():
-                    if not is_about_the_window:
-                        return self._end("context", f"Stopped: the request is too large. {error}")
+                if error.status == _TOO_LARGE and not error.window:
+                    if await self._may_resend_large_request(overflows):
+                        continue
+                    return self._end("context", f"Stopped: the request is too large. {error}")
+                session.selection.limit_window(error.window)
+                if overflows or not await session.make_room():
                     break
             else:
                 masked = masked_reply(session.app.secrets, reply)
@@ -150,6 +152,14 @@ class Turn:
                 return reply
         size = f"about {session.history.tokens:,} tokens, in a window of {session.model.window:,}"
         return self._end("context", f"Stopped: the context is full ({size}). Compact it or start a new session.")
+
+    async def _may_resend_large_request(self, earlier_refusals: int) -> bool:
+        """Make room if that can be done. A patient run tries again even if not: a refusal costs nothing, and behind
+        a router the next server may have other limits."""
+        is_patient = self._session.settings(NetworkSettings).retries is None
+        if earlier_refusals >= (_PATIENT_RESENDS if is_patient else 1):
+            return False
+        return await self._session.make_room() or is_patient
 
     def _answer_open_calls(self, text: str, refused: bool = False) -> None:
         for call in self._session.history.open_calls[:]:
