@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import click
 from attrs import evolve
 
-from luxe_core import App, Call, Effect, Json, Output, OwnFile, Session, Tool, hookimpl, in_thread, tool
+from luxe_core import App, Call, Effect, Json, Output, OwnFile, Session, Tool, ToolServers, hookimpl, in_thread, tool
 
 if TYPE_CHECKING:
     from .config import Server
@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 
 _SHARED_FILE = ".mcp.json"  # other agents read it too
 _PROJECT_FILE = ".luxe/mcp.json"
+
+
+class _McpServers:
+    """Tells a frontend which servers it may pass on."""
+
+    transports = ("stdio", "http", "sse")
 
 
 def _servers(app: App) -> dict[str, Server]:
@@ -73,6 +79,12 @@ def luxe_start(app: App) -> None:
 def luxe_tools(app: App) -> Iterator[Tool]:
     if servers := app.shared(_servers):
         yield evolve(mcp, description=f"{mcp.description} {', '.join(servers)}")
+
+
+@hookimpl
+def luxe_services(kind: type) -> Iterator[ToolServers]:
+    if kind is ToolServers:
+        yield _McpServers()
 
 
 @hookimpl
