@@ -101,6 +101,21 @@ def test_steps_by_any_name_are_phases(form):
         (f"## 1. Idea\n{PROSE}## 2. Stages\n| # | Stage |\n|-|-|\n| 0 | Skeleton |\n| 1 | Paths |", "0 1"),
         ("## Steps\n### Step 1\n### Step 2\n## Future work\n### Phase 2\n### Phase 3", "1 2"),
         (f"## Work\n### R1: A\n{PROSE}### R2: B\n## Rollout\n1. **Phase 1**: Flag\n2. **Phase 2**: All", "R1 R2"),
+        ("# Tool\n## Goal\nA tool.\n## Milestones\n1. Read\n2. Write\n3. Sync", "1 2 3"),
+        ("# Tidy\n- [x] **Split**: Move the helpers.\n- [ ] **Group**: Sort the plugins.", "1 2"),
+        ("## Roadmap\n- [ ] Plugins\n  - [ ] Load\n- [ ] Events\n  - [ ] Cancel", "1 2"),
+        (f"# Rides\n{PROSE * 3}# Development plan\n**Week 1 - Book**\n\n**Week 2 - Pay**", "1 2"),
+        ("- [x] 1. Cart\n- [x] 2. Menu\n- [ ] 2. Menu\n- [ ] 3. Pay", "1 2 3"),
+        (
+            "## Work\n### Phase 1: Mend\n### Phase 2: Dates\n### Phase 3: Links\n### Phase 4: Rights\n"
+            "## Record\n### Phase 1: Basics\n### Phase 2: Dates\n### Phase 3: Links\n### Phase 4: Rights",
+            "1 2 3 4",
+        ),
+        (
+            "## Architecture\n### Phase 1: Decode\n### Phase 2: Detect\n### Phase 3: Count\n"
+            "## Roadmap\n**Phase 1: Prototype**\n\n**Phase 2: Product**",
+            "1 2",
+        ),
     ],
 )
 def test_a_plan_splits_at_its_own_steps(text, expected):
@@ -116,6 +131,9 @@ def test_a_plan_splits_at_its_own_steps(text, expected):
         "# Fix it\n## Option 1: Patch\n## Option 2: Rewrite",
         "# Fix it\n## Risks\n### R1: Slow\n### R2: Wrong",
         "Make the parser:\n1. fast\n2. small\n3. right",
+        "Make the parser:\n- [ ] fast\n- [ ] small",
+        "# Fix it\n## Acceptance criteria\n- [ ] **Fast**: under a second\n- [ ] **Small**: one file",
+        "By priority:\n- [ ] 4 - Docs\n- [ ] 1 - Read\n- [ ] 1 - Write\n- [ ] 2 - Sort\n- [ ] 1 - Save",
         f"# Login\n{PROSE * 3}## How a user signs in\n### Step 1\n### Step 2",
     ],
 )
@@ -143,6 +161,8 @@ def test_labels_that_are_not_whole_numbers_run_in_order_by_position():
         ("## Phase 1: Core ✅", True),
         ("## Phase 1: Core ✅\n- [ ] one more", False),
         ("## Phase 1: Core `[x]`", True),
+        ("## Phase 1: Core [COMPLETED]\n[x] a\n\n[ ] b", False),
+        ("## Phase 1\n- [x] a\n- [P] marks a parallel task", True),
         ("## Phase 1: Core (done)", True),
         ("## Phase 1: Core\n**Status:** Complete", True),
         ("## Phase 1: Core\n**Status:** mostly done", False),
@@ -162,6 +182,7 @@ def test_a_phase_is_ticked_only_if_all_of_it_is(section, ticked):
         ("## Update dependencies", '"Update dependencies" (line 3)'),
         ("## Notes\n- [ ] Tell support", '"Notes" (line 3)'),
         ("## Optional Phase 3", '"Optional Phase 3" (line 3)'),
+        ("## Notes\n**Phase 1: Sell it abroad**", '"Notes" (line 3)'),
         ("```\n## Phase 3\n```", '"Phase 3" on line 4 is no phase'),
     ],
 )
@@ -169,6 +190,11 @@ def test_work_in_no_phase_is_named(rest, named):
     [notice] = plan_of(f"## Phase 1\n## Phase 2\n{rest}\n## References").notices
     assert named in notice
     assert "References" not in notice
+
+
+def test_the_usual_chapters_of_a_generated_plan_raise_no_notice():
+    rest = "## Parallel Example: Story 1\n## Risk Mitigation\n## Files to modify\n## Notes\n- [P] tasks share no file"
+    assert plan_of(f"## Phase 1\n## Phase 2\n{rest}").notices == ()
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,11 @@ and scores by its share of the plan's text and by how surely its kind names step
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from . import words
 from .document import Document
-from .markers import Marker, extents, is_code, whole_part
+from .markers import Marker, extents, is_code, unnumbered_boxes, whole_part
 
 Series = list[Marker]
 
@@ -31,6 +32,7 @@ def choose(document: Document, markers: Sequence[Marker]) -> Series:
     """The markers that begin phases. There are none if the plan is to be worked on as a whole."""
     candidates = _candidates(document, markers)
     candidates = [series for series in candidates if not _is_all_under(document, series, words.FUTURE)]
+    candidates = _without_the_design(document, candidates)
     phase_headings = [series for series in candidates if series[0].form == "heading" and series[0].word in words.PHASE]
     if several := [series for series in phase_headings if len(series) > 1]:
         return max(several, key=lambda series: (series[0].word == "phase", len(series)))
@@ -44,7 +46,21 @@ def choose(document: Document, markers: Sequence[Marker]) -> Series:
             return lone
     if score:
         return best
-    return _headings_without_a_series(document, markers)
+    return _headings_without_a_series(document, markers) or _check_list(document)
+
+
+def _without_the_design(document: Document, candidates: list[Series]) -> list[Series]:
+    """Phases under "Architecture" are the program's own, if the plan has other phases."""
+    others = [series for series in candidates if not _is_all_under(document, series, words.DESIGN)]
+    has_phases = any(series[0].word in words.PHASE and len(series) > 1 for series in others)
+    return others if has_phases else candidates
+
+
+def _check_list(document: Document) -> Series:
+    """Boxes without numbers, if each has a name or details and together they fill the plan."""
+    boxes = unnumbered_boxes(document)
+    are_work = not any(words.NOT_TASKS.search(document.section_over(box.line)) for box in boxes)
+    return boxes if len(boxes) > 1 and are_work and _are_substantial(document, boxes) else []
 
 
 def _headings_without_a_series(document: Document, markers: Sequence[Marker]) -> Series:
@@ -116,6 +132,8 @@ def _score(document: Document, series: Series, candidates: Sequence[Series]) -> 
     labels = {marker.label for marker in series}
     if len(labels) < 2 or _most_titles_match(series, words.REMARK):
         return 0
+    if len(labels) < len(series) and not _counts_up(series):
+        return 0
     first, share = series[0], _share(document, series)
     is_announced = (first.form == "heading" and first.word in words.STAGE) or _is_under_work(document, first)
     if share < _LEAST_SHARE and not is_announced and first.form != "item":
@@ -126,6 +144,13 @@ def _score(document: Document, series: Series, candidates: Sequence[Series]) -> 
         return 0
     # Numbers that start again and again belong to the parts of something larger.
     return _weight(document, series, candidates) * share * len(labels) / len(series)
+
+
+def _counts_up(series: Series) -> bool:
+    """Steps do, though they may start again. Priorities and scores do not."""
+    numbers = [int(marker.label) for marker in series if marker.label.isdecimal()]
+    rises = [earlier < later for earlier, later in pairwise(numbers)]
+    return sum(rises) * 2 >= len(rises)
 
 
 def _share(document: Document, series: Series) -> float:
@@ -192,10 +217,15 @@ def _plain_list_is_steps(document: Document, items: Series) -> bool:
     if len({item.label for item in items}) < len(items):
         return False
     if parent and words.LIST_OF_STEPS.search(parent.text) and not words.OTHER_STEPS.search(parent.text):
-        if document.size(range(len(document.lines))) > _LONGEST_SINGLE_JOB:
+        is_long = document.size(range(len(document.lines))) > _LONGEST_SINGLE_JOB
+        if is_long or words.LIST_OF_STAGES.search(document.section_over(items[0].line)):
             return True
     elif parent and parent.level > 1 and not words.WORK.search(parent.text):
         return False
+    return _are_substantial(document, items)
+
+
+def _are_substantial(document: Document, items: Series) -> bool:
     if _share(document, items) < _SHARE_THAT_FILLS:
         return False
     has_a_name = [document.lines[item.line].count("**") >= 2 for item in items]
@@ -209,8 +239,7 @@ def _is_under_work(document: Document, marker: Marker) -> bool:
 
 def _is_all_under(document: Document, series: Series, heading: re.Pattern[str]) -> bool:
     """Whether each marker stands under such a heading, other than the document's title."""
-    parents = (document.parent(marker.line) for marker in series)
-    return all(parent and parent.level > 1 and heading.search(parent.text) for parent in parents)
+    return all(heading.search(document.section_over(marker.line)) for marker in series)
 
 
 def _most_titles_match(series: Series, title: re.Pattern[str]) -> bool:

@@ -14,7 +14,11 @@ _FENCE = re.compile(r"\s*(?:(?:[-*+]|\d+[.)])\s+)?(`{3,}(?!.*`)|~{3,})")
 _HASHES = re.compile(r" {0,3}(#{1,6})(?:\s+|(?=(?i:phase|step|stage|task|milestone)))(.*)")
 _UNDERLINE = re.compile(r" {0,3}(={3,}|-{3,})\s*")
 _MAY_BE_UNDERLINED = re.compile(r"(?i)phase|\w+ \d+\b")
-_BOX = re.compile(r"\s*(?:>\s*)*(?:(?:[-*+]|\d+[.)]|#+)\s+)[*_]*(?:\[(?P<mark>.?)\](?![(\[:])|(?P<sign>[☐⬜☑]))")
+# A letter but x is a tag, as in spec-kit's "- [P] tasks can run in parallel".
+_BOX = re.compile(
+    r"\s*(?:>\s*)*(?:(?:[-*+]|\d+[.)]|#+)\s+[*_]*|(?=\[[ xX]\] ))"
+    r"(?:\[(?P<mark>[xX]|\W?)\](?![(\[:])|(?P<sign>[☐⬜☑]))"
+)
 _OPTIONAL_BOX = re.compile(r"\s*[-*+] \[ \]\\?\*\s")  # Kiro's "- [ ]* 2.3", which a finished task may leave open
 
 
@@ -94,6 +98,12 @@ class Document:
             return self._parents[line]
         before = bisect_right(self._heading_lines, line)
         return self.headings[self._heading_lines[before - 1]] if before else None
+
+    def section_over(self, line: int) -> str:
+        """The text of the heading that a line stands under. It is empty if that is only the document's title."""
+        parent = self.parent(line)
+        is_the_title = parent and parent.level == 1 and parent.line == self._heading_lines[0]
+        return parent.text if parent and not is_the_title else ""
 
     def end_of_section(self, line: int) -> int:
         """Where a heading's section ends. For any other line, where the section that holds it does."""

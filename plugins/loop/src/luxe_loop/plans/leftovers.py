@@ -1,13 +1,14 @@
 """Making sure that no step is lost in silence: naming whatever looks like work and is in no phase."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 
 from luxe_core import ConfigError, some_of
 
 from . import words
 from .document import Document, Heading
 from .markers import Marker, is_code, of_heading, whole_part
-from .splitting import Section
+from .splitting import Section, have_like_titles
 
 _MOST_NAMED = 12
 _LONGEST_CODE = 2  # letters: T001 and US-3 are steps, and OAuth2 is not
@@ -38,7 +39,8 @@ def work_outside_phases(
     document: Document, sections: Sequence[Section], markers: Sequence[Marker], outside: Sequence[int]
 ) -> Iterator[str]:
     """Name the sections of the background that hold open boxes or other steps, or stand among the phases."""
-    labels = {label for section in sections for label in (section.marker.label, whole_part(section.marker.label))}
+    starts = [section.marker for section in sections]
+    labels = {label: start for start in starts for label in (whole_part(start.label), start.label)}
     first = min(sections, key=lambda section: section.lines.start).marker
     steps = {marker.line for marker in markers if _is_another_step(document, marker, first, labels)}
     parents = {document.parent(section.marker.line) for section in sections}
@@ -71,18 +73,27 @@ def _is_plainly_background(heading: Heading) -> bool:
     return bool(words.BACKGROUND.search(heading.text)) and not words.COMMAND.match(heading.text)
 
 
-def _is_another_step(document: Document, marker: Marker, first: Marker, labels: set[str]) -> bool:
+def _is_another_step(document: Document, marker: Marker, first: Marker, labels: Mapping[str, Marker]) -> bool:
     """Whether a marker outside the phases names a step, and does not only mention a phase again."""
     if marker.form == "heading" and marker.level == 1 and marker.line < first.line:
         return False  # the document's title
     if marker.word == first.word and marker.label in labels:
-        return marker.form == "heading" and bool(words.LATER.match(marker.title))
+        return _is_a_namesake(document, marker, labels[marker.label])
     if not marker.word:
         parent = document.parent(marker.line)
         is_under_work = bool(parent and parent.level > 1 and words.WORK.search(parent.text))
         is_a_sibling = (marker.level, parent) == (first.level, document.parent(first.line))
         return marker.form == "heading" and (is_under_work or (is_a_sibling and not words.CHAPTER.match(marker.title)))
     return marker.word in words.STEP or (is_code(marker) and len(marker.word) <= _LONGEST_CODE)
+
+
+def _is_a_namesake(document: Document, marker: Marker, phase: Marker) -> bool:
+    """Whether a heading, or a line all in bold, has a phase's number and is about something else."""
+    if marker.form == "heading" and words.LATER.match(marker.title):
+        return True
+    is_a_title = marker.form == "heading" or re.fullmatch(r"\*\*[^*]+\*\*", document.lines[marker.line])
+    is_a_recap = words.REMARK.match(marker.title) or words.RECAP.search(document.section_over(marker.line))
+    return bool(is_a_title and marker.title and not is_a_recap) and not have_like_titles(marker, phase)
 
 
 def _outermost_without_phases(document: Document, line: int, parents: set[Heading | None]) -> Heading | None:

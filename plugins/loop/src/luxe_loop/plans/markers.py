@@ -70,6 +70,16 @@ def find_markers(document: Document) -> list[Marker]:
     return found + list(_of_tables(document))
 
 
+def unnumbered_boxes(document: Document) -> list[Marker]:
+    """The outermost check boxes, counted from 1. Each is named by its bold beginning, if it has one."""
+    found: list[Marker] = []
+    for index, line in document.visible.items():
+        if (item := _ITEM.match(line[:_LONGEST_NAME])) and item["box"]:
+            bold = re.match(r"\*\*(.+?):?\*\*", item["text"])
+            found.append(Marker(index, "box", 1, "", str(len(found) + 1), bold[1] if bold else item["text"]))
+    return found
+
+
 def of_heading(heading: Heading) -> Marker | None:
     line, level, text = heading.line, heading.level, _undecorated(heading.text)
     section = _SECTION_NUMBER.match(text)

@@ -1,6 +1,6 @@
 """Cutting a plan into the sections that are its phases."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 
@@ -10,7 +10,7 @@ from luxe_core import ConfigError
 
 from . import words
 from .choosing import choose
-from .document import Document
+from .document import Document, Heading
 from .markers import Marker, extents, whole_part
 
 
@@ -82,10 +82,12 @@ def _without_repeats(document: Document, sections: list[Section], name: str) -> 
     """A second section with a phase's label says more about it, or is a step of another list, or is a mistake."""
     kept: list[Section] = []
     by_label: dict[str, Section] = {}
+    recaps = _second_listings(document, [section.marker for section in sections])
     for section in sections:
         marker = section.marker
         earlier = by_label.get(marker.label.lower())
-        if earlier and _is_about_the_same_phase(document, earlier.marker, marker):
+        is_in_a_recap = document.parent(marker.line) in recaps
+        if earlier and (is_in_a_recap or _is_about_the_same_phase(document, earlier.marker, marker)):
             if len(section.lines) > len(earlier.lines) and not words.REMARK.match(marker.title):
                 earlier.marker, earlier.lines, section.lines = marker, section.lines, earlier.lines
             earlier.remarks.append(section.lines)
@@ -103,14 +105,29 @@ def _without_repeats(document: Document, sections: list[Section], name: str) -> 
     return kept
 
 
+def _second_listings(document: Document, markers: Sequence[Marker]) -> set[Heading | None]:
+    """The headings under which most phases are earlier ones again. So are the rest, however they are reworded."""
+    first_of: dict[str, Marker] = {}
+    repeats: dict[Heading | None, list[bool]] = defaultdict(list)
+    for marker in markers:
+        first, parent = first_of.setdefault(marker.label.lower(), marker), document.parent(marker.line)
+        is_elsewhere = document.parent(first.line) != parent
+        repeats[parent].append(is_elsewhere and _is_about_the_same_phase(document, first, marker))
+    return {parent for parent, found in repeats.items() if sum(found) * 3 > len(found) * 2}
+
+
 def _is_about_the_same_phase(document: Document, one: Marker, other: Marker) -> bool:
     if words.REMARK.match(one.title) or words.REMARK.match(other.title):
         return True
     parents = [document.parent(marker.line) for marker in (one, other)]
     if parents[0] == parents[1]:
-        return False
+        return one.form == "box" and one.title == other.title  # Kiro can write a task twice as it ticks it
     if any(parent and parent.level > 1 and words.RECAP.search(parent.text) for parent in parents):
         return True
+    return have_like_titles(one, other)
+
+
+def have_like_titles(one: Marker, other: Marker) -> bool:
     return SequenceMatcher(None, one.title.lower()[:80], other.title.lower()[:80]).ratio() >= 0.5
 
 

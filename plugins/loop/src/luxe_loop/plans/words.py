@@ -54,13 +54,23 @@ RECAP = re.compile(
 # A heading that announces the steps.
 LIST_OF_STEPS = re.compile(
     r"(?i)\b(?:steps|tasks|phases|stages|milestones|roadmap|fases|etapas|pasos|passos|tareas|tarefas|étapes|tâches|"
-    r"phasen|schritte|aufgaben|adımlar\w*|этапы|шаги|задачи|фазы)\b|"
+    r"phasing|fasering|fasen|stappen|phasen|schritte|aufgaben|adımlar\w*|этапы|шаги|задачи|фазы)\b|"
     r"阶段|階段|步骤|步驟|任务|任務|里程碑|フェーズ|ステップ|タスク|手順|実装順|단계|마일스톤"
+)
+# Of those, the ones whose items are too large for one session, however few words each has.
+LIST_OF_STAGES = re.compile(
+    r"(?i)\b(?:phases|stages|milestones|roadmap|fases|etapas|jalons|phasen|meilensteine|этапы|фазы)\b|"
+    r"阶段|階段|里程碑|フェーズ|マイルストーン|마일스톤"
 )
 # "Next steps" and "Manual test steps" are not the steps of the work.
 OTHER_STEPS = re.compile(r"(?i)\b(?:next|manual|verification|test\w*|rollback|reproduce)\b")
 # A heading under which numbered things are steps.
-WORK = re.compile(LIST_OF_STEPS.pattern + r"|\b(?:changes|work|to-?do|implementation)\b|^\W*(?:the )?plan\W*$")
+WORK = re.compile(
+    LIST_OF_STEPS.pattern + r"|\b(?:changes|work|to-?do|implementation)\b|^\W*(?:the )?plan\W*$|"
+    r"\b(?:development|build|delivery|execution|action) plan\b"
+)
+# The heading over the phases that a program goes through when it runs.
+DESIGN = re.compile(r"(?i)\b(?:ar(?:ch|qu)ite[ck]?t\w+|pipeline|flow|lifecycle|algorithm)\W*$|архитектура|架构|架構")
 # The title of a numbered heading that is a chapter of a design document.
 CHAPTER = re.compile(
     r"(?i)(?:\w+ )?(?:overview|summary|introduction|background|context|goals?|objectives?|scope|architecture|stack|"
@@ -75,12 +85,15 @@ BACKGROUND = re.compile(
     r"(?i)\b(?:notes?|references?|resources|appendix|glossary|diagrams?|timeline|schedule|metrics|criteria|decisions?|"
     r"risks?|summary|overview|status|log|questions|assumptions|dependencies|order|strategy|examples?|context|"
     r"background|architecture|conventions|considerations|out of scope|non-goals|definition of done|estimates?)"
-    r"\W*(?:\(.*)?$"
+    r"\W*(?:\(.*)?$|"
+    r"^[\W\d]*(?:(?:parallel )?examples?|risks?|success|rollback|execution order|files (?:to|created|changed))\b"
 )
 # But "Update dependencies" and "Release notes" are work.
 COMMAND = re.compile(r"(?i)\W*(?:add|build|create|fix|implement|migrate|publish|release|remove|update|upgrade|write)\b")
 # The heading over codes such as R1 and Q2 that are not steps.
 NOT_WORK = re.compile(r"(?i)risk|question|decision|requirement|assumption|finding|rule")
+# The heading over boxes that say when work is good, and not what to do.
+NOT_TASKS = re.compile(r"(?i)criteria|acceptance|definition of|requirement|verif|question")
 # A title that begins "(future)", and the heading over phases that are not for now.
 LATER = re.compile(r"(?i)\W*(?:future|deferred|later|post-\w+)\)")
 FUTURE = re.compile(r"(?i)\b(?:future|deferred|post-mvp|out of scope)\b")
