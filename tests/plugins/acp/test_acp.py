@@ -231,3 +231,11 @@ async def test_bad_requests_and_failed_turns_are_errors_that_name_the_cause(work
         workspace.write(".luxe/config.json", "{,}")
         with pytest.raises(RequestError, match=r"config\.json, line 1"):
             await agent.new_session(cwd=cwd, mcp_servers=[])
+
+
+@pytest.mark.parametrize(("disabled", "is_offered"), [([], True), (["mcp"], False)])
+async def test_remote_servers_are_offered_only_if_a_plugin_can_reach_them(workspace, connect, disabled, is_offered):
+    workspace.config(plugins={"disabled": disabled})
+    async with connect() as editor:
+        offered = editor.greeting.agent_capabilities.mcp_capabilities
+        assert (offered.http, offered.sse) == (is_offered, is_offered)

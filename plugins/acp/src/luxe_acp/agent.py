@@ -14,7 +14,7 @@ import acp
 from acp import RequestError, schema
 from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 
-from luxe_core import App, ConfigError, LuxeError, SessionStore, explain
+from luxe_core import App, ConfigError, LuxeError, SessionStore, ToolServers, explain
 
 from .conversation import Conversation
 from .incoming import Block, as_prompt, as_servers
@@ -67,10 +67,11 @@ class Agent:
 
     async def initialize(self, **_: Any) -> schema.InitializeResponse:
         stores = self._app.service(SessionStore) is not None
+        transports = {way for servers in self._app.services(ToolServers) for way in servers.transports}
         abilities = schema.AgentCapabilities(
             load_session=stores,
             prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
-            mcp_capabilities=schema.McpCapabilities(http="mcp" in self._app.plugins, sse="mcp" in self._app.plugins),
+            mcp_capabilities=schema.McpCapabilities(http="http" in transports, sse="sse" in transports),
             session_capabilities=schema.SessionCapabilities(
                 list=schema.SessionListCapabilities() if stores else None,
                 resume=schema.SessionResumeCapabilities() if stores else None,
