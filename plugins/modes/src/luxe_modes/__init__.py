@@ -50,7 +50,13 @@ async def _add_dir(session: Session, path: str) -> str:
 
 @hookimpl
 def luxe_slash_commands() -> Iterator[SlashCommand]:
-    yield SlashCommand("mode", "Switch to the mode NAME, or list the modes", _mode, instant=True)
+    yield SlashCommand(
+        "mode",
+        "Switch to the mode NAME, or list the modes",
+        _mode,
+        instant=True,
+        choices=lambda app: {mode.name: mode.summary for mode in app.modes.values()},
+    )
     yield SlashCommand(
         "approve", "Ask before each change or command", lambda session, _: _mode(session, "approve"), instant=True
     )

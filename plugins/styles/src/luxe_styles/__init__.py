@@ -98,4 +98,10 @@ async def _style(session: Session, name: str) -> str:
 
 @hookimpl
 def luxe_slash_commands() -> Iterator[SlashCommand]:
-    yield SlashCommand("style", "Write in the style NAME from the next turn, or list the styles", _style, instant=True)
+    yield SlashCommand(
+        "style",
+        "Write in the style NAME from the next turn, or list the styles",
+        _style,
+        instant=True,
+        choices=lambda app: {style.name: style.instruction for style in app.styles.values()},
+    )
