@@ -3,9 +3,10 @@
 import threading
 from types import SimpleNamespace
 
-from luxe_core import Call, Card, DockPanel, KeyBinding, Question, StatusItem, hookimpl, tool
+from luxe_core import App, Call, Card, DockPanel, KeyBinding, Question, SlashCommand, StatusItem, hookimpl, tool
 from luxe_testkit import call
 from luxe_tui import extensions
+from luxe_tui.completion import Completer
 
 WIDE = (160, 50)
 HOSTILE = "[/x] [red]a[/] \x1b[2J\x1b]0;t\x07"
@@ -114,3 +115,23 @@ async def test_tools_are_shown_by_their_kind_whatever_their_names_and_arguments(
     async with app(size=WIDE, plugins=[acme], resume=earlier) as seat:
         await seat.until("Over.")
         assert [text for text in shown if text not in seat.text] == []
+
+
+async def test_a_commands_argument_is_completed_from_its_choices(workspace):
+    acme = plugin(
+        slash_commands=[
+            SlashCommand("deploy", "Deploy", None, choices=lambda app: {"Staging": "For trials", "live": ""}),
+            SlashCommand("broken", "Fail", None, choices=lambda app: 1 / 0),
+        ]
+    )
+    async with App(plugins=[acme]) as luxe:
+
+        def offered(typed):
+            return [item.label for item in Completer(luxe).complete(typed, is_first_line=True)[1]]
+
+        assert offered("/deploy st") == ["Staging"]
+        assert offered("/mode pl") == ["plan"]
+        assert offered("/style ters") == ["terse"]
+        assert offered("/thinking of") == ["off"]
+        assert offered("/broken ") == []
+        assert "/broken failed to give its choices" in luxe.warnings[0]

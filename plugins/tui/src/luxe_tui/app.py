@@ -92,7 +92,7 @@ class LuxeApp(Host):
 
     def compose(self) -> ComposeResult:
         console, conversation = self.palette.console, self.conversation
-        suggestions, completer = Choices(console), Completer(self.luxe, every_command(self.luxe))
+        suggestions, completer = Choices(console), Completer(self.luxe)
         self.transcript, self.activity = Transcript(console), Activity(console, conversation)
         self.composer = Composer(suggestions, completer, Recall(self.luxe), self.submit)
         self.panel, self.frame = Panel(self.composer), Frame(self.composer)

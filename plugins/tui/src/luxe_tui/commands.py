@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Coroutine
 from typing import TYPE_CHECKING, NamedTuple
 
-from luxe_core import THINKING_LEVELS, App, LuxeError, SlashCommand
+from luxe_core import THINKING_LEVELS, App, LuxeError, SlashCommand, explain
 
 from .cards import ReplyCard, SheetCard, ToolCard
 from .conversation import TRY_AGAIN
@@ -23,6 +23,7 @@ class Command(NamedTuple):
 
     help: str
     run: Callable[[LuxeApp, str], Coroutine[None, None, None]]
+    choices: tuple[str, ...] = ()  # what its argument may be
 
 
 def plugin_commands(app: App) -> dict[str, SlashCommand]:
@@ -38,6 +39,20 @@ def every_command(app: App) -> dict[str, str]:
     helps = {name: command.help for name, command in plugin_commands(app).items()}
     helps |= {name: command.help for name, command in APP_COMMANDS.items()}
     return {name: helps[name] for name in ["help", *sorted(helps)]}
+
+
+def argument_choices(app: App, name: str) -> dict[str, str]:
+    """What a command's argument may be, each with a line of help."""
+    if name in APP_COMMANDS:
+        return dict.fromkeys(APP_COMMANDS[name].choices, "")
+    command = plugin_commands(app).get(name)
+    if not command or not command.choices:
+        return {}
+    try:
+        return {str(choice): str(does) for choice, does in command.choices(app).items()}
+    except Exception as error:
+        app.warn(f"/{name} failed to give its choices: {explain(error)}", error)
+        return {}
 
 
 async def _help(ui: LuxeApp, _: str) -> None:
@@ -105,7 +120,7 @@ async def _quit(ui: LuxeApp, _: str) -> None:
 APP_COMMANDS = {
     "help": Command("List the commands and keys", _help),
     "model": Command("Switch to the model PROVIDER/ID, or pick one", _model),
-    "thinking": Command("Set how hard the model thinks", _thinking),
+    "thinking": Command("Set how hard the model thinks", _thinking, THINKING_LEVELS),
     "new": Command("Start a new session", _new),
     "retry": Command("Go on with a turn that failed or was stopped", _retry),
     "copy": Command("Copy the last reply, its code, or a command", _copy),

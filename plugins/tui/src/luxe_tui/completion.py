@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from itertools import islice
 
-from luxe_core import THINKING_LEVELS, App, LuxeError, list_files
+from luxe_core import App, LuxeError, list_files
 
+from .commands import argument_choices, every_command
 from .menu import Item
 
 _MOST_RANKED, _MOST_OFFERED = 2000, 50
@@ -15,10 +15,10 @@ _LONGEST_MENTION = 500
 
 
 class Completer:
-    """Suggests how to finish a word. `commands` maps each slash command's name to its help."""
+    """Suggests how to finish a word."""
 
-    def __init__(self, app: App, commands: Mapping[str, str]) -> None:
-        self._app, self._commands = app, commands
+    def __init__(self, app: App) -> None:
+        self._app, self._commands = app, every_command(app)
         self._files: dict[str, str] = {}  # each name, with its lower case
 
     async def find_files(self) -> None:
@@ -30,7 +30,9 @@ class Completer:
         """The word that ends the line's text before the cursor, and what may replace it."""
         word, options = self._command_options(before) if is_first_line else ("", {})
         if options:
-            matching = [Item(label, detail) for label, detail in options.items() if label.startswith(word.lower())]
+            matching = [
+                Item(label, detail) for label, detail in options.items() if label.lower().startswith(word.lower())
+            ]
             return word, sorted(matching, key=lambda item: item.label != word.lower())
         if mention := re.search(r"(?<!\S)@(\S*)\Z", before[-_LONGEST_MENTION:]):
             names = self._matching_files(mention[1].lower())
@@ -43,18 +45,8 @@ class Completer:
             return before, {f"/{name}": does for name, does in self._commands.items()}
         if command := re.fullmatch(r"/([\w-]+) +(\S*)", before):
             name, word = command.groups()
-            return word, self._arguments(name)
+            return word, argument_choices(self._app, name)
         return "", {}
-
-    def _arguments(self, command: str) -> dict[str, str]:
-        match command:
-            case "mode":
-                return {mode.name: mode.summary for mode in self._app.modes.values()}
-            case "style":
-                return {style.name: style.instruction for style in self._app.styles.values()}
-            case "thinking":
-                return dict.fromkeys(THINKING_LEVELS, "")
-        return {}
 
     def _matching_files(self, query: str) -> list[str]:
         """Those that hold the text, or else its letters in order. A match in the file's own name ranks first."""
