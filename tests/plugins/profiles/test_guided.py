@@ -266,3 +266,20 @@ def test_a_local_server_that_is_set_to_responses_is_guided_all_the_same(workspac
     )
     model.script(FINISH)
     assert run_turn().end.text == "Done."
+
+
+@pytest.mark.parametrize(
+    ("prompt", "tools"),
+    [
+        ("Move a.py into src.", {"bash"}),
+        ("Delete the file a.py.", {"bash"}),
+        ("Remove a.py from the list in a.py.", {"bash", "edit", "append"}),
+        ("Add a function g to a.py.", {"bash", "append"}),
+        ("Add a parameter to f.", {"bash", "edit", "append"}),
+    ],
+)
+def test_a_tool_that_would_do_the_wrong_thing_is_left_out(workspace, model, run_turn, prompt, tools):
+    workspace.write("a.py", "def f():\n    pass\n")
+    model.script("Done.")
+    run_turn(prompt)
+    assert {"bash", "edit", "append"} & set(choices(model.requests[0])) == tools

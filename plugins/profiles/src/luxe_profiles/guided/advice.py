@@ -7,7 +7,7 @@ from luxe_core import one_line, prompt_text
 
 from .names import files_left_behind
 from .obvious import has_tests
-from .orders import new_file_names, orders_new_program, orders_run_first
+from .orders import new_file_names, orders_file_operation, orders_new_definition, orders_new_program, orders_run_first
 from .trail import Trail
 
 _EDITING_TOOLS = frozenset({"edit", "write", "append"})
@@ -33,8 +33,10 @@ def advise(trail: Trail, ending: str) -> Advice:
         situation = "changed" if trail.changes else "open"
     elif _may_insist(trail):
         withheld |= {ending, *trail.endings}
-        if situation in ("reproduce", "unrun"):
+        if situation in ("reproduce", "unrun", "unmoved"):
             withheld |= _EDITING_TOOLS
+        if situation == "unadded":  # it would turn an old definition into the new one
+            withheld.add("edit")
     if not _may_need_write(trail):
         withheld.add("write")
     is_stuck = situation in ("crashing", "failing", "regressed") and trail.has_just_failed
@@ -75,7 +77,11 @@ def _unfinished(trail: Trail) -> str | None:
         return "unrun"
     if not changes and orders_new_program(trail.prompt, trail.files):
         return "unwritten"
-    return None if trail.has_acted else "unchanged"
+    if trail.has_acted:
+        return None
+    if orders_file_operation(trail.prompt, trail.files):
+        return "unmoved"
+    return "unadded" if orders_new_definition(trail.prompt) else "unchanged"
 
 
 def _may_need_write(trail: Trail) -> bool:

@@ -26,6 +26,8 @@ def orders_change(prompt: str, files: Sequence[str]) -> bool:
         return False
     if _orders(_CHANGING_VERBS, prompt) or _orders(r"(make|get) .*\b(pass|work)", prompt):
         return True
+    if orders_file_operation(prompt, files):
+        return True
     return _orders(_MAKING_VERBS, prompt) and bool(new_file_names(prompt, files))
 
 
@@ -40,6 +42,19 @@ def orders_run_first(prompt: str) -> bool:
 def orders_new_program(prompt: str, files: Sequence[str]) -> bool:
     is_program = any(name.endswith(_SOURCE_SUFFIXES) for name in new_file_names(prompt, files))
     return is_program and _orders("add|create|make|write", prompt)
+
+
+def orders_new_definition(prompt: str) -> bool:
+    return _orders(
+        r"(add|create|write) (an?|another)( new| helper)? (function|class)(?! (call|\w*method|attribute))", prompt
+    )
+
+
+def orders_file_operation(prompt: str, files: Sequence[str]) -> bool:
+    """Whether a file itself is to be moved, copied or deleted, and not something in it."""
+    verb = r"(?:rename|move|copy|delete|remove) (?:the file |the )?"
+    named = re.findall(rf"{_IMPERATIVE}{verb}`?({_FILE_NAME})`?(?: file)?(?: to | into |\.?$|\. )", prompt)
+    return bool(named) and not new_file_names(named[0], files) and not re.search(_WANTS_ONLY_WORDS, prompt)
 
 
 def new_file_names(prompt: str, files: Sequence[str]) -> set[str]:
