@@ -56,6 +56,20 @@ def test_work_outlasts_a_deleted_worktree_and_can_be_accepted_by_hand(workspace,
     assert report()["1"]["status"] == "skipped"
 
 
+def test_a_run_outlasts_its_worktree_and_follows_its_branch(workspace, luxe, crew, phases, status, checkout):
+    phases(None)
+    before = checkout()
+    crew.scripts["1"] = [write("half.txt"), "Hm.", lambda _: shutil.rmtree(worktrees(workspace)[0]) or DONE]
+    done = luxe("loop", "start", "--worktree")
+    assert (done.returncode, "worktree was deleted" in done.stdout) == (0, True), done.stdout
+    workspace.git("branch", "--move", "luxe/parts", "feature")
+    assert status().items() >= {"finished": True, "branch": "feature"}.items()
+    assert workspace.git("diff", "--name-only", "main", "feature") == "half.txt\np1.txt\n"
+    workspace.git("branch", "-D", "feature")
+    assert "brings its work back" in luxe("loop", "start").stdout
+    assert checkout() == before
+
+
 def test_a_worktree_with_the_work_of_a_phase_that_has_left_the_plan_is_kept(workspace, luxe, crew, phases):
     phases(None, None)
     crew.scripts["1"] = [write("half.txt"), BLOCKED]

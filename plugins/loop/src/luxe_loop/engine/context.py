@@ -74,17 +74,16 @@ class Run:
         self._clocks[number] = time.monotonic()
 
     def phase_ends(self, number: int) -> None:
-        self._count_time()
+        self.count_time()
         del self._clocks[number]
 
-    def _count_time(self) -> None:
+    def count_time(self) -> None:
         now = time.monotonic()
         for number, since in self._clocks.items():
             self.state.phase(number).seconds += now - since
             self._clocks[number] = now
 
     def save(self) -> None:
-        self._count_time()
         self.is_unsaved = False
         self.place.save()
 

@@ -1,6 +1,6 @@
 """One phase, turn by turn, until it is accepted or parked."""
 
-from luxe_core import App, TurnEnded
+from luxe_core import App, LuxeError, TurnEnded
 
 from ..records import events
 from ..records.state import Progress
@@ -88,6 +88,8 @@ class _Turns:
             raise halt
         end = await builder.turn(prompt)
         self._count += 1
+        if run.place.is_lost(self._app):
+            raise LuxeError(f"{self._app.workspace} has been deleted.")
         stock = await self._work.take_stock()
         idle = builder.idleness.after_turn(stock.tree)
         self._raise_if_it_cannot_go_on(end)

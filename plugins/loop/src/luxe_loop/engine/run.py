@@ -103,6 +103,7 @@ async def _watch(run: Run, work: asyncio.Task[Halt]) -> Halt:
     while not (await asyncio.wait([work], timeout=_TICK_SECS))[0]:
         run.seal.beat()
         if run.is_unsaved and time.monotonic() - saved_at > _SAVE_EVERY_SECS:
+            run.count_time()
             run.save()
             saved_at = time.monotonic()
         halt = run.limits.at_once()

@@ -11,6 +11,8 @@ from .context import Run
 from .limits import Halt, OutOfTurns, failure, finished
 from .phase import run_phase
 
+_HOW_TO_ANSWER = 'answer first with: luxe loop tell "TEXT"'
+
 
 class Scheduler:
     """The starter of phases: each as soon as those that it waits for are done, and a job is free."""
@@ -43,7 +45,7 @@ class Scheduler:
         try:
             async with run.place.workspace_for(phase) as app:
                 self._workspaces[phase.number] = app
-                await run_phase(run, app, phase)
+                await self._run_unless_lost(app, phase)
         except Halt as halt:
             self._halt(halt)
         except CannotLand as error:
@@ -52,6 +54,16 @@ class Scheduler:
             self._halt(failure(run.app, error))
         finally:
             run.phase_ends(phase.number)
+
+    async def _run_unless_lost(self, app: App, phase: Progress) -> None:
+        """A phase whose worktree is deleted stays open, and so is taken up again in a new one."""
+        try:
+            await run_phase(self._run, app, phase)
+        except Exception:
+            if not self._run.place.is_lost(app):
+                raise
+            phase.reason = "its worktree was deleted, and its last turn's work with it"
+            self._run.remark(f"phase {phase.name} starts again: {phase.reason}", phase)
 
     def _halt(self, halt: Halt) -> None:
         self._first_halt = self._first_halt or halt
@@ -66,13 +78,10 @@ class Scheduler:
             return self._first_halt
         parked = [phase for phase in state.open_phases if phase.number in run.parked]
         if len(parked) == 1:
-            return Halt(
-                "paused",
-                f"paused: phase {parked[0].name} is parked: {parked[0].reason}",
-                hint=run.how_to_accept(parked[0]),
-            )
+            hint = "; ".join(filter(None, [_HOW_TO_ANSWER, run.how_to_accept(parked[0])]))
+            return Halt("paused", f"paused: phase {parked[0].name} is parked: {parked[0].reason}", hint=hint)
         reasons = "; ".join(f"phase {phase.name}: {phase.reason}" for phase in parked)
-        return Halt("paused", f"paused: {len(parked)} phases are parked — {reasons}")
+        return Halt("paused", f"paused: {len(parked)} phases are parked — {reasons}", hint=_HOW_TO_ANSWER)
 
     async def leave_off(self, why: str) -> None:
         """End what the agents left running, and then note how the files are, to tell later edits from their work."""

@@ -42,11 +42,11 @@ class OwnBranch(Place):
         self._jobs, self._asked_name = jobs, name
         self._copies = app.shared(Copies)
         self._copies.programs = repository.programs.settings if repository.programs else {}
-        self._exits = AsyncExitStack()
+        self._exits: dict[str, AsyncExitStack] = {}  # each closes one worktree
         self._open: dict[str, App] = {}  # by the worktree's name
         self._busy: set[str] = set()
         self._untouched: dict[str, str] = {}  # the commit of each worktree that has just been made
-        self._from_earlier_runs = set(state.worktrees)
+        self._made_before = set(state.worktrees)
 
     # The branch
 
@@ -90,7 +90,7 @@ class OwnBranch(Place):
             ):
                 raise ConfigError(f'"{asked}" cannot be the name of a branch.')
             if rival := _clash(asked, taken):
-                raise ConfigError(f"Branch {rival} exists already, so {asked} cannot be made. Give another --branch.")
+                raise ConfigError(f"Branch {rival} exists already. Give --branch a name that does not clash with it.")
             return asked
         if _PREFIX.rstrip("/") in taken:
             raise ConfigError("A branch named luxe exists, so git can make none under luxe/. Name one with --branch.")
@@ -111,12 +111,12 @@ class OwnBranch(Place):
     @asynccontextmanager
     async def opened(self) -> AsyncIterator[list[str]]:
         notices = await self._make_branch()
-        notices += self._notice_deleted_worktrees()
+        notices += self._notice_deleted_worktrees(self.state.open_phases)
         try:
-            async with self._exits:
-                yield notices
+            yield notices
         finally:
-            self._open.clear()
+            for name in list(self._open):
+                await self._close_worktree(name)
         try:
             await self._tidy_up()
         except (LuxeError, OSError) as error:
@@ -151,9 +151,12 @@ class OwnBranch(Place):
 
     # The worktrees
 
-    def _notice_deleted_worktrees(self) -> list[str]:
+    def is_lost(self, app: App) -> bool:
+        return not (app.workspace / ".git").exists()
+
+    def _notice_deleted_worktrees(self, phases: Iterable[Progress]) -> list[str]:
         notices = []
-        for phase in self.state.open_phases:
+        for phase in phases:
             attempt = phase.attempt
             if attempt and not (self._copies.folder(attempt.worktree) / ".git").exists():
                 phase.attempt = None
@@ -186,6 +189,9 @@ class OwnBranch(Place):
         name = self._choose_worktree(phase)
         self._busy.add(name)
         try:
+            if name in self._open and self.is_lost(self._open[name]):
+                await self._close_worktree(name)
+                self._notice_deleted_worktrees(one for held, one in self._holders().items() if held == name)
             app = self._open.get(name) or await self._open_worktree(name)
             holder = self._holders().get(name)
             if holder and holder.attempt and holder.aside and holder.aside.step == "returning":
@@ -210,11 +216,17 @@ class OwnBranch(Place):
 
     async def _open_worktree(self, name: str) -> App:
         tip = await self.tip()
-        workspace = await self._exits.enter_async_context(self._copies.worktree(name, start=tip))
+        exits = self._exits[name] = AsyncExitStack()
+        workspace = await exits.enter_async_context(self._copies.worktree(name, start=tip))
         self._open[name] = self.app.within(workspace)
-        if name not in self._from_earlier_runs:
+        if name not in self._made_before:
             self._untouched[name] = tip
+        self._made_before.add(name)
         return self._open[name]
+
+    async def _close_worktree(self, name: str) -> None:
+        del self._open[name]
+        await self._exits.pop(name).aclose()
 
     def _name_of(self, app: App) -> str:
         return next(name for name, one in self._open.items() if one is app)

@@ -92,6 +92,10 @@ class Place(ABC):
             await self.after_landing(landing.commit)
         phase.accept()
 
+    def is_lost(self, app: App) -> bool:
+        """Whether someone has deleted a workspace. `workspace_for` then makes it again."""
+        return False
+
     async def recover(self) -> None:
         """Accept each phase whose commit had reached the branch when a run was cut off."""
         for phase in self.state.open_phases:

@@ -107,6 +107,11 @@ class Repository:
         folder = await self.git_folder()
         return next((name for file, name in _OPERATIONS.items() if (folder / file).exists()), None)
 
+    async def refs_with(self, commit: str) -> list[str]:
+        """The branches, local and remote, that hold a commit, with those that end nearest to it first."""
+        query = ("--format=%(refname)", "--sort=committerdate", "--contains", commit, "refs/heads", "refs/remotes")
+        return (await self.ask("for-each-ref", *query, ok=(0, 129))).splitlines()
+
     async def checked_out_in(self, branch: str) -> str:
         """The folder in which a branch is checked out, or nothing."""
         return await self.ask("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")

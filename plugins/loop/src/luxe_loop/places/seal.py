@@ -114,6 +114,8 @@ class Seal:
 
     def inspect(self) -> list[str]:
         """Put back what the agent may have changed, and return the names."""
+        if not self._files:  # as beside a sandboxed worktree; looking for programs left running is not free
+            return []
         if self._activity.is_quiet:
             self._take_up_persons_edits()
             return []

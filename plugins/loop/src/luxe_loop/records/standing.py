@@ -122,6 +122,8 @@ def _may_be_for(app: App, stored: State, plan_file: str, goal: str) -> bool:
 async def _look_for_accepted_work(app: App, found: Standing, was_finished: bool) -> None:
     state, repository = found.state, Repository(app.workspace)
     tip = await repository.tip(state.branch) if state.branch and repository.exists else ""
+    if state.own_branch and not tip and repository.exists:
+        tip = await _follow_the_work(repository, found)
     if state.own_branch and tip:
         ids = await repository.content_ids(tip)
         found.notices += await _reopen(state, repository, tip, lambda path: ids.get(path, ""))
@@ -133,8 +135,39 @@ async def _look_for_accepted_work(app: App, found: Standing, was_finished: bool)
     if found.notices:
         state.stopped, state.next = " ".join(found.notices), ""
     # A plan that has grown since its branch was merged goes on from the user's checkout.
-    if state.own_branch and was_finished and not state.finished and (not tip or await repository.contains("HEAD", tip)):
+    has_grown = state.own_branch and was_finished and not state.finished and not found.notices
+    if has_grown and (not tip or await repository.contains("HEAD", tip)):
         state.own_branch, state.branch, state.base, state.pins = False, "", "", []
+
+
+async def _follow_the_work(repository: Repository, found: Standing) -> str:
+    """The plan's branch is gone. Returns the tip of the one that it has become, as by a rename or a push."""
+    state = found.state
+    if not (last := _last_committed(state)):
+        return ""
+    refs = await repository.refs_with(last.commit)
+    if f"refs/heads/{state.base_branch}" in refs:
+        return ""  # it was merged
+    if local := [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]:
+        state.branch = local[0]
+        return await repository.tip(state.branch)
+    if refs and state.finished:
+        return last.commit
+    if not _is_in_the_files(repository, last) and await repository.commit_of(last.commit):
+        restore = f"git branch {shlex.quote(state.branch)} {last.commit[:12]}"
+        found.notices.append(f"Branch {state.branch} has been deleted. `{restore}` brings its work back.")
+    return ""
+
+
+def _last_committed(state: State) -> Progress | None:
+    committed = [phase for phase in state.phases if phase.commit and phase.done]
+    return max(committed, key=lambda phase: phase.accepted_at, default=None)
+
+
+def _is_in_the_files(repository: Repository, phase: Progress) -> bool:
+    """As it is after a squash or a cherry-pick, though its commit is not in the history."""
+    files = phase.contents.items()
+    return bool(files) and all(id_of_file(repository.root / path) == contents.after for path, contents in files)
 
 
 async def _reopen(state: State, repository: Repository, head: str, id_now: Callable[[str], str]) -> list[str]:
@@ -146,15 +179,11 @@ async def _reopen(state: State, repository: Repository, head: str, id_now: Calla
 
 
 async def _on_another_branch(repository: Repository, state: State, tip: str) -> str | None:
-    current = await repository.current_branch()
-    committed = [phase for phase in state.phases if phase.commit and phase.done]
-    if current == state.branch or not committed:
+    current, last = await repository.current_branch(), _last_committed(state)
+    if current == state.branch or not last or _is_in_the_files(repository, last):
         return None
-    last = max(committed, key=lambda phase: phase.accepted_at)
     if await repository.contains("HEAD", last.commit) or not await repository.contains(tip, last.commit):
         return None
-    if last.contents and all(id_of_file(repository.root / path) == one.after for path, one in last.contents.items()):
-        return None  # it came here by a squash or a cherry-pick
     here = f"branch {current}" if current else "a detached HEAD"
     return (
         f"This plan's accepted phases are on branch {state.branch}, and {here} is checked out, which lacks them. "
