@@ -117,6 +117,44 @@ def test_pr_refuses_what_it_cannot_propose_and_pushes_nothing(workspace, model, 
     assert "--draft" not in gh()
 
 
+def test_work_that_the_branch_lacks_is_named_and_not_proposed(workspace, model, luxe, plan, gh):
+    model.script(write("a.txt"), DONE, write("b.txt"), DONE)
+    luxe("loop", "start", "--commit", "--max-turns", "1")
+    assert "## Needs attention\n\n- **The plan is not finished:**" in luxe("loop", "report").stdout
+    luxe("loop", "start")
+    assert "The branch lacks phase 1." in luxe("loop", "report").stdout
+    refused = luxe("loop", "pr", "--head", "night")
+    assert (refused.returncode, "lacks phase 1" in refused.stderr) == (2, True)
+    workspace.commit({"b.txt": "x\n"})
+    assert luxe("loop", "pr", "--head", "night").returncode == 0
+
+
+def test_a_branch_is_followed_from_a_question_through_a_fork_to_its_merge(
+    workspace, model, luxe, plan, status, notifications, gh
+):
+    asks = call("phase_blocked", reason="<!channel> @here: is a < b in <http://127.0.0.1|this>?")
+    closes = call("phase_done", summary="Fixes us/app#7 and GH-8.")
+    model.script(write("a.txt"), closes, write("b.txt"), asks, DONE)
+    luxe("loop", "start", "--worktree")
+    assert notifications()[0]["text"].endswith("‹!channel> ＠here: is a < b in ‹http://127.0.0.1|this>?")
+    report = luxe("loop", "report").stdout
+    assert "Fixes `us/app#7` and `GH-8`." in report
+    [folder] = re.findall(r"unfinished work of phase 1 is in `(.*)`", report)
+    assert os.path.exists(f"{folder}/b.txt")
+    luxe("loop", "start")
+
+    workspace.git("remote", "set-url", "origin", "git@example.invalid:me/app.git")
+    workspace.git("remote", "set-url", "--push", "origin", "../remote.git")
+    workspace.git("remote", "add", "upstream", "https://example.invalid/us/app")
+    assert luxe("loop", "pr").returncode == 0
+    assert gh()[2:4] == ["--head", "me:luxe/files"]
+
+    workspace.git("merge", "--quiet", "luxe/files")
+    workspace.git("branch", "--delete", "luxe/files")
+    assert status()["next"] == "git status"
+    assert "no longer exists" in luxe("loop", "pr").stderr
+
+
 def test_a_detached_run_outlives_its_terminal_and_can_be_watched_and_told(workspace, model, luxe, plan, status):
     assert luxe("loop", "start", "--detach", "missing.md").returncode == 2
     assert "no run to watch" in luxe("loop", "watch").stderr

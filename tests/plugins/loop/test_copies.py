@@ -223,8 +223,11 @@ def test_a_replay_of_a_worktree_leads_to_neither(workspace, monkeypatch):
             inside = app.within(worktree)
             async with inside.service(WorkingCopies).replay(await inside.service(Snapshots).take()) as copy:
                 assert await output(copy, "echo $SOURCES") == f"{copy.root}/src"
+        assert not copy.root.exists()
+        assert list(workspace.home.rglob(".trash/**/a.txt")), "a phase's end must not wait for the deleting"
 
     in_app(work)
+    assert not list(workspace.home.rglob(".trash"))
 
 
 def test_submodules_come_along_and_work_in_one_is_kept(workspace):

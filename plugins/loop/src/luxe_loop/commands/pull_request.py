@@ -10,9 +10,12 @@ from luxe_core import App, ConfigError, LuxeError, git, one_line, printable
 
 from ..records.state import State
 from ..views.report import Report, current_report
+from ..views.wording import phases_named
 
 _LONGEST_BODY = 60_000  # in bytes; GitHub takes 65,536 characters
 _USUAL_TRUNKS = ("main", "master")
+# As in https://HOST/OWNER/NAME and git@HOST:OWNER/NAME, and not in a folder's path.
+_REMOTE_AND_OWNER = re.compile(r"(?m)^remote\.(\S+)\.url (?:\w+://[^/\s]+/|[^/:\s]+:)([\w.-]+)/[\w.-]+/?$")
 
 
 async def open_pull_request(app: App, *, draft: bool, remote: str | None, base: str | None, head: str | None) -> None:
@@ -32,7 +35,15 @@ async def open_pull_request(app: App, *, draft: bool, remote: str | None, base: 
     if subprocess.run(push, cwd=app.workspace, check=False).returncode:
         raise LuxeError(f"git could not push {state.branch} to {remote}, so no pull request was opened.")
 
-    create = ["gh", "pr", "create", "--head", head, "--title", app.mask(_title(state))]
+    create = [
+        "gh",
+        "pr",
+        "create",
+        "--head",
+        await _as_gh_knows_it(app, remote, head),
+        "--title",
+        app.mask(_title(state)),
+    ]
     create += ["--body", app.mask(_description(report))]
     if base:
         create += ["--base", base]
@@ -53,6 +64,13 @@ def _refuse_what_cannot_be_proposed(report: Report) -> None:
         raise ConfigError("The loop is still running. Wait for it with `luxe loop watch`, or end it with `pause`.")
     if not state.branch:
         raise ConfigError("The loop has made no branch to push. Start it with --worktree, or with --commit.")
+    if report.status.has_lost_its_branch:
+        raise ConfigError(f"The branch {state.branch} no longer exists, so there is nothing to push.")
+    if report.uncommitted:
+        raise ConfigError(
+            f"The branch {state.branch} lacks {phases_named(report.uncommitted)}, which a run without --commit left "
+            "in your checkout. Commit that work first."
+        )
     if not report.diffstat:
         raise ConfigError(f"The branch {state.branch} holds no work from this plan, so there is nothing to propose.")
     if not shutil.which("gh"):
@@ -81,6 +99,14 @@ async def _trunks(app: App, remote: str) -> tuple[str, ...]:
     prefix = f"refs/remotes/{remote}/"
     known = await git(app.workspace, "symbolic-ref", "--quiet", f"{prefix}HEAD", ok=(0, 1, 128))
     return (known.decode().strip().removeprefix(prefix), *_USUAL_TRUNKS)
+
+
+async def _as_gh_knows_it(app: App, remote: str, head: str) -> str:
+    """With a fork and its upstream as remotes, gh looks for a bare name upstream. It needs OWNER:BRANCH."""
+    urls = (await git(app.workspace, "config", "--get-regexp", r"^remote\..*\.url$", ok=(0, 1))).decode()
+    owners = dict(_REMOTE_AND_OWNER.findall(urls))
+    is_a_fork = remote in owners and len({owner.lower() for owner in owners.values()}) > 1
+    return f"{owners[remote]}:{head}" if is_a_fork else head
 
 
 def _title(state: State) -> str:

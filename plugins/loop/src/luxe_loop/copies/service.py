@@ -15,6 +15,7 @@ from .furnishing import Copy
 from .mirror import remove
 from .outside import path_dependencies
 from .replays import Replay
+from .trash import throw_away
 from .worktrees import Worktree
 
 
@@ -140,11 +141,11 @@ class Copies:
             await in_thread(lambda: remove(home))  # what a process that was killed left there
             home.mkdir()
 
-        async def clear_away() -> None:
+        def clear_away() -> None:
             with suppress(OSError):
-                await in_thread(lambda: remove(home))
+                throw_away(self._app, home)
 
-        self._app.exits.push_async_callback(clear_away)
+        self._app.exits.callback(clear_away)
         return Replay(Copy(self._app, home), snapshots)
 
     def _claim_folder(self) -> Path:

@@ -15,6 +15,7 @@ from .mirror import remove
 from .outside import is_manifest
 from .refreshing import note_what_was_brought, refresh
 from .repositories import check_out_submodules, share_git_crypt_keys, work_on_no_branch
+from .trash import throw_away
 
 
 def _registry_lock(app: App) -> asyncio.Lock:
@@ -121,25 +122,13 @@ class Worktree:
 
     async def remove_unasked(self) -> None:
         if self.copy.home.exists():
-            self._throw_away()
+            throw_away(self.copy.app, self.copy.home)
         await self._unregister()
 
     async def _git_worktree(self, *arguments: str) -> bytes:
         """One at a time, since git fails on reading the record of a worktree that another git is still making."""
         async with self.copy.app.shared(_registry_lock):
             return await git(self.copy.original, "worktree", *arguments)
-
-    def _throw_away(self) -> None:
-        """Deleting an environment can take many seconds, so that waits until the run has ended and said so."""
-        trash = self.copy.home.with_name(".trash")
-        trash.mkdir(exist_ok=True)
-        self.copy.home.rename(trash / os.urandom(6).hex())
-
-        async def empty_the_trash() -> None:
-            with suppress(OSError):
-                await in_thread(lambda: remove(trash))
-
-        self.copy.app.exits.push_async_callback(empty_the_trash)
 
     async def _work_left_behind(self) -> str | None:
         if self.copy.root.exists():

@@ -6,7 +6,10 @@ from collections.abc import Iterator, Sequence
 # An underscore within a word is no markup, and stays readable.
 _MARKUP = re.compile(r"[\\`*\[\]<>&~|]|\b_|_\b")
 # On GitHub these call a person, or link and even close an issue, unless they are code.
-_CODE_OR_REFERENCE = re.compile(r"(`[^`|]+`|(?<![\w/])@[A-Za-z\d][\w/-]*|(?<![\w&])#\d+)")
+_CODE_OR_REFERENCE = re.compile(
+    r"(`[^`|]+`|(?<![\w/])@[A-Za-z\d][\w/-]*|(?<![\w&./-])(?:[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+|"
+    r"https://[\w.-]+/[\w.-]+/[\w.-]+/issues/\d+)"
+)
 
 
 def inline(text: str) -> str:

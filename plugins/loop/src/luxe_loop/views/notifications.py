@@ -1,6 +1,7 @@
 """Telling a person who is away that a phase is parked, or that the run has ended."""
 
 import asyncio
+import re
 import sys
 from types import TracebackType
 from typing import Self
@@ -9,9 +10,12 @@ from luxe_core import App, one_line
 
 from ..notify import notify
 from ..records.events import LoopEvent, PhaseParked, RunEnded, RunStarted, Setup
-from .wording import phases_named
+from .wording import phases_named, sentence
 
 _TEXT_CHARS = 1000  # well within what chat services take
+# What would call a whole channel, or hide a link's address: Slack's <!here> and <URL|text>, and others' @here.
+_CHAT_MARKUP = re.compile(r"<(?=[!@#]|\w+:)|(?<!\w)@(?=(?:all|channel|everyone|here)\b)")
+_LOOKALIKES = {"<": "‹", "@": "＠"}
 
 
 class Notifications:
@@ -35,14 +39,15 @@ class Notifications:
             case PhaseParked(title, reason, holds_up):
                 waiting = f" It holds up {phases_named(holds_up)}." if holds_up else ""
                 name = f"phase {event.label} ({one_line(title, 80)})" if title else f"phase {event.label}"
-                text = f"{name} is parked: {one_line(reason, _TEXT_CHARS).rstrip('.')}.{waiting}"
+                text = f"{name} is parked: {sentence(one_line(reason, _TEXT_CHARS))}{waiting}"
                 self._send("parked", text, phase=event.phase, reason=reason)
             case RunEnded() if self._setup and not _was_ended_by_a_person(event):
-                text = f"{one_line(event.why, _TEXT_CHARS).rstrip('.')}. Next: {event.next}"
+                text = f"{sentence(one_line(event.why, _TEXT_CHARS))} Next: {event.next}"
                 self._send(event.outcome, text, phase=event.phase, next=event.next, exit_code=event.exit_code)
 
     def _send(self, kind: str, text: str, **fields: object) -> None:
         project = self._app.workspace.name
+        text = _CHAT_MARKUP.sub(lambda sign: _LOOKALIKES[sign[0]], text)
         fields |= {"event": kind, "project": project, "branch": self._setup and self._setup.branch}
 
         async def deliver() -> None:

@@ -1,16 +1,20 @@
 """`luxe loop report`: what needs attention, a table of the phases, the branch, and then each phase in full."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from attrs import asdict, frozen
 
 from luxe_core import App, GitError, Json, dollars, git, one_line, plural
 
+from ..copies import Copies
+from ..places.repository import Repository
+from ..records.lost_work import missing_work
 from ..records.state import Progress, State
 from ..rulings.record import Check
 from .markdown import code, fenced, inline, table
 from .status import Status, current_status
-from .wording import duration, phases_named, spend_lines, titled, total_cost
+from .wording import duration, phases_named, sentence, spend_lines, titled, total_cost
 
 _MOST_FILES, _MOST_TESTS = 40, 10
 _RESULTS = {
@@ -28,6 +32,8 @@ _RESULTS = {
 class Report:
     status: Status
     diffstat: str  # of the run's branch. It is empty if there is none, or nothing on it.
+    uncommitted: list[str]  # the accepted phases that the branch lacks, as after a start without --commit
+    worktrees: dict[str, Path]  # where each open phase has its work, if that is not in the checkout
 
     def as_json(self) -> Json:
         state = self.status.state
@@ -46,7 +52,7 @@ class Report:
     def overview(self) -> Iterator[str]:
         state = self.status.state
         yield f"{_totals(state)}\n"
-        if attention := [line for phase in state.phases for line in _attention_lines(state, phase)]:
+        if attention := list(self._attention()):
             yield from ("## Needs attention\n", *attention, "")
         elif any(phase.status == "accepted" for phase in state.phases):
             yield "Nothing needs attention.\n"
@@ -56,7 +62,24 @@ class Report:
         if state.branch:
             origin = f", from {code(state.base_branch)}" if state.base_branch else ""
             yield f"## Branch\n\n{code(state.branch)}{origin}.\n"
-            yield from (*fenced(self.diffstat), "") if self.diffstat else ["It has no changes from this plan yet.\n"]
+            if self.diffstat:
+                yield from (*fenced(self.diffstat), "")
+            elif self.status.has_lost_its_branch:
+                yield "It no longer exists.\n"
+            else:
+                yield "It has no changes from this plan yet.\n"
+
+    def _attention(self) -> Iterator[str]:
+        status, state = self.status, self.status.state
+        is_cut_short = state.runs and state.open_phases and not status.running
+        has_said_why = any(phase.status == "parked" and phase.reason in status.stopped for phase in state.phases)
+        if is_cut_short and not has_said_why:
+            yield f"- **The plan is not finished:** {inline(sentence(status.stopped))}"
+        if self.uncommitted:
+            lacking = inline(phases_named(self.uncommitted))
+            yield f"- **The branch lacks {lacking}.** That work is in your checkout, and is not committed."
+        for phase in state.phases:
+            yield from _attention_lines(state, phase)
 
     def details(self) -> Iterator[str]:
         state = self.status.state
@@ -67,12 +90,31 @@ class Report:
     def _ending(self) -> Iterator[str]:
         status = self.status
         yield "## Still running\n" if status.running else f"## Why it stopped\n\n{inline(status.stopped)}\n"
+        for name, folder in self.worktrees.items():
+            yield f"The unfinished work of phase {inline(name)} is in {code(str(folder))}.\n"
         yield f"Next:\n\n```sh\n{status.next}\n```"
 
 
 async def current_report(app: App) -> Report:
     status = await current_status(app)
-    return Report(status, await _diffstat(app, status.state))
+    state = status.state
+    return Report(status, await _diffstat(app, state), await _uncommitted(app, state), _worktrees(app, state))
+
+
+async def _uncommitted(app: App, state: State) -> list[str]:
+    phases = [phase for phase in state.phases if phase.status == "accepted" and not phase.commit]
+    repository = Repository(app.workspace)
+    if not phases or not state.branch or state.own_branch or not (tip := await repository.tip(state.branch)):
+        return []
+    ids = await repository.content_ids(tip)
+    missing = missing_work(state, lambda path: ids.get(path, ""))  # a person may have committed it since
+    return [phase.name for phase in phases if phase.number in missing]
+
+
+def _worktrees(app: App, state: State) -> dict[str, Path]:
+    at_work = {phase.name: phase.attempt.worktree for phase in state.open_phases if phase.attempt and phase.files}
+    folders = {phase: app.shared(Copies).folder(name) for phase, name in at_work.items() if name}
+    return {phase: folder for phase, folder in folders.items() if folder.exists()}
 
 
 async def _diffstat(app: App, state: State) -> str:
@@ -105,10 +147,10 @@ def _attention_lines(state: State, phase: Progress) -> Iterator[str]:
     if phase.status == "parked":
         held_up = [other.name for other in state.open_phases if phase.number in other.after]
         waiting = f" It holds up {inline(phases_named(held_up))}." if held_up else ""
-        yield f"- **{name} is parked:** {inline(phase.reason).rstrip('.')}.{waiting}"
-    for sentence in phase.attention:
-        if phase.status != "parked" or phase.reason not in sentence:
-            yield f"- **{name}:** {inline(sentence)}"
+        yield f"- **{name} is parked:** {inline(sentence(phase.reason))}{waiting}"
+    for remark in phase.attention:
+        if phase.status != "parked" or phase.reason not in remark:
+            yield f"- **{name}:** {inline(remark)}"
 
 
 def _outcome(state: State, phase: Progress) -> str:
@@ -122,7 +164,9 @@ def _outcome(state: State, phase: Progress) -> str:
         case "parked":
             return "parked"
     parked = [other.name for other in state.phases if other.status == "parked" and other.number in phase.after]
-    return f"waiting for {inline(phases_named(parked))}" if parked else "not started"
+    if parked:
+        return f"waiting for {inline(phases_named(parked))}"
+    return "open" if phase.turns else "not started"
 
 
 def _evidence(phase: Progress) -> str:
@@ -147,7 +191,7 @@ def _row(state: State, phase: Progress) -> list[str]:
         _outcome(state, phase),
         _evidence(phase),
         str(len(phase.files) or ""),
-        phase.commit[:7],
+        phase.commit[:7] if phase.done else "",
         duration(phase.seconds) if phase.turns else "",
     ]
 
@@ -192,7 +236,7 @@ def _check_lines(check: Check) -> Iterator[str]:
 
 
 def _phase_as_json(phase: Progress) -> Json:
-    is_unexplained = phase.status == "parked" and not any(phase.reason in sentence for sentence in phase.attention)
+    is_unexplained = phase.status == "parked" and not any(phase.reason in remark for remark in phase.attention)
     why_it_is_parked = [f"It is parked: {phase.reason}"] if is_unexplained else []
     return {
         "number": phase.number,

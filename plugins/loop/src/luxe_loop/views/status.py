@@ -6,6 +6,7 @@ from attrs import asdict, frozen
 
 from luxe_core import App, Json, one_line, plural
 
+from ..places.repository import Repository
 from ..records.control import is_requested, is_running
 from ..records.standing import standing
 from ..records.state import State
@@ -21,6 +22,7 @@ class Status:
     state: State
     running: bool
     paused: bool
+    has_lost_its_branch: bool = False  # as when that has been merged and deleted
 
     @property
     def stopped(self) -> str:
@@ -38,7 +40,7 @@ class Status:
         if self.running:
             return "luxe loop watch"
         if state.finished:
-            return "luxe loop pr" if state.own_branch else "git status"
+            return "luxe loop pr" if state.own_branch and not self.has_lost_its_branch else "git status"
         if not state.phases:
             return "luxe --plan"
         command = state.next.removeprefix("luxe loop resume && ") or _START
@@ -84,7 +86,7 @@ class Status:
         if doubted := [phase.name for phase in state.phases if phase.attention and phase.status != "parked"]:
             yield f"  Needs attention: {phases_named(doubted)}. See `luxe loop report`."
         if state.branch:
-            yield f"  Branch: {state.branch}"
+            yield f"  Branch: {state.branch}" + (", which no longer exists" if self.has_lost_its_branch else "")
         yield f"  Iteration: {plural(state.turns, 'turn')} used"
         if self.running:
             yield "  Running, and about to pause" if self.paused else "  Running"
@@ -97,4 +99,7 @@ class Status:
 async def current_status(app: App) -> Status:
     # Asked first, so that a run which ends meanwhile is not taken for one that was killed.
     running = is_running(app)
-    return Status(await standing(app), running, is_requested(app, "pause"))
+    state = await standing(app)
+    has_commits = bool(state.branch) and any(phase.commit for phase in state.phases)
+    is_lost = has_commits and not await Repository(app.workspace).tip(state.branch)
+    return Status(state, running, is_requested(app, "pause"), is_lost)

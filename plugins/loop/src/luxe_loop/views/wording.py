@@ -34,6 +34,11 @@ def spend_block(spend: Mapping[str, Spend]) -> list[str]:
     return ["  Spend this run:", *(f"    {line}" for line in spend_lines(spend))] if spend else []
 
 
+def sentence(text: str) -> str:
+    """The text with a full stop, unless it has an ending of its own."""
+    return text if text.endswith((".", "?", "!", "…")) else f"{text}."
+
+
 def titled(name: str, title: str) -> str:
     """Like `Phase 2: Parser`, or `Phase 2` if it has no title."""
     return f"{name}: {title}" if title else name
