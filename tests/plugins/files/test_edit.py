@@ -256,3 +256,14 @@ def test_a_formatters_change_is_part_of_the_edit(workspace, model, run_turn, for
     for result in run_turn(plugins=[formatter()]).results:
         assert not result.is_error and "reformatted" in result.text
     assert workspace.read("f.txt") == "FOUR\n"
+
+
+def test_half_of_a_two_byte_character_is_never_replaced(workspace, use_tool):
+    content = "表示 a\\b\n".encode("shift_jis")  # the first character ends in the byte of a backslash
+    path = workspace.write("f.txt", content)
+    assert (
+        "middle of a character"
+        in use_tool("edit", path="f.txt", old_string="\\", new_string="/", replace_all=True).text
+    )
+    use_tool("edit", path="f.txt", old_string="a\\", new_string="a/")
+    assert path.read_bytes().decode("shift_jis") == "表示 a/b\n"

@@ -138,3 +138,10 @@ def test_of_two_names_that_look_the_same_neither_is_guessed(workspace, use_tool)
     workspace.write("a\u202fb", "1")
     workspace.write("a\u00a0b", "2")
     assert use_tool("read", path="a b").is_error
+
+
+def test_grep_takes_a_pattern_that_was_written_for_the_grep_program(workspace, use_tool):
+    workspace.write("f.txt", "one(\ntwo\nthree|four\n")
+    assert use_tool("grep", pattern=r"one\|two").text.endswith("basic one.]\nf.txt:1:one(\nf.txt:2:two")
+    assert use_tool("grep", pattern=r"three\|four").text == "f.txt:3:three|four"
+    assert "within one line" in use_tool("grep", pattern=r"two\nthree").text

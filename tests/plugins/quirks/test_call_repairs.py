@@ -25,6 +25,11 @@ def files(workspace):
         ("read", {"path": "sub", "file_path": "sub", "pages": ""}, "g.txt"),
         ("Grep", {"pattern": "needle", "-i": True, "output_mode": "files_with_matches"}, "sub/g.txt"),
         ("grep", {"query": 404, "include": "*.txt", "-n": True}, "sub/g.txt:1:Needle 404"),
+        (
+            "grep",
+            {"pattern": "^b", "type": "py"},
+            "No matches. Try a shorter pattern or ignore_case or no glob. To find files by name, use glob.",
+        ),
         ("grep", {"pattern": "^b", "-A": 1}, "f.txt-1-one\nf.txt:2:b\nf.txt-3-c"),
     ],
 )

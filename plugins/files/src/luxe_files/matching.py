@@ -32,6 +32,8 @@ def replace(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, in
         raise ToolError("old_string and new_string are the same. Put the changed text in new_string.")
     exact = re.compile(exact_pattern(old))
     found = exact.search(text)
+    if found and not text.isascii():
+        _refuse_half_a_character(text, old)
     if found and everywhere:
         return _replace_everywhere(text, exact, old, new)
     if not found:
@@ -43,6 +45,15 @@ def replace(text: str, old: str, new: str, *, everywhere: bool) -> tuple[str, in
         )
     replacement = in_style_of(found[0], old, new, LineEndings(text).at(found.start()))
     return text[: found.start()] + replacement + text[found.end() :], 1
+
+
+def _refuse_half_a_character(text: str, old: str) -> None:
+    """In Shift-JIS, GBK and Big5, the second byte of a character can be an ASCII letter, or a backslash."""
+    if "@" <= old[0] <= "~" and (found := re.search(f"[{RAW_BYTES}]{exact_pattern(old)}", text)):
+        raise ToolError(
+            f"The file is not UTF-8, and at line {_line_at(text, found.start())} old_string may begin in the middle "
+            "of a character. Begin it earlier, or use iconv in bash."
+        )
 
 
 def _replace_everywhere(text: str, exact: re.Pattern[str], old: str, new: str) -> tuple[str, int]:

@@ -4,8 +4,10 @@ import asyncio
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from attrs import evolve, frozen
 
@@ -18,6 +20,8 @@ _MOST_OUTPUT_BYTES = 2_000_000
 _MOST_LINES_WITH_CONTEXT = 1000
 _MOST_NAMED_FILES = 200
 _LINE_BYTES = 300
+_ONE_LINE = "A pattern matches within one line of text. Search for one line, with context for the rest."
+_SYNTAX_OPTIONS = {"perl": "-P", "basic": "-G", "plain": "-F"}
 _UNLESS_IGNORED = ("--no-index", "--exclude-standard")
 _IGNORED_TOO = ("--no-index", "--no-exclude-standard")
 _TRACKED = ()
@@ -34,7 +38,7 @@ class Query:
     context: int
     ignore_case: bool
     files_only: bool
-    literal: bool = False
+    syntax: Literal["perl", "basic", "plain"] = "perl"
 
 
 @frozen
@@ -53,24 +57,30 @@ async def search_text(call: Call, name: str, query: Query) -> str:
     if not (root.path.is_dir() or root.path.is_file()):
         raise ToolError(f"{name} is a pipe, socket or device. Name a file or a folder.")
     if "\n" in query.pattern.strip("\n") or "\0" in query.pattern:
-        raise ToolError("A pattern matches within one line of text. Search for one line, with context for the rest.")
+        raise ToolError(_ONE_LINE)
     query = evolve(query, pattern=query.pattern.strip("\n"))
     remarks = [root.remark]
     try:
         found = await _search(call, root.path, query)
     except GitError as error:
-        found = await _search(call, root.path, evolve(query, literal=True))
+        found = await _search(call, root.path, evolve(query, syntax="plain"))
         if not found:
             raise ToolError(
                 f"{error}. The pattern is a Perl-style regex: escape ( [ . and the like. "
                 "As plain text, it is in no file. To find files by name, use glob."
             ) from None
         remarks.append("[The pattern is not a valid regex, so it was searched for as plain text.]")
+    if not found and re.search(r"\\[|<>]", query.pattern):  # as one writes it for the grep program
+        with suppress(GitError):
+            if found := await _search(call, root.path, evolve(query, syntax="basic")):
+                remarks.append("[Nothing matched it as a Perl-style regex, so it was taken as a basic one.]")
     lines = _result_lines(call, found, query, named_file=root.path.is_file())
     return "\n".join(filter(None, [*remarks, *(lines or [_nothing_found(query)])]))
 
 
 def _nothing_found(query: Query) -> str:
+    if re.search(r"(?<!\\)\\n", query.pattern):
+        return f"No matches. {_ONE_LINE}"
     changes = ["a shorter pattern"]
     if not query.ignore_case:
         changes.append("ignore_case")
@@ -122,7 +132,11 @@ async def _git_grep(folder: Path, query: Query, scope: Sequence[str], pathspecs:
         options += ["--line-number", "--column", f"--context={min(max(query.context, 0), _MOST_LINES_WITH_CONTEXT)}"]
     if query.ignore_case:
         options.append("--ignore-case")
-    options += ["-F", "-e", query.pattern] if query.literal else ["-P", "-e", _for_any_file(query.pattern)]
+    options += [
+        _SYNTAX_OPTIONS[query.syntax],
+        "-e",
+        _for_any_file(query.pattern) if query.syntax == "perl" else query.pattern,
+    ]
     # git knows the cases of letters outside ASCII only in a UTF-8 locale.
     env = {} if query.pattern.isascii() else {"LC_ALL": "C.UTF-8"}
     return await git(folder, "grep", *options, "--", *pathspecs, env=env, ok=(0, 1), limit=_MOST_OUTPUT_BYTES)

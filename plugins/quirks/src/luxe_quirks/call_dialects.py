@@ -53,6 +53,17 @@ ARGUMENT_NAMES: dict[str, dict[str, tuple[str, ...]]] = {
     "mcp": {"args": ("arguments",), "search": ("query",)},
 }
 
+# The commonest of ripgrep's file types.
+_EXTENSIONS = {
+    **dict.fromkeys(("py", "python"), "py pyi"),
+    **dict.fromkeys(("js", "javascript"), "js jsx cjs mjs vue"),
+    **dict.fromkeys(("ts", "typescript"), "ts tsx cts mts"),
+    **dict.fromkeys(("md", "markdown"), "md markdown mdx"),
+    **{name: name for name in ("go", "java", "json", "toml", "php", "swift", "sql")},
+    "rust": "rs",
+    "yaml": "yaml yml",
+}
+
 # Arguments in which a model tells a person why it calls a tool. They change nothing.
 REMARKS = frozenset({"description", "explanation", "reason", "reasoning", "justification", "thought", "intent"})
 
@@ -112,6 +123,13 @@ def _search_options(arguments: Json) -> Json:
     return converted
 
 
+def _file_type_as_glob(arguments: Json) -> Json:
+    match arguments:
+        case {"type": str(kind)} if kind in _EXTENSIONS and not arguments.get("glob"):
+            return _without(arguments, "type") | {"glob": ",".join(f"*.{one}" for one in _EXTENSIONS[kind].split())}
+    return arguments
+
+
 def _question_about_page(arguments: Json) -> Json:
     """Elsewhere a second model answers it from the page. Here the model gets the page."""
     return _without(arguments, "prompt")
@@ -122,6 +140,6 @@ CONVERSIONS: dict[str, tuple[Callable[[Json], Json], ...]] = {
     "bash": (_command_as_list, _timeout_in_milliseconds),
     "read": (_range_of_lines,),
     "write": (_json_as_content,),
-    "grep": (_search_options,),
+    "grep": (_search_options, _file_type_as_glob),
     "web_fetch": (_question_about_page,),
 }
