@@ -51,6 +51,15 @@ def test_programs_keep_a_token_and_nothing_sent_stored_or_printed_has_it(workspa
         (".env", f'KEY="-----BEGIN PRIVATE KEY-----\\n{SECRET}\\n-----END PRIVATE KEY-----"\n'),
         (".envrc", f"export AWS_SECRET_ACCESS_KEY={SECRET}\n"),
         (".git/config", f'[remote "origin"]\n\turl = https://{SECRET}@example.com/a.git\n'),
+        (".flaskenv", f"MAIL={SECRET}\n"),
+        ("env.local", f"TOKEN={SECRET}\n"),
+        (".envs/.production/.postgres", f"POSTGRES_PASSWORD={SECRET}\n"),
+        (".streamlit/secrets.toml", f'[db]\npassword = "{SECRET}"\n'),
+        ("infra/prod.tfvars", f'db_password = "{SECRET}"\n'),
+        ("config/master.key", SECRET),
+        ("~/.zshrc", f"export MY_TOKEN={SECRET}\n"),
+        ("~/.aws/sso/cache/0a1b.json", json.dumps({"accessToken": SECRET})),
+        ("~/.ssh/work", f"-----BEGIN RSA PRIVATE KEY-----\n{SECRET}\n-----END RSA PRIVATE KEY-----\n"),
         ("~/.npmrc", f"//npm.example.com:4873/:_authToken={SECRET}\n"),
         ("~/.kube/config", f"users:\n- name: me\n  user:\n    token: {SECRET}\n"),
         ("~/.aws/credentials", f"[default]\naws_secret_access_key = {SECRET}\n"),
@@ -60,15 +69,52 @@ def test_programs_keep_a_token_and_nothing_sent_stored_or_printed_has_it(workspa
         ("~/.ssh/id_ed25519", f"-----BEGIN OPENSSH PRIVATE KEY-----\n{SECRET}\n-----END OPENSSH PRIVATE KEY-----\n"),
     ],
 )
-def test_a_value_is_known_from_each_kind_of_file(workspace, use_tool, name, content):
+def test_a_value_is_known_from_each_kind_of_file(workspace, use_tool, monkeypatch, name, content):
+    monkeypatch.delenv("PYTEST_CURRENT_TEST")  # it holds the secret too
     workspace.write(name.replace("~", str(workspace.home)), content)
     workspace.write("log.txt", f"got {SECRET}!")
     assert use_tool("read", path="log.txt").text == "1\tgot [masked]!"
 
 
-def test_a_file_that_a_script_has_just_made_counts(workspace, use_tool):
+def test_a_file_that_a_script_has_just_made_counts(workspace, model, run_turn):
     workspace.write("setup.sh", f"mkdir -p a/b; echo TOKEN={SECRET} > a/b/.env; echo made {SECRET}")
-    assert use_tool("bash", command="sh setup.sh").text == "made [masked]"
+    model.script(call("bash", command="sh setup.sh"), "Done.")
+    turn = run_turn()
+    assert turn.results[0].text == "made [masked]"
+    assert "".join(event.text for event in turn.of(ToolOutput)) == "made [masked]\n"
+
+
+@pytest.mark.parametrize(
+    ("command", "printed", "shown"),
+    [
+        (". ./store; env | grep MY_", f"export MY_TOKEN={SECRET}", "MY_TOKEN=[masked]"),
+        ("gh() { cat store; }; gh auth token", SECRET, "[masked]"),
+        (
+            "docker() { cat store; }; docker inspect db",
+            f'["A=1", "DB_PASSWORD={SECRET}"]',
+            '["A=1", "DB_PASSWORD=[masked]"]',
+        ),
+        ("env > /dev/null; cat store", "55da1fa0c3b7e2914d6f8a05b1c9e7d3f2a4b6c8", None),
+        ("cat store", f"token = '{SECRET}'  # a test's own", None),
+    ],
+    ids=["env", "gh", "docker", "commit", "source"],  # the id is in the environment, where a secret would be found
+)
+def test_a_command_that_prints_credentials_teaches_them(workspace, use_tool, command, printed, shown):
+    workspace.write("store", f"{printed}\n")
+    assert use_tool("bash", command=command).text == (shown or printed)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("BW_SESSION", SECRET),
+        ("OTEL_EXPORTER_OTLP_HEADERS", f"team=web,Authorization=Bearer {SECRET}"),
+        ("JAVA_OPTS", f"-Xmx1g -Ddb.password={SECRET} -Dport=1"),
+        ("SERVICE", json.dumps({"client_secret": SECRET})),
+    ],
+)
+def test_a_secret_in_a_variable_of_any_name(name, value):
+    assert [found.value for found in secrets_of_variable(name, value)] == [SECRET]
 
 
 def test_deep_files_in_a_large_workspace_count_whether_old_or_just_made(workspace, model, run_turn):
@@ -152,6 +198,10 @@ def test_what_the_model_itself_says_is_masked_and_its_command_runs_as_sent(works
         ("GIT_AUTHOR_NAME", "Ada Lovelace-King II"),
         ("AUTH_USER_MODEL", "accounts.CustomUser"),
         ("DEPLOY_KEY", "keys/production/deploy.pem"),
+        ("JWT_SECRET", "jwt_secret"),
+        ("API_KEY", "test-api-key"),
+        ("SECRET_KEY", "dev-secret-change-in-production"),
+        ("PASSWORD_HASHER", "argon2id"),
         ("MAX_TOKENS", "100000000"),
         ("MODEL", "claude-sonnet-4-5-20250929"),
         ("GIT_COMMIT", "55da1fa0c3b7e2914d6f8a05b1c9e7d3f2a4b6c8"),

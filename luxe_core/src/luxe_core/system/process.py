@@ -4,6 +4,7 @@ import asyncio
 import codecs
 import os
 import subprocess
+import time
 from collections.abc import Callable
 from typing import IO, cast
 
@@ -14,6 +15,7 @@ from .secrets import Secrets
 from .threads import in_thread
 
 _PIPE_BYTES = 1 << 20  # the most that a pipe can hold
+_REST_PER_LOOK = 20  # the time between two looks for new secrets, as a multiple of the time that one takes
 
 
 @frozen
@@ -46,6 +48,7 @@ class Process:
         self._limit, self._on_output = limit, on_output
         self._secrets, self._find_secrets = secrets, find_secrets
         self._unshown = self._untaken = ""  # each may be the start of a secret, so it waits for what follows
+        self._next_look = 0.0
         self._head, self._tail, self._dropped = bytearray(), bytearray(), 0
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._pipe = cast(IO[bytes], popen.stderr or popen.stdout)
@@ -75,8 +78,17 @@ class Process:
             del self._tail[:excess]
             self._dropped += excess
         if self._on_output:
-            text, self._unshown = self._secrets.mask_so_far(self._unshown + self._decoder.decode(data))
+            text = self._unshown + self._decoder.decode(data)
+            self._look_for_new_secrets(text)
+            text, self._unshown = self._secrets.mask_so_far(text)
             self._on_output(text)
+
+    def _look_for_new_secrets(self, text: str) -> None:
+        """The program may have just made the secret that it prints. Looking gets a small share of the time."""
+        if text and time.monotonic() >= self._next_look:
+            began = time.thread_time()
+            self._find_secrets(text)
+            self._next_look = time.monotonic() + (time.thread_time() - began) * _REST_PER_LOOK
 
     def _close_pipe(self) -> None:
         if not self._pipe.closed:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from itertools import islice
 
 from luxe_core import App, Effect, Run, Write, is_secrets_file
-from luxe_guard.secret_values import Found, secrets_of_text, secrets_of_variable
+from luxe_guard.secret_values import Found, secrets_of_printout, secrets_of_text, secrets_of_variable
 
 # Files to learn values from. Not the folders that a sandbox hides, since these include what installs need to read.
 _IN_HOME = (
@@ -22,13 +22,29 @@ _IN_HOME = (
     *(".config/gcloud/application_default_credentials.json", ".azure/msal_token_cache.json", ".vault-token"),
     *(".terraform.d/credentials.tfrc.json", ".config/gh/hosts.yml", ".config/glab-cli/config.yml"),
     *(".cache/huggingface/token", ".ssh/id_rsa", ".ssh/id_ecdsa", ".ssh/id_ed25519"),
+    *(".claude/.credentials.json", ".codex/auth.json", ".local/share/opencode/auth.json", ".gemini/oauth_creds.json"),
+    *(".profile", ".bash_profile", ".bashrc", ".zshenv", ".zprofile", ".zshrc", ".secrets"),
 )
+_FOLDERS_IN_HOME = (".ssh", ".aws/sso/cache", ".aws/cli/cache")  # whose files may have any name
 _NAMED_BY_VARIABLE = (
     *("KUBECONFIG", "AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS"),
     *("NPM_CONFIG_USERCONFIG", "NETRC", "PGPASSFILE"),
 )
 # In a project these are settings that the agent may read, and that may hold a secret among the rest.
-_MIXED_FILES = frozenset({".envrc", ".npmrc", ".yarnrc.yml"})
+_MIXED_FILES = (
+    r"\.envrc.*|\.npmrc|\.yarnrc\.yml|\.flaskenv|\.secrets|env\.(local|dev|development|staging|prod|production)"
+    r"|\.?secrets\.toml|.*\.tfvars|master\.key|local\.settings\.json"
+    r"|(credentials|client_secret.*|service[-_]?account.*)\.json"
+)
+_TELLING_ENDINGS = (".env", ".toml", ".tfvars", ".key", ".json")
+_FOLDER_OF_DOTENVS = "/.envs/"
+# Their output holds secrets that are in no file: those of a keychain, a container, a cluster or a vault.
+_PRINTS_CREDENTIALS = (
+    r"(?m)(^|[\s;&|(])(printenv|(env|set|export( -p)?)\s*($|[|;&)])|gh auth (token|status)|git credential"
+    r"|(docker|podman)\b.* (inspect|config)\b|kubectl\b.* secrets?\b|aws\b.* (sts|secretsmanager|configure|ssm) "
+    r"|gcloud\b.*(print-|secrets )|az\b.*(get-access-token|keyvault)|vault (kv|read)|op (read|item)|heroku config"
+    r"|security find-|terraform (output|show|state))"
+)
 _TEMPLATE = r"(?i)env(rc)?\b.*\b(example|sample|template|tmpl|dist)$|^(example|sample|template)\.env$"
 _NOT_THE_PROJECTS = frozenset({".git", ".luxe", "node_modules", "__pycache__", "site-packages", ".cache", ".next"})
 _SIGNS_OF_A_BUILT_FOLDER = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
@@ -55,13 +71,17 @@ class SecretSources:
         home = os.path.expanduser("~")
         named = [path for name in _NAMED_BY_VARIABLE for path in os.environ.get(name, "").split(os.pathsep) if path]
         remotes = f"{app.current_workspace.main_checkout}/.git/config"
-        self._other_files: dict[str, _Stamp] = dict.fromkeys([remotes, *named, *(f"{home}/{one}" for one in _IN_HOME)])
+        in_home = [f"{home}/{name}" for name in _IN_HOME]
+        in_home += [path for folder in _FOLDERS_IN_HOME for path in _paths_in(f"{home}/{folder}")]
+        self._other_files: dict[str, _Stamp] = dict.fromkeys([remotes, *named, *in_home])
+        self._expects_credentials = False
         self._next_sweep = 0.0
         self._expects_change = False
         self._add(found for name, value in os.environ.items() for found in secrets_of_variable(name, value))
 
     def before_prompt(self) -> None:
         """The user is waiting, so a large workspace's deeper folders are left for the first call."""
+        self._expects_credentials = False
         self._check()
         self._walk(time.monotonic() + _QUICK_WALK_SECS)
 
@@ -70,6 +90,7 @@ class SecretSources:
             self._check()
         self._walk()
         subjects = [effect.script for effect in effects if isinstance(effect, Run)]
+        self._expects_credentials = any(re.search(_PRINTS_CREDENTIALS, script) for script in subjects)
         subjects += [effect.path.name for effect in effects if isinstance(effect, Write)]
         self._expects_change |= any(".env" in subject for subject in subjects)
 
@@ -77,6 +98,8 @@ class SecretSources:
         self._expects_change |= re.search(_SIGN_OF_A_SECRET, output[:_MOST_FILE_BYTES].lower()) is not None
         self._check()
         self._walk()
+        if self._expects_credentials:
+            self._add(secrets_of_printout(output[:_MOST_FILE_BYTES]))
         if "diff --git " in output:
             self._add_from_diff(output)
 
@@ -111,7 +134,7 @@ class SecretSources:
                 is_new = entry.path not in self._folders and entry.name not in _NOT_THE_PROJECTS
                 if is_new and len(self._folders) < _MOST_FOLDERS:
                     self._unwalked.append(entry.path)
-            elif _may_hold_secrets(entry.name) and entry.path not in self._project_files:
+            elif _may_hold_secrets(folder, entry.name) and entry.path not in self._project_files:
                 self._project_files[entry.path] = _stamp(entry.path)
                 self._read(entry.path)
 
@@ -119,11 +142,11 @@ class SecretSources:
         if self._is_released(path) or not (text := _text_of(path)):
             return
         name = os.path.basename(path).lower()
-        if name in ("token", ".vault-token"):
+        if name in ("token", ".vault-token", "master.key"):
             text = f"token={text}"
         elif name == ".pgpass":
             text = re.sub(r"(?m)^(?:[^:\n]*:){4}", "password=", text)
-        if "env" in name or name.startswith(".dev.vars"):
+        if "env" in name or name.startswith((".dev.vars", ".secrets")) or _FOLDER_OF_DOTENVS in path:
             self._add_dotenv(path, text)
         else:
             self._add(secrets_of_text(text, is_dotenv=False))
@@ -133,7 +156,7 @@ class SecretSources:
         for section in output.split("diff --git ")[1:]:
             header, _, changes = re.sub(r"\x1b\[[\d;]*m", "", section).partition("\n")
             path = os.path.join(self._top, header.rpartition(" b/")[2].strip('"'))
-            if _may_hold_secrets(os.path.basename(path)) and not self._is_released(path):
+            if _may_hold_secrets(*os.path.split(path)) and not self._is_released(path):
                 self._add_dotenv(path, "\n".join(re.findall(r"(?m)^[-+ ](?!\+\+ |-- |   )(.*)", changes)))
 
     def _add_dotenv(self, path: str, text: str) -> None:
@@ -149,9 +172,17 @@ class SecretSources:
             self._secrets.add(*values, after=after)
 
 
-def _may_hold_secrets(name: str) -> bool:
-    is_worth_asking = name.startswith((".", "id_")) or name.lower().endswith(".env")  # asked of every file
-    return is_worth_asking and (name.startswith(".envrc") or name in _MIXED_FILES or is_secrets_file(f"/{name}"))
+def _may_hold_secrets(folder: str, name: str) -> bool:
+    # Asked of every file, so most are passed over by a quick look.
+    if not name.startswith((".", "id_", "env.")) and not name.lower().endswith(_TELLING_ENDINGS):
+        return False
+    return _FOLDER_OF_DOTENVS in f"{folder}/" or bool(re.fullmatch(_MIXED_FILES, name)) or is_secrets_file(f"/{name}")
+
+
+def _paths_in(folder: str) -> list[str]:
+    with suppress(OSError):
+        return [f"{folder}/{name}" for name in os.listdir(folder) if not name.startswith("known_hosts")]
+    return []
 
 
 def _stamp(path: str) -> _Stamp:

@@ -10,7 +10,7 @@ from urllib.parse import parse_qsl, unquote
 
 # Names are matched in upper case, with _ between their words.
 _SURE_NAME = (
-    r"TOKEN(?!S|IZ)|SECRET(?!AR)|PASSW(OR)?D|PASSPHRASE|(^|_)(PASS|PW|PAT)(_?\d*)$|_PWD$"
+    r"TOKEN(?!S|IZ)|SECRET(?!AR)|PASSW(OR)?D|PASSPHRASE|(^|_)((SSH|DB|KEY|STORE)?PASS|PW|PAT)(_?\d*)$|_PWD$"
     r"|(API|ACCESS|PRIVATE|MASTER|SIGNING|ENCRYPTION|LICENSE|CLIENT)_?KEY"
 )
 _LIKELY_NAME = (
@@ -19,6 +19,7 @@ _LIKELY_NAME = (
 _ABOUT_A_SECRET = (
     r"(^|_)(ID|NAME|USER|USERNAME|EMAIL|TYPE|METHOD|MODE|PATH|FILE|DIR|SOCK|HOST|DOMAIN|ISSUER|AUDIENCE|HEADER|PREFIX"
     r"|ALGORITHM|REGION|ARN|TTL|EXPIRY|EXPIRES|EXPIRES_(AT|IN)|EXPIRATION|LENGTH|POLICY|PROVIDER|BACKEND|STORE|COMMAND"
+    r"|HASHERS?|ENCODER|SCHEME|FIELD|PARAM|SCOPES?|FORMAT|PATTERN|REGEX|LIFETIME|MODEL|CLASS"
     r"|VERSION|SHA\d*|COMMIT|DIGEST|IMAGE|PUBLIC_KEY|AUTHORITY_DATA|CERTIFICATE_DATA)$|^GIT_CONFIG_KEY"
     r"|(CACHE|SORT|PARTITION|PRIMARY|FOREIGN|STORAGE|ROUTING|PROJECT|OBJECT|S3|STATE)_KEY$"
 )
@@ -31,11 +32,12 @@ _PRIVATE_KEY = r"(?s)-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?:-----END|\
 _URL_LOGIN = r"://([^/:@\s]*)(?::([^/\s]*))?@"
 _RANDOM_RUN = r"[A-Za-z0-9]{16,}"
 _PLACEHOLDER = (
-    r"(?i:(change|replace).?(me|this)|your[-_ ]|[-_ ]here$|placeholder|^x+$)|^\*+$|^<.*>$|^\$[{(]|^\$[A-Z_]+$"
+    r"(?i:(change|replace).?(me|this|in.?prod)|your[-_ ]|[-_ ]here$|placeholder|^x+$)|^\*+$|^<.*>$|^\$[{(]|^\$[A-Z_]+$"
 )
 _STOCK_WORDS = (
     r"(?i)(?:(?:pass(?:word|wd)?|secret|token|key|dev(?:elopment)?|test(?:ing)?|local|admin(?:istrator)?|root|user|guest"
-    r"|example|default|dummy|my|db|app|postgres|mysql|redis|true|false|none|null)[-_. ]?)+"
+    r"|example|sample|default|dummy|fake|mock|demo|my|db|app|api|jwt|postgres|mysql|redis"
+    r"|true|false|none|null)[-_. ]?)+"
 )
 _SHORTEST = 8
 _LONGEST_WORD = 15
@@ -45,6 +47,9 @@ _ASSIGNMENT = (
     r"(?<![\w.-])(?P<name>[A-Za-z_][\w.-]*+)[\"']?[ \t]*(?P<sign>[=:])[ \t]*"
     r"(?=\"(?P<escaped>(?:\\.|[^\"\\])*+)\"|'(?P<quoted>[^']*+)'|(?P<bare>[^\r\n]{0,200}\S{0,8192}))"
 )
+# As one of several on a line: in a list of headers or options, or in what a program prints.
+_SHORT_ASSIGNMENT = r"(?<![\w.-])([\w.-]++)[\"']?[ \t]*[=:](?=[ \t]*[\"']?(?:Bearer |Basic )?([^\s\"',;&]{8,8192}))"
+_MENTION = r"token|secret|pass|key|auth"
 _NETRC_OR_XML = r"(?:\bpassword[ \t]+|<pass(?:word|phrase)>)\"?([^\s<\"=:][^\s<\"]*)"
 
 
@@ -59,6 +64,36 @@ def secrets_of_variable(name: str, value: str) -> Iterator[Found]:
     """What is secret in one named value."""
     yield from _unmistakable(value)
     yield from _secrets_by_name(name, value)
+    if _is_lone_key(name, value) and not _is_hash(value):
+        yield Found(value)
+    elif re.search(_MENTION, value.lower()):
+        yield from _random_values_by_name(value)
+
+
+def secrets_of_printout(text: str) -> Iterator[Found]:
+    """What is secret in the output of a command that prints credentials, among whatever else it prints."""
+    yield from _unmistakable(text)
+    yield from _random_values_by_name(text)
+    for word in re.findall(r"(?m)^[\w+/.-]+=*$", text):  # a line by itself
+        if _is_lone_key("", word) and not _is_hash(word):
+            yield Found(word)
+
+
+def _random_values_by_name(text: str) -> Iterator[Found]:
+    for name, value in re.findall(_SHORT_ASSIGNMENT, text):
+        if _is_random(value):
+            yield from _secrets_by_name(name, value)
+
+
+def _is_lone_key(name: str, value: str) -> bool:
+    """Whether a value is one long random word. People keep keys under any name at all."""
+    is_lone_word = re.fullmatch(r"[\w+/=.-]{20,}", value) and not _is_path(value)
+    return bool(is_lone_word and _random_runs(value)) and not re.search(_ABOUT_A_SECRET, _words_of(name))
+
+
+def _is_hash(value: str) -> bool:
+    """Whether all that is random in it could be the id of a commit, a container or a build."""
+    return all(re.fullmatch(r"[0-9a-f]+|[0-9A-F]+", run) for run in _random_runs(value))
 
 
 def _secrets_by_name(name: str, value: str) -> Iterator[Found]:
@@ -77,9 +112,7 @@ def secrets_of_text(text: str, *, is_dotenv: bool) -> Iterator[Found]:
     for match in re.finditer(_ASSIGNMENT, text):
         name, value = match["name"], _value_of(match)
         yield from _secrets_by_name(name, value)
-        # People keep keys in a .env under any name at all.
-        is_lone_word = re.fullmatch(r"[\w+/=.-]{20,}", value) and not _is_path(value)
-        if is_dotenv and is_lone_word and _random_runs(value) and not re.search(_ABOUT_A_SECRET, _words_of(name)):
+        if is_dotenv and _is_lone_key(name, value):
             yield Found(value)
     if not is_dotenv:
         for password in re.findall(_NETRC_OR_XML, text):
