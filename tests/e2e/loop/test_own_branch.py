@@ -56,6 +56,15 @@ def test_work_outlasts_a_deleted_worktree_and_can_be_accepted_by_hand(workspace,
     assert report()["1"]["status"] == "skipped"
 
 
+def test_a_rewind_that_later_commits_conflict_with_names_the_phase_and_the_file(workspace, luxe, crew, phases):
+    phases(None)
+    luxe("loop", "start", "--worktree")
+    workspace.git("switch", "-q", "luxe/parts")
+    workspace.commit({"p1.txt": "mended\n"})
+    workspace.git("switch", "-q", "main")
+    assert "phase 1, in p1.txt. Nothing was changed." in luxe("loop", "rewind", "1").stderr
+
+
 def test_a_run_outlasts_its_worktree_and_follows_its_branch(workspace, luxe, crew, phases, status, checkout):
     phases(None)
     before = checkout()

@@ -57,14 +57,15 @@ def _earlier_phases(run: Run) -> list[str]:
     lines = [one_line("; ".join(f"{one.name}: {one.title}" for one in older), 1000)] if older else []
     for phase in newest:
         files = f" (files: {name_files(phase.files)})" if phase.files else ""
-        lines.append(f"{phase.name}: {one_line(phase.summary or phase.title, _SUMMARY_CHARS)}{files}")
+        account = " — ".join(filter(None, [phase.title, one_line(phase.summary, _SUMMARY_CHARS)]))
+        lines.append(f"{phase.name}: {account}{files}")
     return lines
 
 
 def _earlier_attempt(progress: Progress) -> str:
     conflicts = progress.attempt.conflicts if progress.attempt else []
     return paragraphs(
-        prompt("last_attempt", reason=progress.reason.rstrip(".")) if progress.reason else "",
+        prompt("last_attempt", reason=progress.reason) if progress.reason else "",
         prompt("work_in_place", files=name_files(progress.files)) if progress.files else "",
         conflict(conflicts) if conflicts else "",
     )

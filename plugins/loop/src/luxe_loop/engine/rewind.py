@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from luxe_core import App, ConfigError, LuxeError, plural
 
 from ..places.attention import name_files
-from ..places.commits import commit_changes, refresh_index
+from ..places.commits import changed_contents, commit_changes, refresh_index
 from ..places.merging import FileMerge
 from ..places.repository import Repository
 from ..places.seal import lift_abandoned_seal
@@ -71,8 +71,18 @@ class Rewind:
         message = f"Rewind to the start of phase {self._first.name}"
         revert = await commit_changes(repository, self._parent, changes, message) if changes else ""
         if revert is None:
-            raise LuxeError("Later commits conflict with taking those phases back. Nothing was changed.")
+            raise LuxeError(f"{await self._name_the_conflict(changes)} Nothing was changed.")
         self._revert = revert
+
+    async def _name_the_conflict(self, changes: list[tuple[str, str]]) -> str:
+        count = 1
+        while await commit_changes(self._repository, self._parent, changes[:count], "A trial") is not None:
+            count += 1
+        commit, _ = changes[count - 1]
+        phase = next(phase for phase in self._undone if phase.commit == commit)
+        changed_since = await changed_contents(self._repository, commit, self._parent)
+        files = name_files(phase.files.keys() & changed_since.keys() or phase.files.keys())
+        return f"Later commits conflict with taking back phase {phase.name}, in {files}."
 
     async def apply(self) -> list[str]:
         """Returns what to tell the person."""

@@ -9,6 +9,7 @@ from attrs import evolve
 from luxe_core import App, LuxeError, one_line
 
 from ..awake import keep_awake
+from ..places.branch import OwnBranch
 from ..places.seal import Seal, lift_abandoned_seal
 from ..records import events
 from ..records.control import is_requested, locked
@@ -21,7 +22,7 @@ from .context import Announcer, Run
 from .hooks import BuilderHooks
 from .limits import Halt, failure, finished
 from .options import Options
-from .preflight import Preparation, hiding_credentials, loop_mode, prepare
+from .preflight import Preparation, hiding_credentials, loop_mode, place_for, prepare
 from .scheduler import Scheduler
 
 _TICK_SECS, _SAVE_EVERY_SECS = 0.1, 1.0
@@ -39,7 +40,7 @@ async def run_plan(app: App, options: Options, listeners: Sequence[Listener] = (
         lift_abandoned_seal(app)
         found = await take_up(app, options.file, options.goal)
         loop_mode(app)
-        if not (ended := _nothing_to_do(app, found, options)):
+        if not (ended := await _nothing_to_do(app, found, options)):
             prepared = await prepare(app, found, options)
             emit.listeners.append(lambda event: _note_in_luxes_log(app, event))
             ended = await _run(app, found, prepared, options, emit)
@@ -47,11 +48,16 @@ async def run_plan(app: App, options: Options, listeners: Sequence[Listener] = (
     return ended
 
 
-def _nothing_to_do(app: App, found: Standing, options: Options) -> RunEnded | None:
+async def _nothing_to_do(app: App, found: Standing, options: Options) -> RunEnded | None:
     if found.state.finished and not found.wrong_branch:
+        ending = finished(found.state)
+        found.state.stopped = found.state.stopped or ending.why  # the last run was cut off just after its last phase
         found.save(app)
+        if found.state.worktrees and isinstance(place := await place_for(app, found, options), OwnBranch):
+            await place.tidy_up()
+            found.save(app)
         why = "The plan is finished: every phase is done. `luxe loop report` has the details."
-        return RunEnded("finished", why, "luxe loop report", finished(found.state).code)
+        return RunEnded("finished", why, "luxe loop report", ending.code)
     if is_requested(app, "pause"):
         why = "The loop is paused. Run `luxe loop resume`, then start it again."
         return RunEnded("paused", why, f"luxe loop resume && {_start_command(options, found.state)}", 3)

@@ -118,7 +118,7 @@ class OwnBranch(Place):
             for name in list(self._open):
                 await self._close_worktree(name)
         try:
-            await self._tidy_up()
+            await self.tidy_up()
         except (LuxeError, OSError) as error:
             self.app.warn(f"The run's worktrees could not be removed: {explain(error)}")
 
@@ -245,7 +245,7 @@ class OwnBranch(Place):
         uncommitted = await self._repository_of(app).uncommitted()
         return Attempt(tree, began, tree, worktree=self._name_of(app), base=base, uncommitted=uncommitted)
 
-    async def _tidy_up(self) -> None:
+    async def tidy_up(self) -> None:
         """Remove the worktrees that hold no open phase's work, and the refs that nothing needs."""
         state = self.state
         self.save()
