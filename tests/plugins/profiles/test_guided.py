@@ -95,6 +95,8 @@ def test_it_cannot_finish_while_the_tests_fail_and_they_run_after_each_change(wo
     turn = run_turn("Fix the failing test.")
     assert calls_made(turn) == ["test", "read", "read", "edit", "test", "write", "test"]
     assert "edit" not in choices(model.requests[1])
+    assert choices(model.requests[0])["edit"]["properties"]["path"]["enum"] == ["calc.py"]
+    assert choices(model.requests[1])["write"]["properties"]["path"]["enum"] == ["calc.py"]
     assert ["finish" in choices(request) for request in model.requests] == [False, False, True]
     assert [request.body["temperature"] for request in model.requests] == [0.1, 0.6, 0.1]
 

@@ -7,7 +7,14 @@ from luxe_core import one_line, prompt_text
 
 from .names import files_left_behind
 from .obvious import has_tests
-from .orders import new_file_names, orders_file_operation, orders_new_definition, orders_new_program, orders_run_first
+from .orders import (
+    new_file_names,
+    orders_change_to_tests,
+    orders_file_operation,
+    orders_new_definition,
+    orders_new_program,
+    orders_run_first,
+)
 from .trail import Trail
 
 _EDITING_TOOLS = frozenset({"edit", "write", "append"})
@@ -22,6 +29,7 @@ class Advice(NamedTuple):
 
     note: str
     withheld: frozenset[str]  # the tools that are left out of the choices
+    spares_tests: bool  # it may not change a test file, since it would bend a red test to fit its code
     must_explain: bool  # it says what is wrong before it acts, which is slow but helps it out of a rut
 
 
@@ -44,7 +52,8 @@ def advise(trail: Trail, ending: str) -> Advice:
         withheld.add("edit")
     advice = prompt_text(__package__, situation, ending=ending, files=one_line(", ".join(files_left_behind(trail))))
     note = f"The task: {_end_of(trail.prompt)}\n{advice}"
-    return Advice(note, frozenset(withheld), must_explain=is_stuck or situation == "crashing")
+    spares_tests = situation == "failing" and not orders_change_to_tests(trail.prompt)
+    return Advice(note, frozenset(withheld), spares_tests, must_explain=is_stuck or situation == "crashing")
 
 
 def _end_of(prompt: str) -> str:

@@ -6,6 +6,7 @@ from luxe_core import Json, ToolSpec
 
 from .advice import Advice
 from .names import files_left_behind
+from .obvious import is_test_file
 from .trail import Trail
 
 _MOST_LISTED = 200  # files or lines; a server is slow with longer lists
@@ -38,7 +39,7 @@ def schema_of_choices(tools: Sequence[ToolSpec], advice: Advice, trail: Trail) -
     explanation = {_EXPLANATION: _TEXT | {"maxLength": 200}} if advice.must_explain else {}
     for tool in tools:
         properties = dict(tool.parameters.get("properties", {}))
-        paths = _paths_for(tool.name, trail)
+        paths = _paths_for(tool.name, advice, trail)
         if tool.name in advice.withheld or paths == []:
             continue
         if paths:
@@ -67,8 +68,12 @@ def _second_try_at_edit(trail: Trail) -> Json:
     return {"path": {"enum": [file]}, "old_string": {"enum": unique}} if unique else {}
 
 
-def _paths_for(tool: str, trail: Trail) -> list[str] | None:
+def _paths_for(tool: str, advice: Advice, trail: Trail) -> list[str] | None:
     """The paths that a tool may be given, or None for any."""
+    code = sorted(file for file in trail.known if not is_test_file(file))
+    is_change = tool in ("edit", "append") or (tool == "write" and bool(trail.changes))  # a first write may be new
+    if advice.spares_tests and is_change and code:
+        return code
     if tool in ("edit", "append"):
         return files_left_behind(trail) or sorted(trail.known)
     if tool == "read" and len(trail.files) <= _MOST_LISTED:

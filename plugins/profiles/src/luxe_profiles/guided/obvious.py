@@ -10,7 +10,7 @@ from .relevance import relevant_reads
 from .trail import Trail
 
 _MENTIONS_TESTS = r"(?i)\b(py)?tests?(\b|_)"
-_TEST_FILE = r"(?i)(\b|_)(tests?|spec)(\b|_)|Cargo\.toml"  # Rust keeps tests beside the code
+_TEST_FILE = r"(?i)(\b|_)(tests?|spec)(\b|_)"
 
 
 async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
@@ -35,8 +35,13 @@ def _should_test_first(session: Session, trail: Trail) -> bool:
     return has_tests(trail.files)
 
 
+def is_test_file(file: str) -> bool:
+    return re.search(_TEST_FILE, file) is not None
+
+
 def has_tests(files: Sequence[str]) -> bool:
-    return any(re.search(_TEST_FILE, file) for file in files)
+    """Rust keeps its tests beside the code, so its manifest stands for them."""
+    return any(is_test_file(file) or file == "Cargo.toml" for file in files)
 
 
 async def _first_reads(session: Session, trail: Trail) -> list[ToolCall]:

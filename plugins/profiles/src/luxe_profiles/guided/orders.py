@@ -67,6 +67,10 @@ def orders_crash_fixed(prompt: str) -> bool:
     return bool(re.search(_CRASH, prompt)) and _orders(r"fix|repair|(make|get) .*\b(run|work)", prompt)
 
 
+def orders_change_to_tests(prompt: str) -> bool:
+    return _orders(r"(add|change|delete|edit|remove|rewrite|update|write)s? (\S+ ){0,3}tests?", prompt)
+
+
 def orders_renaming(prompt: str) -> bool:
     return bool(re.search(r"(?i)\b(rename|everywhere|every (use|occurrence)|all (uses|occurrences))", prompt))
 
