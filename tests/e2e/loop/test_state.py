@@ -130,6 +130,18 @@ def test_progress_survives_a_rename_a_power_cut_and_a_full_disk(workspace, luxe,
     assert (len(crew.requests["1"]), (moved / "p2.txt").exists()) == (2, True)
 
 
+def test_a_commit_that_landed_just_before_a_crash_is_accepted_once(workspace, luxe, crew, phases, status):
+    phases(None)
+    luxe("loop", "start", "--commit")
+    path, commit = state_file(workspace), workspace.git("rev-parse", "HEAD").strip()
+    text = path.read_text().replace('status = "accepted"', 'status = "working"')
+    path.write_text(text.replace('landing = ""', f'landing = "{commit}"'))
+    workspace.git("read-tree", "HEAD~")
+    assert status()["finished"]
+    assert luxe("loop", "start", "--commit").returncode == 0
+    assert (len(crew.requests["1"]), workspace.git("status", "--short")) == (2, "")
+
+
 def test_a_new_plan_runs_a_phase_that_the_last_one_had_too(workspace, luxe, crew, report):
     docs = "## Phase 2: Docs\nUpdate the README.\n"
     workspace.commit({"PLAN.md": f"# Plan\n## Phase 1: Import\nRead CSV.\n{docs}"})

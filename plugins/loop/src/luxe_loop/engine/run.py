@@ -53,9 +53,11 @@ async def _nothing_to_do(app: App, found: Standing, options: Options) -> RunEnde
         ending = finished(found.state)
         found.state.stopped = found.state.stopped or ending.why  # the last run was cut off just after its last phase
         found.save(app)
-        if found.state.worktrees and isinstance(place := await place_for(app, found, options), OwnBranch):
+        place = await place_for(app, found, Options())
+        await place.recover()
+        if found.state.worktrees and isinstance(place, OwnBranch):
             await place.tidy_up()
-            found.save(app)
+        place.save()
         why = "The plan is finished: every phase is done. `luxe loop report` has the details."
         return RunEnded("finished", why, "luxe loop report", ending.code)
     if is_requested(app, "pause"):

@@ -242,7 +242,7 @@ class OwnBranch(Place):
 
     async def new_attempt(self, app: App, base: str) -> Attempt:
         began, tree = time.time(), await snapshots_of(app).take()
-        uncommitted = await self._repository_of(app).uncommitted()
+        uncommitted = await self.uncommitted_in(self._repository_of(app))
         return Attempt(tree, began, tree, worktree=self._name_of(app), base=base, uncommitted=uncommitted)
 
     async def tidy_up(self) -> None:

@@ -79,7 +79,7 @@ class Checkout(Place):
 
     async def new_attempt(self, app: App, base: str) -> Attempt:
         began, tree = time.time(), await snapshots_of(app).take()
-        return Attempt(tree, began, tree, base=base, uncommitted=await self.repository.uncommitted())
+        return Attempt(tree, began, tree, base=base, uncommitted=await self.uncommitted_in(self.repository))
 
     # Keeping snapshots
 

@@ -7,6 +7,7 @@ from attrs import Factory, define
 
 from luxe_core import App
 
+from ..records.standing import accept_what_has_landed
 from ..records.state import Attempt, Progress, State
 from ..records.storage import save_state
 from .repository import Repository
@@ -42,6 +43,11 @@ class Place(ABC):
 
     def save(self) -> None:
         save_state(self.app, self.state)
+
+    async def uncommitted_in(self, repository: Repository) -> dict[str, str]:
+        """git's status of each of the project's files that is not as committed."""
+        statuses = await repository.uncommitted()
+        return {path: status for path, status in statuses.items() if self.stocktaker.is_work(path)}
 
     @abstractmethod
     async def problems(self) -> list[str]:
@@ -91,17 +97,18 @@ class Place(ABC):
             await self.repository.move(self.state.branch, landing.commit, expected=landing.parent)
             await self.after_landing(landing.commit)
         phase.accept()
+        phase.landing = ""
 
     def is_lost(self, app: App) -> bool:
         """Whether someone has deleted a workspace. `workspace_for` then makes it again."""
         return False
 
     async def recover(self) -> None:
-        """Accept each phase whose commit had reached the branch when a run was cut off."""
-        for phase in self.state.open_phases:
-            if phase.landing and await self.repository.contains(f"refs/heads/{self.state.branch}", phase.landing):
+        """Finish each landing that was cut short."""
+        await accept_what_has_landed(self.repository, self.state)
+        for phase in self.state.phases:
+            if phase.landing and phase.done:
                 await self.after_landing(phase.landing)
-                phase.accept()
             phase.landing = ""
 
     async def after_landing(self, commit: str) -> None:  # noqa: B027

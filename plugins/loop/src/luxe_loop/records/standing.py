@@ -64,6 +64,7 @@ async def take_up(app: App, file: Path | None = None, goal: str | None = None, *
         earlier, displaced = shelved(app, plan_file, goal_text) or State(), stored
     if goal is not None and earlier.finished:
         earlier = State(pins=[] if earlier.own_branch else earlier.pins)  # a goal can be due again
+    await accept_what_has_landed(Repository(app.workspace), earlier)
     was_finished, were_open = earlier.finished, earlier.open_phases
     state = fit_to_plan(earlier, plan, path.stat().st_mtime if path else 0.0)
     state.plan_file, state.goal = plan_file, goal_text
@@ -74,6 +75,13 @@ async def take_up(app: App, file: Path | None = None, goal: str | None = None, *
     if verify:
         await _look_for_accepted_work(app, found, was_finished)
     return found
+
+
+async def accept_what_has_landed(repository: Repository, state: State) -> None:
+    """A run may have been cut off between putting a phase's commit on the branch and saving that it had."""
+    for phase in state.open_phases:
+        if phase.landing and await repository.contains(f"refs/heads/{state.branch}", phase.landing):
+            phase.accept()
 
 
 def _let_go(state: State, phase: Progress) -> list[str]:

@@ -108,7 +108,7 @@ class Progress:
     escalated: bool = False  # it is on its second try, with `loop.escalate`
     reclaimed: list[str] = Factory(list)  # files whose earlier work was taken away, so that they are its own to commit
     commit_message: str = ""
-    landing: str = ""  # a commit that has passed, from when it is made until the phase is accepted
+    landing: str = ""  # a commit that has passed, from when it is made until its landing is complete
     accepted_at: float = 0.0
     accepted_tree: str = ""  # the snapshot that passed, in the user's checkout
     contents: dict[str, Contents] = Factory(dict)  # of its accepted files, to tell when that work is taken away
@@ -128,7 +128,7 @@ class Progress:
 
     def accept(self) -> None:
         self.status, self.accepted_at, self.reason = "accepted", time.time(), ""
-        self.commit, self.landing, self.aside = self.landing, "", None
+        self.commit, self.aside = self.landing, None
 
     def reopened(self) -> "Progress":
         """The phase to be done again, with only what it has cost."""
