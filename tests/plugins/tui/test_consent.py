@@ -84,6 +84,17 @@ async def test_enter_and_the_arrows_answer_a_question_that_has_been_seen(app):
             assert asked.result().allowed and asked.result().for_session is for_session
 
 
+@pytest.mark.parametrize("first_line", ["", "1"])
+async def test_a_line_break_in_a_paste_that_arrives_as_keys_allows_nothing(app, monkeypatch, first_line):
+    monkeypatch.setattr(asking, "_PASTE_SECS", 5)  # however busy the machine
+    async with app() as seat:
+        asked = seat.ui.start(seat.ui.person.approve(APPROVAL))
+        await seat.asked("Allow once")
+        seat.press(*first_line, "enter", *"more")
+        await seat.until(asked.done)
+        assert not asked.result().allowed
+
+
 def careless_keys(rng):
     """A sentence as people type one, with slips and corrections, and then enter. It is never just an answer."""
     keys = []

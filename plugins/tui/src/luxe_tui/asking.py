@@ -38,6 +38,7 @@ _ALLOW_FOR_SESSION = Option("Allow for this session", "This command or this file
 _REFUSE = Option("Refuse", "Or type why, and the agent is told")
 _YES = ("y", "yes")
 _POLL_SECS = 0.05
+_PASTE_SECS = 0.02  # nobody types two keys in this time
 
 
 class NumberedChoices(Painted):
@@ -80,6 +81,8 @@ class Person:
         self._consent: Pending[Answer] | None = None  # set while the question on the screen asks for consent
         self._armed_at: float | None = None  # when it took the keyboard
         self._must_choose = False  # enter alone does not take its current option
+        self._entered_at = 0.0  # when enter last reached it
+        self._was_pasted = False  # text followed that enter at once, so it was a line break in a paste
         self._drafts_aside: list[str] = []
 
     async def ask(self, question: Question) -> Answer:
@@ -113,15 +116,23 @@ class Person:
 
     def holds_back(self, key: events.Key) -> bool:
         """Whether this is an enter that would give consent, and was not aimed at the question."""
-        if not self._consent or self._armed_at is None or self.typed_answer:
+        if not self._consent or self._armed_at is None:
             return False
-        if key.key != "enter":
-            if key.is_printable or key.key in ("up", "down"):
-                self._must_choose = False
+        self._watch_for_paste(key)
+        if key.is_printable or key.key in ("up", "down"):
+            self._must_choose = False
+        if key.key != "enter" or self.typed_answer:
             return False
         if self._must_choose:
             self._ui.status.flash("Choose first: type a number, or use ↑ and ↓.")
         return self._must_choose or key.time < self._armed_at
+
+    def _watch_for_paste(self, key: events.Key) -> None:
+        """Some pastes arrive as plain keys, such as those of tmux's paste-buffer."""
+        if key.key == "enter" and not self._must_choose:
+            self._entered_at = key.time
+        elif key.is_printable and key.time - self._entered_at < _PASTE_SECS:
+            self._was_pasted = True
 
     async def _put(self, title: str, question: Question) -> Answer:
         ui, pending = self._ui, Pending[Answer]()
@@ -137,11 +148,17 @@ class Person:
                 was_writing = await self._wait_for_keyboard(question, pending, needs_composer=not offered)
                 # Someone in the middle of saying something may press enter once more, without looking.
                 self._must_choose = was_writing or ui.conversation.has_waiting
-                self._armed_at = time.monotonic()
+                self._armed_at, self._entered_at, self._was_pasted = time.monotonic(), 0.0, False
                 if isinstance(widget, NumberedChoices):
                     self.typed_answer = widget
                 ui.panel.arm()
-                return await pending.result or ()
+                answer = await pending.result or ()
+                if answer and question.consent:
+                    await asyncio.sleep(_POLL_SECS)  # for the rest of a paste to arrive
+                if self._was_pasted:
+                    ui.status.flash("Pasted text is not taken as an answer.")
+                    return ()
+                return answer
             finally:
                 self.typed_answer = self._consent = self._armed_at = None
                 ui.frame.remove_class("unused")
