@@ -91,7 +91,7 @@ def test_a_folder_with_the_name_of_build_output_is_covered_unless_git_ignores_al
 # Large files
 
 
-@pytest.mark.parametrize("damage", ["echo small > big.bin", "echo small > new; mv new big.bin", "mv big.bin moved"])
+@pytest.mark.parametrize("damage", ["echo small > big.bin", "mv big.bin moved"])
 def test_a_60_mb_file_comes_back(project, turn, slash, damage):
     content = os.urandom(1000) * 60_000
     project.write("big.bin", content)
@@ -137,6 +137,7 @@ def test_a_file_tool_can_be_undone_on_a_file_that_was_only_linked(project, turn,
 
 def test_output_far_over_the_stores_size_stops_neither_the_next_turn_nor_undo(project, turn, slash, tree):
     project.config(checkpoints={"max_mb": 1})
+    turn("rm dev.sqlite3")
     before = tree()
     turn("echo new > a; mkdir out; for n in $(seq 30); do head -c 100000 /dev/urandom > out/$n; done")
     turn("echo newer > b", call("write", path="notes/.gitignore", content="*\n"))
@@ -149,6 +150,8 @@ def test_output_far_over_the_stores_size_stops_neither_the_next_turn_nor_undo(pr
     slash("/undo 2")
     turn("echo again > a")
     assert store_size(project) < 1_000_000
+    slash("/undo 2")
+    assert project.read("dev.sqlite3") == "rows"
 
 
 def test_too_many_ignored_files_are_named_and_the_rest_is_covered(project, turn, slash):

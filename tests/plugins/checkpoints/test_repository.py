@@ -44,10 +44,9 @@ def state(workspace):
         "git commit -qam Mine; echo mine > a; git commit -qam Clash; git merge other || true",
     ],
 )
-@pytest.mark.parametrize("packed", [False, True])
-def test_the_repository_comes_back_and_goes_again(repository, script, slash, tree, damage, packed):
-    if packed:
-        repository.git("gc", "--quiet")
+def test_the_repository_comes_back_and_goes_again(repository, script, slash, tree, damage):
+    repository.git("gc", "--quiet")
+    repository.git("tag", "--annotate", "--message", "Neither its ref nor its object is packed", "loose")
     before = state(repository), tree()
     script(damage)
     has_repository = (repository.path / ".git").exists()

@@ -60,6 +60,12 @@ def test_a_file_that_a_hook_runs_is_set_aside_but_a_hook_written_again_unchanged
     assert what_a_commit_runs(workspace) == []
 
 
+def test_a_repository_inside_the_workspace_is_watched_too(workspace, script):
+    workspace.git("init", "--quiet", "services/api")
+    assert "set aside" in script(plant("services/api/.git/hooks/pre-commit"))
+    assert not (workspace.path / "services/api/.git/hooks/pre-commit").exists()
+
+
 def test_a_setting_that_points_git_at_other_hooks_is_taken_back_alone(workspace, script):
     warning = script(f"{plant('x/pre-commit')}; git config core.hooksPath x; git config user.name Kept")
     assert what_a_commit_runs(workspace) == []

@@ -61,14 +61,18 @@ def _keep_what_fits(store: Store, turns: Sequence[list[Step]], needed: set[str],
     room, kept = store.settings.max_mb * 10**6 - size_of(needed), 0
     for turn in turns[: store.settings.keep_turns]:
         wanted = _contents(turn) - needed
-        # The last turn stays whatever its size. An older one gives up its large files rather than take all before it.
-        if kept and size_of(wanted) > room:
-            store.warn("The checkpoint store is over checkpoints.max_mb, so older turns can no longer be undone.")
+        # A last turn that does not fit stays all the same. It is only until the next, so it takes no other's room.
+        is_last_turn = kept == 0
+        if size_of(wanted) <= room:
+            room -= size_of(wanted)
+        elif not is_last_turn:
             wanted = {name for name in wanted if not name.startswith(WHOLE)}
             if size_of(wanted) > max(room, 0):
+                store.warn("The checkpoint store is over checkpoints.max_mb, so older turns can no longer be undone.")
                 break
+            store.warn("The checkpoint store is over checkpoints.max_mb, so it gave up an older turn's large files.")
+            room -= size_of(wanted)
         needed |= wanted
-        room -= size_of(wanted)
         kept += 1
     forget(store, (step for turn in turns[kept:] for step in turn))
     return needed

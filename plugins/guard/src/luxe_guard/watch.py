@@ -17,6 +17,8 @@ from luxe_guard.git_hooks import HOOK_NAMES, Hook
 # Everyday commands such as `git push -u` write these, and they name no program.
 _ROUTINE_SETTINGS = re.compile(rb'^(\[branch "[^"\n]*"\]|\t(remote|merge) = [\w./-]+)\n', re.M)
 _GIT_SETTINGS_FILES = ("config", "config.worktree")
+_SUBMODULES = ("modules/*/HEAD", "modules/*/*/HEAD", "modules/*/*/*/HEAD")  # a name may have slashes
+_NESTED_REPOSITORIES = ("*/.git/HEAD", "*/*/.git/HEAD")  # to search deeper would take too long
 _MOMENTS_SECS = 0.01
 
 _Stamps = dict[str, tuple[int, ...]]
@@ -150,8 +152,9 @@ class Watch:
             with suppress(GitError):
                 answer = await git(workspace, "rev-parse", "--git-common-dir", "--git-dir")
                 self._git_folder, own_git_folder = (workspace / line for line in os.fsdecode(answer).splitlines())
-        submodules = [hooks.parent for hooks in self._git_folder.glob("modules/*/hooks")]
-        repositories = [self._git_folder, *submodules]
+        inner = [head for pattern in _SUBMODULES for head in self._git_folder.glob(pattern)]
+        inner += [head for pattern in _NESTED_REPOSITORIES for head in workspace.glob(pattern)]
+        repositories = [self._git_folder, *(head.parent for head in inner if (head.parent / "objects").is_dir())]
         configured = await git_hooks.configured_folders(workspace)
         if self._is_a_loops_worktree():  # its files are work for a branch, and nobody runs git among them
             configured = [folder for folder in configured if folder.is_absolute()]

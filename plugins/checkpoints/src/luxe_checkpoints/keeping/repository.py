@@ -31,7 +31,8 @@ class Role(Enum):
 _ROLES = {
     Role.TRANSIENT: r".*\.lock|objects/.*/(tmp_|\.tmp-).*|lfs/(tmp|incomplete)/.*|gc\.pid",
     Role.OBJECT: r"objects/([0-9a-f]{2}/[0-9a-f]{38,62}|pack/pack-[0-9a-f]+\.\w+)|lfs/objects/../../[0-9a-f]{64}",
-    Role.POSITION: r"HEAD|index|packed-refs|shallow|refs/(?!remotes/|prefetch/).*|logs/refs/stash|reftable/.*"
+    Role.POSITION: r"HEAD|index|packed-refs|shallow|reftable/.*|(logs/)?refs/stash"
+    r"|refs/(heads|tags|notes|replace|bisect|rewritten|worktree)/.*"
     r"|(MERGE|CHERRY_PICK|REVERT|REBASE|BISECT|SQUASH)_\w+|AUTO_MERGE|(rebase-merge|rebase-apply|sequencer)(/.*)?",
     Role.SETTING: r"config(\.worktree)?|hooks(/.*)?|info/(exclude|attributes|sparse-checkout)",
     Role.LOG: r"logs/.*",

@@ -110,7 +110,8 @@ def sum_up(step: Step, changes: Iterable[Change], store: Store, repositories: Re
         agents = [position for position, change in enumerate(all_changes) if change.author != "other"]
         if not agents:
             unclaimed[name] = Edit(all_changes[0].before, all_changes[-1].after)
-            changed_by_others.add(set_of(name, repositories))
+            if not repositories.is_side_branch(name):  # such as one that a loop commits to
+                changed_by_others.add(set_of(name, repositories))
             continue
         # What someone did before the agent's first change stays, since the edit starts from it.
         span = all_changes[agents[0] : agents[-1] + 1]
