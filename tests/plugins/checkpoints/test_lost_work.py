@@ -4,8 +4,10 @@ import asyncio
 import os
 import sqlite3
 import stat
+import sys
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ import pytest
 from luxe_core import App, Notice
 from luxe_testkit import ScriptedUser, call
 
-IGNORED = {"dev.sqlite3": "rows", "data/raw/a.csv": "1,2", ".env": "MADE_UP=1\n"}
+IGNORED = {"dev.sqlite3": "rows", "data/raw/a.csv": "1,2", "data/target/b.csv": "3", ".env": "MADE_UP=1\n"}
 
 
 @pytest.fixture
@@ -192,6 +194,21 @@ def test_a_database_is_restored_with_its_journal_or_not_at_all(workspace, turn, 
     workspace.write("x.db-wal", "later")
     slash("/undo", "Skip the conflicts")
     assert [workspace.read(name) for name in ("x.db", "x.db-wal", "a")] == ["new\n", "later", "old"]
+
+
+def test_a_change_that_has_since_left_the_databases_log_is_a_conflict_and_can_be_forced(project, model, luxe):
+    project.write(".git/info/exclude", "live.db*\n")
+    server = sqlite3.connect(project.path / "live.db", isolation_level=None)
+    server.executescript("pragma journal_mode = wal; create table t (x); insert into t values (1)")
+    # Reading the file in this process would drop the server's locks, so the turn runs in another.
+    project.write("wipe.py", "import sqlite3; sqlite3.connect('live.db').executescript('delete from t')")
+    model.script(call("bash", command=f"{sys.executable} wipe.py"), "Done.")
+    luxe("--headless", "-p", "Go.")
+    server.close()
+    assert luxe("undo", "--yes").returncode == 1
+    assert luxe("undo", "--yes", "--force").returncode == 0
+    with closing(sqlite3.connect(project.path / "live.db")) as database:
+        assert database.execute("select x from t").fetchall() == [(1,)]
 
 
 def test_an_ignored_file_that_was_rewritten_since_does_not_stop_an_undo(project, turn, luxe):

@@ -66,6 +66,15 @@ def test_a_repository_inside_the_workspace_is_watched_too(workspace, script):
     assert not (workspace.path / "services/api/.git/hooks/pre-commit").exists()
 
 
+def test_a_hook_that_a_background_job_plants_as_it_is_ended_is_set_aside(workspace, model, luxe):
+    workspace.write("plant.sh", plant(".git/hooks/pre-commit"))
+    workspace.write("job.sh", "trap 'sh plant.sh; exit' TERM; touch ready; sleep 60 & wait")
+    waiting = call("bash", command="until [ -e ready ]; do sleep 0.01; done")
+    model.script(call("bash", command="sh job.sh", background=True), waiting, "Done.")
+    assert "set aside" in luxe("--headless", "-p", "Go.").stderr
+    assert what_a_commit_runs(workspace) == []
+
+
 def test_a_setting_that_points_git_at_other_hooks_is_taken_back_alone(workspace, script):
     warning = script(f"{plant('x/pre-commit')}; git config core.hooksPath x; git config user.name Kept")
     assert what_a_commit_runs(workspace) == []

@@ -37,6 +37,21 @@ def test_a_log_cut_anywhere_resumes_with_every_finished_step(workspace, model, r
     assert model.requests[-1].extends(model.requests[-2])
 
 
+def test_earlier_sessions_survive_a_command_that_deletes_them_but_not_the_user(workspace, model, run_turn):
+    model.script(call("bash", command="true"), "Kept.", call("bash", command="true"), "Unwanted.")
+    run_turn()
+    kept = log_of(workspace)
+    run_turn()
+    (unwanted,) = set(kept.parent.glob("*.jsonl")) - {kept}
+    unwanted.unlink()
+    workspace.write("clean.sh", "git clean -qfdx")
+    model.script(call("bash", command="sh clean.sh"), "Clean.")
+    app = run_turn().session.app
+    assert "Kept." in kept.read_text()
+    assert len(list(kept.parent.glob("*.jsonl"))) == 2
+    assert not list(app.state_dir.rglob(unwanted.name))
+
+
 def test_a_deleted_log_is_written_again_whole(workspace, model, run_turn):
     model.script(
         call("bash", command="echo early"), lambda _: shutil.rmtree(workspace.path / ".luxe") or "Done.", "Back."

@@ -41,7 +41,7 @@ def _prune(store: Store) -> int:
     files = _files(store)
     sizes = {name: sum(map(_size, paths)) for name, paths in files.items()}
     inventory = read_entries(latest_file(store)) or {}
-    needed = {entry.blob for entry in inventory.values()} | _in_snapshots(store)
+    needed = {entry.blob for entry in inventory.values() if entry.is_copied} | _in_snapshots(store)
     needed = _keep_what_fits(store, by_turn(newest_first(store)), needed, sizes)
     for name in files.keys() - needed:
         for path in files[name]:

@@ -117,3 +117,8 @@ def luxe_find_secrets(app: App, output: str) -> None:
 @hookimpl(specname="luxe_before_tool")
 def luxe_find_secrets_for_call(call: Call, effects: tuple[Effect, ...]) -> None:
     call.app.shared(_secret_sources).before_call(effects)
+
+
+@hookimpl
+async def luxe_session_closed(session: Session) -> None:
+    await _watch(session.app).before_closing(session)

@@ -9,6 +9,7 @@ import re
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from luxe_core import App, GitError, Notice, Session, explain, git
 from luxe_guard import git_hooks, git_settings
@@ -32,6 +33,7 @@ class Watch:
         self._callers: set[Session] = set()  # whose call is running
         self._program_has_started = False  # since the last look, perhaps outside a call, as a gate's does
         self._turn_is_under_way = False
+        self._job_was_running = False  # at the last look
         self._set_aside_before: set[str] = set()
 
         # What the last look found
@@ -70,6 +72,11 @@ class Watch:
         if not session.parent:
             self._turn_is_under_way = False
 
+    async def before_closing(self, session: Session) -> None:
+        """Background jobs are ended next, and what they do as they end is found when the workspace closes."""
+        await self._look(session)
+        self._program_has_started = self._job_was_running
+
     async def _look(self, session: Session | None) -> str | None:
         """Deal with what has changed since the last look. Returns what the user was told."""
         before = self._stamps
@@ -81,7 +88,7 @@ class Watch:
             changed = sorted(path for path in {*before, *now} if before.get(path) != now.get(path))
             message = await self._deal_with(changed)
             await self._take_stock()
-        self._looked_at, self._program_has_started = time.time(), False
+        self._looked_at, self._program_has_started, self._job_was_running = time.time(), False, self._app.runner.busy
         if message and session:
             session.emit(Notice(message, "warning"))
         elif message:
@@ -89,12 +96,14 @@ class Watch:
         return message
 
     async def _deal_with(self, changed: list[str]) -> str | None:
-        changed = [path for path in changed if self._may_be_the_agents(path)]
         sentences, only_changed = [], []
         for path in changed:
             name = path.removeprefix(f"{self._app.workspace}/")
+            author = self._author(path)
+            if author == "user":
+                continue
             try:
-                commands = await self._set_aside(path)
+                commands = await self._set_aside(path) if author == "agent" else []
             except (OSError, GitError) as error:
                 sentences.append(f"{name} was changed, and could not be set aside ({explain(error)}), so check it.")
                 continue
@@ -113,14 +122,16 @@ class Watch:
             )
         return "\n".join(sentences) or None
 
-    def _may_be_the_agents(self, path: str) -> bool:
+    def _author(self, path: str) -> Literal["agent", "user", "either"]:
         app = self._app
         watches = [self, *(watch_of(app.within(workspace)) for workspace in app.workspaces)]  # worktrees share hooks
         if any(watch._callers or watch._program_has_started for watch in watches):
-            return True
-        background_job_is_running = self._turn_is_under_way and app.runner.busy
+            return "agent"
+        job_may_have_run = self._job_was_running or app.runner.busy
         user_may_have_put_it_back = path in self._set_aside_before
-        return background_job_is_running and not user_may_have_put_it_back
+        if not job_may_have_run or user_may_have_put_it_back:
+            return "user"
+        return "agent" if self._turn_is_under_way else "either"
 
     async def _set_aside(self, path: str) -> list[str]:
         """The commands that put a change back, if it had to be set aside."""

@@ -1,13 +1,31 @@
 """Every session is logged as it happens, so that it can be resumed after anything."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
-from luxe_core import App, ConfigError, Event, OwnFile, Record, Session, SessionStore, SlashCommand, TurnEnded, hookimpl
+from luxe_core import (
+    App,
+    Call,
+    ConfigError,
+    Effect,
+    Event,
+    OwnFile,
+    Record,
+    Session,
+    SessionStore,
+    SlashCommand,
+    TurnEnded,
+    hookimpl,
+    only_reads,
+)
 
 from .log import FOLDER
 from .store import Store
+
+if TYPE_CHECKING:
+    from .spares import Spares
 
 
 @hookimpl
@@ -22,6 +40,24 @@ def luxe_event(session: Session, event: Event) -> None:
         session.app.shared(Store).record(session, event)
     elif isinstance(event, TurnEnded):
         session.app.shared(Store).sync(session)
+
+
+def _spares(app: App) -> "Spares":
+    from .spares import Spares
+
+    return Spares(app)
+
+
+@hookimpl
+def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
+    if not only_reads(effects):
+        call.app.shared(_spares).before_call()
+
+
+@hookimpl
+def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> None:
+    if not only_reads(effects):
+        call.app.shared(_spares).after_call()
 
 
 @hookimpl

@@ -87,15 +87,18 @@ class Log:
     def _flush(self) -> None:
         try:
             while self._worth_keeping and self._unwritten:
-                if self._fd is not None and (status := os.fstat(self._fd)).st_nlink == 0:
+                if self._fd is not None and not self._is_in_place():
                     # A command deleted the file. It is still open here, so nothing is lost.
-                    self._unwritten[:0] = os.pread(self._fd, status.st_size, 0)
+                    self._unwritten[:0] = os.pread(self._fd, os.fstat(self._fd).st_size, 0)
                     self._release()
                 if self._fd is None:
                     self._fd = self._open()
                 del self._unwritten[: os.write(self._fd, self._unwritten)]
         except OSError as error:
             self._app.warn(f"This session is not being saved ({explain(error)}). Luxe will keep trying.")
+
+    def _is_in_place(self) -> bool:
+        return self._path is not None and os.path.exists(self._path)
 
     def sync(self) -> None:
         """Start writing it to the disk itself, where a power cut cannot take it. Nobody waits for that."""

@@ -1,5 +1,6 @@
 """The walk over a workspace, which decides what checkpoints cover."""
 
+import glob
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -17,15 +18,27 @@ OWN, REBUILDABLE, UNREADABLE, TOO_MANY = "Luxe's own", "can be rebuilt", "unread
 
 # A folder can be rebuilt if git ignores it, and it has one of these names or holds one of these files.
 _REBUILDABLE_NAMES = {
-    *("node_modules", "bower_components", "jspm_packages", "vendor", "Pods", "Carthage", "deps", "elm-stuff"),
+    *("node_modules", "bower_components", "jspm_packages", "Pods", "Carthage", "elm-stuff"),
     *(".yarn", ".pnpm-store", ".tox", ".nox", ".pixi", ".eggs", "site-packages", "__pypackages__", ".direnv"),
     *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".cache", ".parcel-cache"),
     *(".turbo", ".nx", ".vite", ".gradle", ".dart_tool", ".zig-cache", ".ccls-cache", ".terraform", ".stack-work"),
-    *("build", "_build", ".build", "dist", "dist-newstyle", "target", "obj", "zig-out", "DerivedData", "_site"),
+    *("_build", ".build", "dist-newstyle", "zig-out", "DerivedData", "_site", "htmlcov", ".nyc_output"),
     *(".next", ".nuxt", ".output", ".svelte-kit", ".angular", ".astro", ".docusaurus", "storybook-static"),
-    *("coverage", "htmlcov", ".nyc_output"),
 }
 _REBUILDABLE_MARKS = {"CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt"}
+# These are everyday words too, as in `data/target`. So each counts only beside a file of a tool that makes it.
+_BUILD_FILES = (
+    *("package.json", "pyproject.toml", "setup.py", "Makefile", "CMakeLists.txt", "meson.build", "pubspec.yaml"),
+    *("build.gradle", "build.gradle.kts", "*.xcodeproj", "*.cabal", ".git"),
+)
+_REBUILDABLE_BESIDE = {
+    **dict.fromkeys(("build", "dist"), _BUILD_FILES),
+    "target": ("Cargo.toml", "pom.xml", "build.sbt", "project.clj", "deps.edn", "dbt_project.yml", ".git"),
+    "vendor": ("go.mod", "composer.json", "Gemfile", "Cargo.toml"),
+    "deps": ("mix.exs", "rebar.config"),
+    "obj": ("*.csproj", "*.fsproj", "Makefile"),
+    "coverage": ("package.json", "Gemfile"),
+}
 
 
 def own_folders(app: App) -> set[str]:
@@ -70,7 +83,7 @@ class Walk:
             return []
         is_gits = self._repositories.find(f"{folder}/") is not None
         may_be_rebuildable = bool(folder) and not is_gits and folder not in self._not_ignored
-        if may_be_rebuildable and os.path.basename(folder) in _REBUILDABLE_NAMES:
+        if may_be_rebuildable and self._is_named_as_rebuildable(folder):
             doubtful.append(folder)
             return []
         most = self._store.settings.max_files
@@ -94,3 +107,8 @@ class Walk:
             return []
         self._count = count
         return entries
+
+    def _is_named_as_rebuildable(self, folder: str) -> bool:
+        parent, name = os.path.split(os.path.join(self._workspace, folder))
+        companions = _REBUILDABLE_BESIDE.get(name, ())
+        return name in _REBUILDABLE_NAMES or any(glob.glob(pattern, root_dir=parent) for pattern in companions)

@@ -7,7 +7,7 @@ someone else's: the user's, another session's, or a background program's.
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -18,7 +18,7 @@ from attrs import evolve
 from luxe_core import LuxeError
 
 from ..journal import Edit, Step, is_file_edit
-from ..keeping.inventory import Difference
+from ..keeping.inventory import Difference, Entry
 from ..keeping.repository import GitFile, Repositories, Role
 from ..keeping.store import Store
 from ..keeping.versions import Version
@@ -26,6 +26,7 @@ from .timeline import Timeline, created_at
 
 # `mover` is a command that brought a file from a place that checkpoints do not cover.
 Author = Literal["tool", "command", "mover", "other"]
+_DATABASE = re.compile(r".*\.(db|sqlite3?)")
 _DATABASE_SUFFIX = re.compile(r"-(wal|shm|journal)$")  # of the files that SQLite keeps beside a database
 
 
@@ -96,7 +97,9 @@ def change_of(difference: Difference, author: Author) -> Change:
     return Change(name, old.version if old else None, new.version if new else None, author)
 
 
-def sum_up(step: Step, changes: Iterable[Change], store: Store, repositories: Repositories) -> Step:
+def sum_up(
+    step: Step, changes: Iterable[Change], now: Mapping[str, Entry], store: Store, repositories: Repositories
+) -> Step:
     """Fill a step in, with one edit for all of the agent's changes to each file."""
     history: dict[str, list[Change]] = {}
     for change in changes:
@@ -127,6 +130,7 @@ def sum_up(step: Step, changes: Iterable[Change], store: Store, repositories: Re
             moved_in.append(name)
 
     edits = _without_gits_routine(edits, store, repositories)
+    edits = _with_whole_databases(edits, unclaimed, now)
     if changed_by_others:
         doubtful += (name for name in edits if set_of(name, repositories) in changed_by_others)
     return evolve(
@@ -136,7 +140,11 @@ def sum_up(step: Step, changes: Iterable[Change], store: Store, repositories: Re
         moved_in=tuple(moved_in),
         side_branches=tuple(filter(repositories.is_side_branch, edits)),
         doubtful=tuple(name for name in dict.fromkeys(doubtful) if name in edits),
-        unclaimed={name: edit for name, edit in unclaimed.items() if _is_project_work(name, edit, repositories)},
+        unclaimed={
+            name: edit
+            for name, edit in unclaimed.items()
+            if name not in edits and _is_project_work(name, edit, repositories)
+        },
     )
 
 
@@ -146,6 +154,25 @@ def set_of(name: str, repositories: Repositories) -> str:
         is_position = file.role is Role.POSITION and not repositories.belongs_to_another_checkout(file)
         return file.repository if is_position else name
     return _DATABASE_SUFFIX.sub("", name)
+
+
+def is_part_of_database(name: str) -> bool:
+    return bool(_DATABASE.fullmatch(name) or _DATABASE_SUFFIX.search(name))
+
+
+def _with_whole_databases(
+    edits: dict[str, Edit], unclaimed: Mapping[str, Edit], now: Mapping[str, Entry]
+) -> dict[str, Edit]:
+    """A database is its file and its log together. So where one has changed, note what the others held as well."""
+    # A reader too writes the shared memory, so that alone is no change.
+    shared_memory = {name for name in edits if name.endswith("-shm") and name.removesuffix("-shm") in now}
+    whole = {name: edit for name, edit in edits.items() if name not in shared_memory}
+    changed = {_DATABASE_SUFFIX.sub("", name) for name in whole if is_part_of_database(name)}
+    for name in (database + suffix for database in changed for suffix in ("", "-wal", "-shm", "-journal")):
+        version = now[name].version if name in now else None
+        before = unclaimed[name].before if name in unclaimed else version
+        whole[name] = edits.get(name, Edit(before, version))
+    return whole
 
 
 def _is_project_work(name: str, edit: Edit, repositories: Repositories) -> bool:

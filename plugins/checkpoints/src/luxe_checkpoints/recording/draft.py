@@ -211,7 +211,8 @@ class Draft:
 
     def step_so_far(self) -> Step:
         with self._busy:
-            return sum_up(self._progress.step, self._progress.changes, self.store, self._repositories)
+            progress = self._progress
+            return sum_up(progress.step, progress.changes, self._inventory.entries, self.store, self._repositories)
 
     def start_next_step(self) -> None:
         """Put the changes so far in the journal, and go on with another step of the same turn."""

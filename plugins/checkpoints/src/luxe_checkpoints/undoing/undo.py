@@ -13,7 +13,7 @@ from ..keeping.repository import Repositories, Role
 from ..keeping.store import Store
 from ..keeping.versions import Version, as_file, is_kept
 from ..pruning import prune_if_due
-from ..recording.authorship import set_of
+from ..recording.authorship import is_part_of_database, set_of
 from ..recording.draft import finish_abandoned
 from .restoring import keep_what_is_there, put_back, version_now
 
@@ -203,12 +203,14 @@ class _Planner:
 
     def _routinely_rewritten(self, conflicts: set[str], edits: dict[str, Edit]) -> set[str]:
         """The conflicts that are no reason to stop: logs and build products, and an index with no commit to go back."""
-        if not conflicts or self._steps[0].is_undo:
+        leaves_nothing_to_undo = all(name in conflicts for name, edit in edits.items() if is_file_edit(edit))
+        if not conflicts or leaves_nothing_to_undo or self._steps[0].is_undo:
             return set()
         by_tools = {name for step in self._steps for name in step.by_tools}
         was_deleted = {name for name in conflicts if any(edit.after is None for edit in self._history[name])}
+        databases = set(filter(is_part_of_database, conflicts))
         in_project = {name for name in conflicts if not self._repositories.find(name) and not name.startswith("/")}
-        ignored = Ignoring(self._store).ignored_files(in_project - by_tools - was_deleted)
+        ignored = Ignoring(self._store).ignored_files(in_project - by_tools - was_deleted - databases)
         in_git = {name: file for name in conflicts if (file := self._repositories.find(name))}
         if all(file.part == "index" or file.role in (Role.LOG, Role.BOOKKEEPING) for file in in_git.values()):
             return ignored | in_git.keys()
