@@ -27,7 +27,14 @@ def _policy(app: App) -> Policy:
 def _watch(app: App) -> Watch:
     from luxe_guard.watch import watch_of
 
-    return watch_of(app)
+    watch = watch_of(app)
+    app.shared(_started_watches).add(watch)
+    return watch
+
+
+def _started_watches(app: App) -> set[Watch]:
+    """The workspace's watch, once a call or a program has needed it. Until then it is not even imported."""
+    return set()
 
 
 def _secret_sources(app: App) -> SecretSources:
@@ -102,7 +109,8 @@ async def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> str | None
 
 @hookimpl
 async def luxe_after_turn(session: Session) -> None:
-    await _watch(session.app).after_turn(session)
+    for watch in session.app.shared(_started_watches):
+        await watch.after_turn(session)
 
 
 @hookimpl
@@ -121,4 +129,5 @@ def luxe_find_secrets_for_call(call: Call, effects: tuple[Effect, ...]) -> None:
 
 @hookimpl
 async def luxe_session_closed(session: Session) -> None:
-    await _watch(session.app).before_closing(session)
+    for watch in session.app.shared(_started_watches):
+        await watch.before_closing()

@@ -72,9 +72,9 @@ class Watch:
         if not session.parent:
             self._turn_is_under_way = False
 
-    async def before_closing(self, session: Session) -> None:
+    async def before_closing(self) -> None:
         """Background jobs are ended next, and what they do as they end is found when the workspace closes."""
-        await self._look(session)
+        await self._look(None)
         self._program_has_started = self._job_was_running
 
     async def _look(self, session: Session | None) -> str | None:

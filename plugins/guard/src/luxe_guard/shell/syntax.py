@@ -21,7 +21,8 @@ _MISREAD = re.compile(
     | (?P<continuation>\\\n)                  # read as a blank, even inside a word
     | (?P<escape>(?<=\s)\\[ -~]|\\[ \t])      # dropped, or joined to the line before
     | \\. | \$\$                              # read correctly, and matched only to be passed over
-    | (?P<lone>\$(?=\s)|(?<=\s)-(?=[ \t]))    # dropped, or joined to the next word
+    | (?P<lone>\$(?![\w{(\['"!?\#@*-]|\\\n)   # a `$` that starts no expansion is an error,
+        | (?<=\s)-(?=[ \t]))                  # and these two are dropped, or joined to the next word
     | (?P<comparison>(?<=\s)=[=~]+)           # in `echo == a; b`, all the rest becomes a pattern
     | (?P<bracket>\[(?=[ \t]))                # an ordinary command, read as an expression
     | (?P<newline>\n)                         # skipped after `a=1 b=2`
