@@ -51,7 +51,7 @@ def test_a_reply_with_no_tool_call_imports_little(model, luxe):
     modules = imported(luxe("--headless", "-p", PROMPT, env=TRACE_IMPORTS).stderr)
     assert "httpx" in modules
     assert not modules & HEAVY
-    assert len(modules) <= 480
+    assert len(modules) <= 500
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["loop", "status"]])

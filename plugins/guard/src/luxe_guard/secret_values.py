@@ -98,12 +98,9 @@ def _is_hash(value: str) -> bool:
 
 def _secrets_by_name(name: str, value: str) -> Iterator[Found]:
     words = _words_of(name)
-    if re.search(_ABOUT_A_SECRET, words):
-        return
-    if re.search(_SURE_NAME, words):
-        yield from _secrets_of_named(name, value, is_sure=True)
-    elif re.search(_LIKELY_NAME, words):
-        yield from _secrets_of_named(name, value, is_sure=False)
+    is_sure = bool(re.search(_SURE_NAME, words))
+    if (is_sure or re.search(_LIKELY_NAME, words)) and not re.search(_ABOUT_A_SECRET, words):
+        yield from _secrets_of_named(name, value, is_sure=is_sure)
 
 
 def secrets_of_text(text: str, *, is_dotenv: bool) -> Iterator[Found]:
