@@ -95,7 +95,7 @@ def test_a_file_that_a_script_has_just_made_counts(workspace, model, run_turn):
             '["A=1", "DB_PASSWORD=[masked]"]',
         ),
         ("env > /dev/null; cat store", "55da1fa0c3b7e2914d6f8a05b1c9e7d3f2a4b6c8", None),
-        ("cat store", f"token = '{SECRET}'  # a test's own", None),
+        ("mkdir env && cat store", f"token = '{SECRET}'  # a test's own", None),
     ],
     ids=["env", "gh", "docker", "commit", "source"],  # the id is in the environment, where a secret would be found
 )
@@ -131,6 +131,7 @@ def test_a_diff_shows_neither_the_old_value_nor_the_new(workspace, use_tool):
     workspace.commit({".env": f"PORT=80\nTOKEN={OTHER}\n"})
     workspace.write(".env", f"PORT=80\nTOKEN={SECRET}\n")
     assert use_tool("bash", command="git diff").text.endswith(" PORT=80\n-TOKEN=[masked]\n+TOKEN=[masked]")
+    assert use_tool("bash", command="git grep -n TOKEN HEAD").text == "HEAD:.env:2:TOKEN=[masked]"
 
 
 @pytest.mark.parametrize(
@@ -150,6 +151,14 @@ def test_output_that_is_cut_or_comes_in_pieces_gives_no_part_away(workspace, mod
     saved = "".join(path.read_text() for path in workspace.path.glob(".luxe/output/*.log"))
     assert "[masked]" in turn.results[0].text
     assert not pieces_in(turn.results[0].text + live + saved)
+
+
+def test_a_password_of_words_is_masked_where_a_program_has_cut_it(workspace, use_tool, monkeypatch):
+    monkeypatch.setenv("DB_PASSWORD", "purple-tiger-runs-very-fast")
+    workspace.write("log.txt", "assert 'purple-tig...very-fast' == ''; a purple-tiger is very-fast...")
+    assert (
+        use_tool("read", path="log.txt").text == "1\tassert '[masked]...[masked]' == ''; a purple-tiger is very-fast..."
+    )
 
 
 def test_encoded_values_are_masked(use_tool, monkeypatch):

@@ -18,6 +18,7 @@ _PIECE_STEP = 3
 _SHOWN_OF_A_CUT_VALUE = 24  # programs keep a value's start and end
 _SWITCH = r"[a-z](?=[A-Z\d])|[A-Z](?=[a-z\d])|\d(?=[A-Za-z])"  # between small letters, capitals and digits
 _SWITCHES_IN_A_PIECE = 3  # words have fewer
+_DOTS = ("...", "…")
 _ENCODED_LENGTHS = range(12, 256)
 _COLOUR = r"\x1b\[[\d;]*[mK]"
 _MASK_AS_A_VALUE = rf"(?i)(pass(word|wd)?|secret|token|key)[\"']?\s*[=:]\s*[\"']?(?-i:{re.escape(MASK)})"
@@ -28,6 +29,7 @@ class _Place(NamedTuple):
 
     secret: str
     offset: int
+    is_telling: bool = True  # otherwise it could be words, and counts only beside the dots of a cut
 
 
 class Secrets:
@@ -68,6 +70,9 @@ class Secrets:
                 self._replacements |= dict.fromkeys((secret, *_other_spellings(secret)), MASK)
                 for piece, offset in _telling_pieces(secret):
                     self._pieces.setdefault(piece, []).append(_Place(secret, offset))
+                for offset in (0, len(secret) - _SHORTEST):
+                    end = secret[offset : offset + _SHORTEST]
+                    self._pieces.setdefault(end, []).append(_Place(secret, offset, is_telling=False))
         self._index = None
 
     def hide_variable(self, name: str) -> None:
@@ -131,13 +136,14 @@ class Secrets:
 
     def _mask_pieces(self, text: str, found: set[str]) -> str:
         spans = [
-            _matching_span(text, match.start(), place)
+            span
             for piece in found & self._pieces.keys()
             for match in re.finditer(re.escape(piece), text)
             for place in self._pieces[piece]
+            if _gives_away(text, span := _matching_span(text, match.start(), place), place)
         ]
         kept, position = [], 0
-        for start, end in sorted(span for span in spans if span[1] - span[0] >= _SHORTEST_PIECE):
+        for start, end in sorted(spans):
             if start >= position:
                 kept += [text[position:start], MASK]
                 self.has_masked = True
@@ -162,6 +168,14 @@ def _matching_span(text: str, at: int, place: _Place) -> tuple[int, int]:
     while end < min(len(text), origin + len(secret)) and text[end] == secret[end - origin]:
         end += 1
     return start, end
+
+
+def _gives_away(text: str, span: tuple[int, int], place: _Place) -> bool:
+    """Whether a stretch of text that matches a part of a secret came from the secret."""
+    start, end = span
+    if place.is_telling:
+        return end - start >= _SHORTEST_PIECE
+    return text.startswith(_DOTS, end) if place.offset == 0 else text.endswith(_DOTS, 0, start)
 
 
 def _telling_pieces(secret: str) -> Iterator[tuple[str, int]]:

@@ -40,15 +40,16 @@ _TELLING_ENDINGS = (".env", ".toml", ".tfvars", ".key", ".json")
 _FOLDER_OF_DOTENVS = "/.envs/"
 # Their output holds secrets that are in no file: those of a keychain, a container, a cluster or a vault.
 _PRINTS_CREDENTIALS = (
-    r"(?m)(^|[\s;&|(])(printenv|(env|set|export( -p)?)\s*($|[|;&)])|gh auth (token|status)|git credential"
-    r"|(docker|podman)\b.* (inspect|config)\b|kubectl\b.* secrets?\b|aws\b.* (sts|secretsmanager|configure|ssm) "
-    r"|gcloud\b.*(print-|secrets )|az\b.*(get-access-token|keyvault)|vault (kv|read)|op (read|item)|heroku config"
-    r"|security find-|terraform (output|show|state))"
+    r"(?m)(^|[;&|(]|\bexec .{0,200} ) *(env|set|export( -p)?) *($|[|;&)])"
+    r"|\b(printenv|gh auth (token|status)|git credential|vault (kv|read)|op (read|item)|heroku config|security find-"
+    r"|terraform (output|show|state)|(docker|podman).{0,200} (inspect|config)\b|kubectl.{0,200} secrets?\b"
+    r"|aws .{0,200}\b(sts|secretsmanager|configure|ssm) |gcloud .{0,200}(print-|secrets )|az (account get-|keyvault))"
 )
 _TEMPLATE = r"(?i)env(rc)?\b.*\b(example|sample|template|tmpl|dist)$|^(example|sample|template)\.env$"
 _NOT_THE_PROJECTS = frozenset({".git", ".luxe", "node_modules", "__pycache__", "site-packages", ".cache", ".next"})
 _SIGNS_OF_A_BUILT_FOLDER = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
 _SIGN_OF_A_SECRET = r"[0-9][a-z]++[0-9]|[a-z][0-9]++[a-z]|token|secret|password|key"
+_MATCH_IN_A_COMMIT = r"(?m)^[^\s:]++:([^\s:]++):(?:\d+:)?(.*=.*)"
 _MOST_FILE_BYTES = 1_000_000
 _MOST_FOLDERS = 100_000
 _QUICK_WALK_SECS = 0.003
@@ -102,6 +103,8 @@ class SecretSources:
             self._add(secrets_of_printout(output[:_MOST_FILE_BYTES]))
         if "diff --git " in output:
             self._add_from_diff(output)
+        if ".env" in output:
+            self._add_from_matches(output[:_MOST_FILE_BYTES])
 
     def _check(self) -> None:
         """Look for changes: in the likeliest places always, and everywhere as often as takes 1% of the time."""
@@ -158,6 +161,13 @@ class SecretSources:
             path = os.path.join(self._top, header.rpartition(" b/")[2].strip('"'))
             if _may_hold_secrets(*os.path.split(path)) and not self._is_released(path):
                 self._add_dotenv(path, "\n".join(re.findall(r"(?m)^[-+ ](?!\+\+ |-- |   )(.*)", changes)))
+
+    def _add_from_matches(self, output: str) -> None:
+        """So does `git grep`, which puts the commit and the file in front of each line."""
+        for name, line in re.findall(_MATCH_IN_A_COMMIT, output):
+            path = os.path.join(self._top, name)
+            if _may_hold_secrets(*os.path.split(path)) and not self._is_released(path):
+                self._add_dotenv(path, line)
 
     def _add_dotenv(self, path: str, text: str) -> None:
         if found := list(secrets_of_text(text, is_dotenv=True)):
