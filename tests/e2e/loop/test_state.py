@@ -136,6 +136,7 @@ def test_a_commit_that_landed_just_before_a_crash_is_accepted_once(workspace, lu
     path, commit = state_file(workspace), workspace.git("rev-parse", "HEAD").strip()
     text = path.read_text().replace('status = "accepted"', 'status = "working"')
     path.write_text(text.replace('landing = ""', f'landing = "{commit}"'))
+    path.with_name("frozen.toml").write_text("version = 1\n")  # as a kill leaves it
     workspace.git("read-tree", "HEAD~")
     assert status()["finished"]
     assert luxe("loop", "start", "--commit").returncode == 0

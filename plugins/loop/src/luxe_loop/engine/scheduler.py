@@ -79,7 +79,7 @@ class Scheduler:
         parked = [phase for phase in state.open_phases if phase.number in run.parked]
         if len(parked) == 1:
             hint = "; ".join(filter(None, [_HOW_TO_ANSWER, run.how_to_accept(parked[0])]))
-            return Halt("paused", f"paused: phase {parked[0].name} is parked: {parked[0].reason}", hint=hint)
+            return Halt("paused", f"paused: {parked[0].reason} (phase {parked[0].name} is parked)", hint=hint)
         reasons = "; ".join(f"phase {phase.name}: {phase.reason}" for phase in parked)
         return Halt("paused", f"paused: {len(parked)} phases are parked — {reasons}", hint=_HOW_TO_ANSWER)
 

@@ -43,7 +43,9 @@ async def standing(app: App) -> State:
     if not is_running(app) and not loop_file(app, SEAL_FILE).exists():
         with suppress(ConfigError):
             return (await take_up(app)).state
-    return load_state(app)
+    state = load_state(app)
+    await accept_what_has_landed(Repository(app.workspace), state)
+    return state
 
 
 async def take_up(app: App, file: Path | None = None, goal: str | None = None, *, verify: bool = True) -> Standing:
