@@ -1,6 +1,7 @@
 """Telling errors apart, in the vendors' own words, and how long Luxe waits."""
 
 import json
+import os
 import time
 from email.utils import formatdate
 
@@ -8,9 +9,10 @@ import pytest
 
 import luxe_quirks
 from luxe_core import App, Retrying
-from luxe_testkit import Failure, Raw, ScriptedModel
+from luxe_testkit import Failure, Raw, ScriptedModel, call
 
 OVER_QUOTA = "You exceeded your current quota, please check your plan and billing details."
+ALIBABAS_LINK = "For details, see: https://help.aliyun.com/zh/model-studio/error-code#token-limit"
 
 
 @pytest.fixture
@@ -51,6 +53,22 @@ def google_limit(period):
         (200, error("Forbidden", code=403), "fatal"),
         (404, '{"error": "model not found"}', "fatal"),
         (413, "Payload Too Large", "overflow"),
+        (429, error(f"{OVER_QUOTA} {ALIBABAS_LINK}", code="insufficient_quota"), "passing"),
+        (429, error(f"Free allocated quota exceeded. {ALIBABAS_LINK}", code="insufficient_quota"), "quota"),
+        (402, error("Retry later, or add credits.", metadata={"reason": "in_flight_budget_exhausted"}), "passing"),
+        (429, error("you have reached your session usage limit, please wait or upgrade to continue"), "passing"),
+        (429, error("You've reached your usage limit for this period."), "passing"),
+        (403, error("You've reached your usage limit for this billing cycle."), "quota"),
+        (429, error("Check your account.", type="exceeded_current_quota_error"), "quota"),
+        (429, error("Budget has been exceeded! Current cost: 5.0, Max budget: 1.0"), "quota"),
+        (200, error("Too many tokens, please wait before trying again."), "passing"),
+        (400, error("Provider returned error", metadata={"raw": '{"type": "overloaded_error"}'}), "passing"),
+        (498, error("Flex Tier Capacity Exceeded"), "passing"),
+        (499, error("The operation was cancelled.", status="CANCELLED"), "passing"),
+        (400, error("Output blocked by content filtering policy", type="invalid_request_error"), "declined"),
+        (400, error("Prompt exceeds max length", code="1261"), "overflow"),
+        (400, error("decoded body exceeds 50331648 bytes"), "overflow"),
+        (500, "<html>Ask for permission, or check your usage limit</html>", "passing"),
         (200, error("Your input exceeds the context window of this model."), "overflow"),
     ],
 )
@@ -68,6 +86,12 @@ def test_errors_are_told_apart(classify, status, body, kind):
         "Prompt contains 9000 tokens, too large for model with 4096 maximum context length",
         "The input (9000 tokens) is longer than the model's context length (4096 tokens).",
         "request (9000 tokens) exceeds the available context size (4096 tokens), try increasing it",
+        "This model's maximum context length is 4,096 tokens.",
+        "prompt token count of 9000 exceeds the limit of 4096",
+        "Input tokens exceed the configured limit of 4096 tokens. Your messages resulted in 9000 tokens.",
+        "Unable to submit request because the input token count is 9000 but model only supports up to 4096.",
+        "Invalid request: Your request exceeded model token limit: 4096 (requested: 9000)",
+        "Input length 9000 exceeds the maximum allowed input length of 4096 tokens.",
     ],
 )
 def test_an_overflow_gives_the_real_window(classify, message):
@@ -136,3 +160,50 @@ async def test_any_byte_keeps_a_slow_server_alive(open_talk, model, workspace):
     workspace.config(network={"idle_timeout_secs": 2, "retries": 0})
     model.script(Raw(slowly()))
     assert (await (await open_talk("chat"))()).text == "At last."
+
+
+PAGE = "<!DOCTYPE html><html><head><title>Back soon</title><style>p { color: red }</style></head></html>"
+
+
+@pytest.mark.parametrize(
+    "stand_in",
+    [
+        Raw(PAGE, content_type="text/html"),
+        Raw(PAGE, 404, content_type="text/html"),
+        Raw("", 302, headers={"Location": "/portal"}),
+    ],
+)
+async def test_a_page_in_the_services_place_is_waited_out_once_the_service_has_answered(stand_in, open_talk, model):
+    model.script(stand_in, call("read"), stand_in, "Done.")
+    talk = await open_talk("chat")
+    assert ((await talk()).exit_code, len(model.requests)) == (1, 1)
+    assert (await talk()).text == "Done."
+
+
+def test_a_gateways_page_is_shown_by_its_title(classify):
+    assert str(classify(524, PAGE)) == 'error (HTTP 524): a web page, "Back soon"'
+
+
+def half_a_reply(reason, text="Half"):
+    return {"choices": [{"delta": {"content": text}, "finish_reason": reason}]}
+
+
+@pytest.mark.parametrize("reason", ["error_finish", None])
+async def test_a_stream_that_a_gateway_closed_tidily_is_not_taken_for_the_answer(reason, open_talk, model, sse):
+    model.script(call("read"), sse(half_a_reply(reason), "[DONE]"), "Whole.")
+    assert (await (await open_talk("chat"))()).text == "Whole."
+
+
+@pytest.mark.parametrize(
+    ("reason", "text", "detail"),
+    [("sensitive", "Half", "Its reason: sensitive"), ("model_context_window_exceeded", "", "context is full")],
+)
+async def test_z_ais_own_finish_reasons_are_understood(reason, text, detail, open_talk, model, sse):
+    model.script(sse(half_a_reply(reason, text), "[DONE]"))
+    assert detail in (await (await open_talk("chat"))()).detail
+
+
+async def test_ipv6_entries_in_no_proxy_do_not_stop_a_request(start_app, monkeypatch):
+    monkeypatch.setenv("no_proxy", listed := ".corp, 10.0.0.0/8, fd07:b51a::/64, [::1], [::2]:80")
+    assert not (await start_app()).http.client("https://127.0.0.1").is_closed
+    assert os.environ["no_proxy"] == listed

@@ -212,6 +212,9 @@ async def test_a_services_own_low_limit_is_raised_after_one_cut(first, open_talk
         "max_tokens: 64000 > 8192, which is the maximum allowed number of output tokens for claude-3-20240307",
         "max_tokens is too large: 64000. This model supports at most 8192 completion tokens.",
         "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]",
+        "max_tokens参数非法：限制数值范围[1,8192]",
+        "The maximum tokens you requested exceeds the model limit of 8192",
+        "It has a maxOutputTokens value of 64000 but the supported range is from 1 (inclusive) to 8193 (exclusive).",
         "`max_completion_tokens` must be less than or equal to `8192`, which is less than the `context_window`",
     ],
 )

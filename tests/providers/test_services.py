@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from luxe_core import ConfigError, Price, UserMessage
+from luxe_core import ConfigError, Endpoint, Price, UserMessage
 from luxe_testkit import Failure, Reply, ToolCall, call
 
 # Name: key variable, host, and the path of a request.
@@ -277,3 +277,26 @@ async def test_a_gateways_token_is_sent_as_a_bearer_and_masked(open_talk, model,
 async def test_options_add_to_a_known_services_own(workspace, start_app):
     workspace.models(providers={"deepseek": {"options": {"body": {"temperature": 0}}}})
     assert (await start_app()).models.endpoints["deepseek"].options["thinking_style"] == "deepseek"
+
+
+@pytest.mark.parametrize(
+    ("pasted", "path", "url"),
+    [
+        ("http://h/v1/chat/completions", "/chat/completions", "http://h/v1/chat/completions"),
+        ("http://h/d/?api-version=1", "/responses", "http://h/d/responses?api-version=1"),
+        ("http://h/v1?team=a", "/models/m?alt=sse", "http://h/v1/models/m?alt=sse&team=a"),
+    ],
+)
+def test_an_address_may_be_pasted_with_its_path_or_a_query(pasted, path, url):
+    assert Endpoint(base_url=pasted).url(path) == url
+
+
+async def test_a_header_may_put_bearer_before_a_variable(open_talk, model, workspace, monkeypatch):
+    monkeypatch.setenv("GATEWAY_PASS", "made-up-gateway-pass")
+    service = {"base_url": f"{model.url}/v1/chat/completions", "headers": {"Authorization": "Bearer ${GATEWAY_PASS}"}}
+    workspace.models(providers={"gateway": service})
+    model.script("Hi.")
+    await (talk := await open_talk("gateway"))()
+    sent = model.requests[0]
+    assert (sent.path, sent.headers["authorization"]) == ("/v1/chat/completions", "Bearer made-up-gateway-pass")
+    assert "made-up" not in talk.session.app.mask("made-up-gateway-pass")

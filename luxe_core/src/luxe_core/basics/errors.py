@@ -4,7 +4,7 @@ from typing import Literal
 
 FailureKind = Literal[
     "passing",  # waiting may mend it, as with a rate limit
-    "unreachable",  # no connection could be made
+    "unreachable",  # no connection could be made, or something else answered in the service's place
     "garbled",  # the reply was cut, empty or unreadable
     "declined",  # the model or one of its service's filters refused to answer
     "overflow",  # the request is too large, most often for the model's window

@@ -13,10 +13,12 @@ from ..system.secrets import Secrets
 from ..system.threads import in_thread
 
 _SECRET_HEADER_WORDS = ("key", "auth", "token")
+_BEARER = "Bearer "
 
 
 def _variable_in(value: str) -> str | None:
-    """The name in `$NAME` or `${NAME}`."""
+    """The name in `$NAME`, `${NAME}` or `Bearer $NAME`."""
+    value = value.removeprefix(_BEARER)
     return value[1:].strip("{}") if value.startswith("$") else None
 
 
@@ -56,11 +58,12 @@ class Keys:
 
     async def _resolve(self, provider: str, value: str) -> str:
         if (variable := _variable_in(value)) is not None:
-            value = os.environ.get(variable, "")
-            if not value:
+            if not os.environ.get(variable):
                 raise ConfigError(
                     f"{provider} needs a key: set {variable}, or give it an api_key in {self._models_file}."
                 )
+            scheme = _BEARER if value.startswith(_BEARER) else ""
+            value = scheme + os.environ[variable].strip()
         elif value.startswith("!"):
             value = await self._output_of(provider, value[1:])
         value = value.strip()

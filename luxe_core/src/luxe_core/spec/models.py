@@ -76,6 +76,13 @@ class Endpoint:
     options: Json = Factory(dict)
     auth: str = ""  # the name of the `Credentials` that stand in for a key
 
+    def url(self, path: str) -> str:
+        """The address of `path` at this service. A `base_url` that was pasted may hold that path, and a query."""
+        base, _, query = self.base_url.partition("?")
+        url = base.rstrip("/").removesuffix(path) + path
+        separator = "&" if "?" in path else "?"
+        return url + separator + query if query else url
+
     def all_headers(self, usual: Mapping[str, str]) -> dict[str, str]:
         """A protocol's usual headers, in lower case, under the configured ones. An empty one is not sent."""
         merged = {**usual, **{name.lower(): value for name, value in self.headers.items()}}
@@ -144,6 +151,11 @@ class HttpFailure(NamedTuple):
     status: int
     body: str
     headers: Mapping[str, str]
+
+    @property
+    def is_web_page(self) -> bool:
+        """Whether the body is HTML, which comes from something in front of the service, such as a gateway."""
+        return self.body.lstrip().lower().startswith(("<!doctype html", "<html"))
 
 
 @frozen
@@ -241,7 +253,7 @@ class Request:
         if not endpoint.base_url:
             variable = f"{source}, or " if (source := self.options.get("address_from")) else ""
             raise ConfigError(f"{self.model.provider} needs an address: set {variable}base_url in models.json.")
-        url = endpoint.base_url + path
+        url = endpoint.url(path)
         if not endpoint.auth:
             return app.http.events(url, headers, content, closing, reader)
 

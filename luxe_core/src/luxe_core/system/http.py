@@ -9,8 +9,8 @@ import re
 import socket
 import ssl
 import sys
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, suppress
 from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -64,6 +64,19 @@ def certificates(secure: bool) -> ssl.SSLContext | bool:
     return context
 
 
+@contextmanager
+def _readable_no_proxy() -> Iterator[None]:
+    """Hide the entries of NO_PROXY that httpx fails on: an IPv6 range is left out, and `[::1]` loses its brackets."""
+    originals = {name: os.environ[name] for name in ("NO_PROXY", "no_proxy") if name in os.environ}
+    for name, value in originals.items():
+        entries = [re.sub(r"^\[(.*)\].*", r"\1", entry.strip()) for entry in value.split(",")]
+        os.environ[name] = ",".join(entry for entry in entries if not re.fullmatch(r"[\da-fA-F]*:.*/\d+", entry))
+    try:
+        yield
+    finally:
+        os.environ.update(originals)
+
+
 async def _keep_alive(event: str, details: Json) -> None:
     """Have each new connection probed, so that no router drops it while a model thinks, and a dead one is noticed.
 
@@ -100,8 +113,9 @@ class Http:
             limits, library = self._settings(), _import_httpx()
             timeout = library.Timeout(limits.idle_timeout_secs, connect=limits.connect_timeout_secs)
             try:
-                client = library.AsyncClient(verify=certificates(secure), trust_env=not direct, timeout=timeout)
-            except (OSError, ValueError, ImportError) as error:
+                with _readable_no_proxy():
+                    client = library.AsyncClient(verify=certificates(secure), trust_env=not direct, timeout=timeout)
+            except (OSError, ValueError, ImportError, library.InvalidURL) as error:
                 raise ConfigError(f"Check the proxy and certificate variables: {explain(error)}") from error
             self._clients[secure, direct] = client
         return self._clients[secure, direct]
@@ -127,7 +141,8 @@ class Http:
         try:
             async with client.stream(method, url, headers=headers, **options) as response:
                 if response.has_redirect_location:  # not followed, so that the key goes nowhere else
-                    raise ProviderError(f"{place} redirects to {response.headers['location']}. Check base_url.")
+                    problem = f"{place} redirects to {response.headers['location']}. Check base_url."
+                    raise ProviderError(problem, "unreachable")
                 if not response.is_success:
                     text = (await response.aread()).decode(errors="replace")
                     failure = HttpFailure(response.status_code, text, response.headers)
@@ -166,8 +181,9 @@ class Http:
         """
         async with self._open(url, headers, body) as response:
             content_type = response.headers.get("content-type", "")
-            if "text/html" in content_type:
-                raise ProviderError("the reply is a web page. Check base_url, which includes the version.")
+            if "text/html" in content_type:  # a wrong address, or a portal or maintenance page that will go away
+                problem = "the reply is a web page. Check base_url, which includes the version."
+                raise ProviderError(problem, "unreachable")
             if "application/json" in content_type:
                 whole = await response.aread()
                 if not whole.startswith(b"data:"):  # some servers label a stream as JSON

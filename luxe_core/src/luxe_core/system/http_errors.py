@@ -1,6 +1,7 @@
 """What HTTP itself says of a failed request. Plugins read each service's own wording, in `luxe_read_error`."""
 
 import json
+import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
@@ -16,8 +17,19 @@ _LEADS = {401: "the key was refused", 402: "the quota is spent", 403: "access wa
 def standard_error(failure: HttpFailure) -> ProviderError:
     """The error that a failure's status and headers stand for, with the service's message."""
     status, message = _status_and_message(failure)
+    kind = _kind(status)
+    if failure.is_web_page:
+        message = _describe_page(failure.body)
+        if kind == "fatal":  # the service never saw the request: its gateway may be restarting
+            kind = "unreachable"
     text = f"{_LEADS.get(status, 'error')} (HTTP {status}): {one_line(message, 400) or 'no reason given'}"
-    return ProviderError(text, _kind(status), retry_after=_retry_after(failure.headers), status=status)
+    return ProviderError(text, kind, retry_after=_retry_after(failure.headers), status=status)
+
+
+def _describe_page(html: str) -> str:
+    title = re.search(r"(?i)<title[^<>]*>([^<]+)", html)
+    words = title[1] if title else re.sub(r"<[^<>]*>", " ", html)
+    return f'a web page, "{one_line(words, 200)}"'
 
 
 def _status_and_message(failure: HttpFailure) -> tuple[int, str]:

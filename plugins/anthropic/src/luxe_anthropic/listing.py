@@ -15,7 +15,7 @@ async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model
     models: list[Model] = []
     query: Json = {"limit": _LARGEST_PAGE}
     while True:
-        page = await app.http.json(f"{endpoint.base_url}/models?{urlencode(query)}", headers_for(endpoint))
+        page = await app.http.json(endpoint.url(f"/models?{urlencode(query)}"), headers_for(endpoint))
         for entry in page.get("data") or ():
             # A limit of 0 means that the service does not say.
             window = entry.get("max_input_tokens") or None

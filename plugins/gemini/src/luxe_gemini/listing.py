@@ -16,7 +16,7 @@ async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model
     models: list[Model] = []
     query: Json = {"pageSize": _LARGEST_PAGE}
     while True:
-        page = await app.http.json(f"{endpoint.base_url}/models?{urlencode(query)}", headers_for(endpoint))
+        page = await app.http.json(endpoint.url(f"/models?{urlencode(query)}"), headers_for(endpoint))
         for entry in page.get("models", ()):
             if "generateContent" in entry.get("supportedGenerationMethods", ()):
                 window = entry.get("inputTokenLimit") or None

@@ -11,6 +11,7 @@ from luxe_core import (
     Reasoning,
     ReplyBuilder,
     Request,
+    Session,
     Text,
     ToolCall,
     ToolResult,
@@ -30,9 +31,17 @@ _REPLY_BEFORE_IMAGES = AssistantMessage((Text("(Waiting for the images.)"),))
 async def complete(request: Request, reply: ReplyBuilder, dialect: Dialect) -> None:
     headers = dialect.headers(request.model.endpoint, request.session.id)
     messages = list(_encoded_messages(request.with_notes_apart(needs_reply_between=True), dialect))
-    stream = ChatStream(reply)
+    # Some servers never say why a reply ended. With the others, a bare [DONE] is a gateway closing a broken stream.
+    known_to_give_reasons = request.session.shared(_models_that_give_finish_reasons)
+    stream = ChatStream(reply, needs_finish_reason=request.model.name in known_to_give_reasons)
     async for event in request.post("/chat/completions", headers, _body(request, dialect), "messages", messages):
         stream.read(event)
+    if stream.has_finish_reason:
+        known_to_give_reasons.add(request.model.name)
+
+
+def _models_that_give_finish_reasons(session: Session) -> set[str]:
+    return set()
 
 
 def _body(request: Request, dialect: Dialect) -> Json:

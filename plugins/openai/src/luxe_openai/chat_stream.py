@@ -11,9 +11,12 @@ from .wire import read_cost, read_usage
 _EARLY_STOPS: dict[str, Literal["length", "refusal"]] = {
     "length": "length",
     "model_length": "length",
+    "model_context_window_exceeded": "length",
     "content_filter": "refusal",
+    "sensitive": "refusal",
 }
-_SERVICE_FAILURES = ("error", "network_error", "insufficient_system_resource", "abort")
+# So is any reason with "error" in it, of which each gateway has its own.
+_SERVICE_FAILURES = ("insufficient_system_resource", "abort")
 _REASONING_FIELDS = ("reasoning_content", "reasoning")
 # The types of OpenRouter's reasoning details that arrive in pieces, and the field in which each grows.
 _GROWING_DETAILS = {"reasoning.text": "text", "reasoning.summary": "summary"}
@@ -22,15 +25,16 @@ _GROWING_DETAILS = {"reasoning.text": "text", "reasoning.summary": "summary"}
 class ChatStream:
     """Passes the events of one reply on to its builder."""
 
-    def __init__(self, reply: ReplyBuilder) -> None:
-        self._reply = reply
+    def __init__(self, reply: ReplyBuilder, *, needs_finish_reason: bool) -> None:
+        self.has_finish_reason = False
+        self._reply, self._needs_finish_reason = reply, needs_finish_reason
         self._reasoning_details: list[Json] = []
 
     def read(self, event: Json) -> None:
         self._read_usage(event)
         for choice in event.get("choices") or ():
             self._read_choice(choice)
-        if event.get("type") == "done" and not self._reply.stop:
+        if event.get("type") == "done" and not self._reply.stop and not self._needs_finish_reason:
             self._reply.stop = "end"
 
     def _read_usage(self, event: Json) -> None:
@@ -52,12 +56,15 @@ class ChatStream:
             self._read_call(call, position if is_whole else call.get("index"))
         if reason := choice.get("finish_reason"):
             self._finish(reason)
-        if choice.get("finish_reason") == "content_filter" and not self._reply.refusal:
-            self._reply.refusal = f"Its reason: {choice.get('native_finish_reason') or 'content_filter'}."
+            if self._reply.stop == "refusal" and not self._reply.refusal:
+                self._reply.refusal = f"Its reason: {choice.get('native_finish_reason') or reason}."
 
     def _finish(self, reason: str) -> None:
-        if reason in _SERVICE_FAILURES:
+        self.has_finish_reason = True
+        if "error" in reason or reason in _SERVICE_FAILURES:
             raise ProviderError(f"the service broke off its reply ({reason})", "passing")
+        if reason == "model_context_window_exceeded" and not self._reply.started:
+            raise ProviderError(f"the request is too long ({reason})", "overflow")
         if reason in ("tool_calls", "function_call"):
             self._reply.promised_a_call = True
         if reason in _EARLY_STOPS:

@@ -21,7 +21,7 @@ async def list_models(app: App, provider: str, endpoint: Endpoint) -> list[Model
     dialect = Dialect.from_options(endpoint.options, provider)
     if not dialect.lists_models:
         return []
-    url, headers = f"{endpoint.base_url}/models", dialect.headers(endpoint)
+    url, headers = endpoint.url("/models"), dialect.headers(endpoint)
     if endpoint.auth:
         headers |= await app.models.credentials(endpoint).headers(endpoint, url, b"")
     listing = await app.http.json(url, headers)

@@ -6,9 +6,11 @@ from attrs import evolve
 
 from luxe_core import AssistantMessage, ProviderError, Request, estimate_tokens
 
+from .wordings import without_thousands_commas
+
 _FIRST_RAISED_LIMIT, _HIGHEST_RAISED_LIMIT = 16_384, 65_536
 _LOWEST_USEFUL_LIMIT = 256
-_NAMES_THE_LIMIT = r"max\w*?_?tokens|(?:completion|output) tokens|in the (?:completion|output)"
+_NAMES_THE_LIMIT = r"max\w*?_?tokens|(?:maximum|completion|output) tokens|in the (?:completion|output)"
 _STATED_PROMPT = (
     r"(\d+) (?:in the messages|in your prompt|input tokens|of text input|tokens from the input|.inputs. tokens)"
     r"|limit: (\d+) \+"
@@ -46,7 +48,7 @@ class OutputLimits:
     def lowered(self, request: Request, error: ProviderError) -> Request | None:
         """The request with the limit that this refusal asks for, if it is about the limit."""
         sent, said = request.max_tokens, str(error).partition("): ")[2].lower()
-        said = re.sub(r"(?<=\d),(?=\d{3})", "", said)
+        said = without_thousands_commas(said)
         if per_minute := re.search(r"limit:? (\d+), requested:? (\d+)", said):
             excess = int(per_minute[2]) - int(per_minute[1])
             return _with_limit(request, (sent or 0) - excess, lowest=1024)
@@ -55,7 +57,8 @@ class OutputLimits:
         if error.kind == "overflow":
             return _within_window(request, error, said)
         ceiling = sent or _HIGHEST_RAISED_LIMIT  # a protocol that needs a limit may have sent one of its own
-        stated = [int(number) for number in re.findall(r"(?<![\w.-])\d+(?![\w-])", said)]
+        stated = [int(number) for number in re.findall(r"(?<![\w.-])\d+(?![\w-]| \(exclusive\))", said)]
+        stated += [int(bound) - 1 for bound in re.findall(r"(\d+) \(exclusive\)", said)]
         lower = [number for number in stated if _LOWEST_USEFUL_LIMIT <= number < ceiling]
         if not lower and not sent:
             return None
