@@ -9,6 +9,9 @@ import threading
 
 import pytest
 
+from luxe_loop.records.state import Progress, State
+from luxe_loop.views.report import Report
+from luxe_loop.views.status import Status
 from luxe_testkit import call, wait_until
 
 DONE = call("phase_done", summary="Done, as @octocat asked in #12 | <b>")
@@ -136,8 +139,9 @@ def test_a_branch_is_followed_from_a_question_through_a_fork_to_its_merge(
     closes = call("phase_done", summary="Fixes us/app#7 and GH-8.")
     model.script(write("a.txt"), closes, write("b.txt"), asks, DONE)
     luxe("loop", "start", "--worktree")
-    assert notifications()[0]["text"].endswith("‹!channel> ＠here: is a < b in ‹http://127.0.0.1|this>?")
+    assert "‹!channel> ＠here: is a < b in ‹http://127.0.0.1|this>?" in notifications()[0]["text"]
     report = luxe("loop", "report").stdout
+    assert "not finished" not in report
     assert "Fixes `us/app#7` and `GH-8`." in report
     [folder] = re.findall(r"unfinished work of phase 1 is in `(.*)`", report)
     assert os.path.exists(f"{folder}/b.txt")
@@ -149,10 +153,38 @@ def test_a_branch_is_followed_from_a_question_through_a_fork_to_its_merge(
     assert luxe("loop", "pr").returncode == 0
     assert gh()[2:4] == ["--head", "me:luxe/files"]
 
+    workspace.commit({"mine.txt": "mine\n"})
+    workspace.git("rebase", "--quiet", "main", "luxe/files")
+    workspace.git("switch", "--quiet", "main")
+    assert "2 files changed" in luxe("loop", "report").stdout
     workspace.git("merge", "--quiet", "luxe/files")
     workspace.git("branch", "--delete", "luxe/files")
     assert status()["next"] == "git status"
     assert "no longer exists" in luxe("loop", "pr").stderr
+
+
+def test_a_diff_that_needs_attention_keeps_its_lines():
+    phase = Progress(1, "Label", "", status="accepted", attention=["A test expects something else:\n- 2 words\n+   2w"])
+    report = Report(Status(State(phases=[phase]), running=False, paused=False), "", [], {})
+    assert "something else:\n  ```\n  - 2 words\n  +   2w\n  ```" in report.as_markdown()
+
+
+def test_a_worktree_borrows_uncommitted_documents_and_commits_only_what_the_agent_changed(workspace, model, luxe, crew):
+    workspace.commit({"README.md": "Hello\n"})
+    tasks = "- [ ] 1. One\n- [ ] 2. Two\n  After: none\n  See NOTES.md"
+    documents = {"AGENTS.md": "Use tabs.", "specs/x/tasks.md": tasks, "specs/x/design.md": "Round.", "NOTES.md": "Red."}
+    for name, text in (documents | {"draft.py": ""}).items():
+        workspace.write(name, text)
+    assert "uncommitted changes to draft.py." in luxe("loop", "check", "specs/x/tasks.md", "--worktree").stdout
+    crew.scripts["1"] = [call("bash", command="echo Square. >> specs/x/design.md"), BLOCKED, DONE]
+    crew.scripts["2"] = [call("bash", command="cat specs/x/design.md NOTES.md"), write("b.txt"), DONE]
+    assert luxe("loop", "start", "specs/x/tasks.md", "--worktree").returncode == 3
+    first, second = crew.requests["2"][:2]
+    assert ("Use tabs." in first.system, "specs/x/tasks.md" in first.text) == (True, True)
+    assert "Round.Red." in second.last
+    assert luxe("loop", "start").returncode == 0
+    assert workspace.git("diff", "--name-only", "main", "luxe/x").split() == ["b.txt", "specs/x/design.md"]
+    assert "Round.Square." in workspace.git("show", "luxe/x:specs/x/design.md")
 
 
 def test_a_detached_run_outlives_its_terminal_and_can_be_watched_and_told(workspace, model, luxe, plan, status):

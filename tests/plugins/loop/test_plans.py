@@ -102,6 +102,8 @@ def test_steps_by_any_name_are_phases(form):
         ("## Steps\n### Step 1\n### Step 2\n## Future work\n### Phase 2\n### Phase 3", "1 2"),
         (f"## Work\n### R1: A\n{PROSE}### R2: B\n## Rollout\n1. **Phase 1**: Flag\n2. **Phase 2**: All", "R1 R2"),
         ("# Tool\n## Goal\nA tool.\n## Milestones\n1. Read\n2. Write\n3. Sync", "1 2 3"),
+        (f"# Shop\n{PROSE * 2}## Implementation order\n1. **Users**: sign in\n2. **Cart**: add", "1 2"),
+        ("## Stage 3 goals\nBe fast.\n## Stage 3.1: Read\n## Stage 3.2: Write", "3.1 3.2"),
         ("# Tidy\n- [x] **Split**: Move the helpers.\n- [ ] **Group**: Sort the plugins.", "1 2"),
         ("## Roadmap\n- [ ] Plugins\n  - [ ] Load\n- [ ] Events\n  - [ ] Cancel", "1 2"),
         (f"# Rides\n{PROSE * 3}# Development plan\n**Week 1 - Book**\n\n**Week 2 - Pay**", "1 2"),

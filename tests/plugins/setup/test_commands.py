@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import venv
 
 import jsonschema
 import pytest
@@ -152,3 +153,10 @@ def test_completion(luxe, words, offered):
     assert "_LUXE_COMPLETE" in luxe("completion", "bash").stdout
     env = {"_LUXE_COMPLETE": "bash_complete", "COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
     assert luxe(env=env).stdout.split() == [f"plain,{offered}"]
+
+
+def test_init_does_not_keep_a_test_runner_that_is_not_installed(workspace, luxe):
+    workspace.commit({"pytest.ini": "[pytest]\n", "tests/test_a.py": "def test_a(): ...\n", ".gitignore": ".venv\n"})
+    venv.create(workspace.path / ".venv", symlinks=True)
+    assert "Install what it lacks" in luxe("init", "--defaults").stdout
+    assert not (workspace.path / ".luxe/config.json").exists()

@@ -91,7 +91,8 @@ async def _try(app: App, candidate: Candidate) -> Trial:
     if done.code == 0:
         return Trial(f"It passed in {seconds}{counts}.", True)
     failed = f"It failed in {seconds}{counts}, with exit code {done.code}."
-    if done.code == _NOT_FOUND:
+    lacks_its_module = candidate.argv[1:2] == ["-m"] and f"No module named {candidate.argv[2]}" in done.output
+    if done.code == _NOT_FOUND or lacks_its_module:
         return Trial(f"{failed} Install what it lacks, and run `luxe init` again.", False, done.output)
     if candidate.purpose == "Tests":
         return Trial(f"{failed} The agent is told what fails already.", True, done.output)

@@ -3,7 +3,7 @@
 import fcntl
 import itertools
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class Copies:
         self._home = data_home.resolve() / "luxe/copies" / (name or self._name_file.parent.name)
         # The repository's filters, such as git-crypt's, as `repository_programs` gave them before any agent worked.
         self.programs: Mapping[str, str] = {}
+        self.lent: Sequence[str] = ()  # the uncommitted documents that each worktree gets
         self._open: dict[str, tuple[Worktree, Workspace]] = {}
         self._idle: list[Replay] = []
 
@@ -79,7 +80,7 @@ class Copies:
     # Worktrees
 
     def _worktree(self, name: str) -> Worktree:
-        return Worktree(Copy(self._app, self._home / name.replace("/", "-")), self.programs)
+        return Worktree(Copy(self._app, self._home / name.replace("/", "-")), self.programs, self.lent)
 
     def folder(self, name: str) -> Path:
         """Where the worktree of this name has, or would have, its files."""

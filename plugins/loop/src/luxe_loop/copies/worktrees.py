@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from luxe_core import App, ConfigError, GitError, Workspace, git, in_thread, wri
 
 from .furnishing import Copy, forget_compiled_python
 from .ignored import is_environment
+from .lending import lend
 from .mirror import remove
 from .outside import is_manifest
 from .refreshing import note_what_was_brought, refresh
@@ -25,8 +26,8 @@ def _registry_lock(app: App) -> asyncio.Lock:
 class Worktree:
     """A copy that git knows. `programs` are the repository's filters, which run when its files are written."""
 
-    def __init__(self, copy: Copy, programs: Mapping[str, str]) -> None:
-        self.copy, self._programs = copy, programs
+    def __init__(self, copy: Copy, programs: Mapping[str, str], lent: Sequence[str]) -> None:
+        self.copy, self._programs, self._lent = copy, programs, lent
         # Each mark is made before its work begins and removed after it, so that a crash leaves it standing.
         self._unfinished = copy.home / "unfinished"
         self._needs_setup = copy.home / "needs-setup"
@@ -71,6 +72,7 @@ class Worktree:
         await copy.link_neighbours()
         self._ignore_environments()
         await self._refuse_exposed_files()
+        lend(self._lent, copy.original, copy.root)
         await in_thread(lambda: note_what_was_brought(copy, copy.places))
         self._unfinished.unlink()
 
@@ -106,6 +108,7 @@ class Worktree:
         await git(root, "clean", "--quiet", "--force", "-d", "--exclude=/.luxe")
         await check_out_submodules(self.copy.original, root)
         forget_compiled_python(root, changed)
+        lend(self._lent, self.copy.original, root)
 
     async def remove(self) -> str | None:
         """Remove the worktree, or say why it stays."""

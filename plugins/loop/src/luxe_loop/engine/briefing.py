@@ -37,6 +37,7 @@ def assignment(run: Run, progress: Progress, checks: str, commit_subjects: Seque
     text = paragraphs(
         f"Loop run {run.state.runs}, at phase {progress.name}.",  # also the session's title
         prompt("background", text=run.plan.background) if run.plan.background else "",
+        prompt("plan_file", file=run.state.plan_file) if _has_a_folder(run.state.plan_file) else "",
         _listed("earlier_phases", _earlier_phases(run)),
         prompt("journal", journal=JOURNAL, text=notes) if notes else "",
         _listed("checks", [*run.checks.gate_lines, *reviewer]),
@@ -49,6 +50,10 @@ def assignment(run: Run, progress: Progress, checks: str, commit_subjects: Seque
         prompt("task", phase=progress.name, text=run.plan.phase(progress.number).text),
     )
     return run.app.mask(text)
+
+
+def _has_a_folder(plan_file: str) -> bool:
+    return "/" in plan_file and not plan_file.startswith("/")  # the agent cannot read one outside the project
 
 
 def _earlier_phases(run: Run) -> list[str]:

@@ -58,7 +58,9 @@ def hiding_credentials(app: App) -> AbstractContextManager[object]:
 async def place_for(app: App, found: Standing, options: Options) -> Place:
     repository, stocktaker = await Repository.with_programs(app.workspace), Stocktaker(app, found.path)
     if found.state.own_branch or options.wants_own_branch:
-        return OwnBranch(app, found.state, repository, stocktaker, options.jobs or 1, options.branch)
+        branch = OwnBranch(app, found.state, repository, stocktaker, options.jobs or 1, options.branch)
+        await branch.borrow_documents("\n".join([found.plan.background, *(one.text for one in found.plan.phases)]))
+        return branch
     return Checkout(app, found.state, repository, stocktaker, options.commit)
 
 
@@ -110,9 +112,9 @@ async def _setup(
     session: Session, found: Standing, place: Place, options: Options, gates: Sequence[str], reviewer: str | None
 ) -> Setup:
     app, state = session.app, found.state
-    branch = None
+    branch, left_behind = None, []
     if isinstance(place, OwnBranch):
-        branch = await place.branch_name()
+        branch, left_behind = await place.branch_name(), await place.work_left_behind()
     elif place.commits:
         branch = await place.repository.current_branch()
     asks = ["every change and command"] if session.mode.asks else []
@@ -135,7 +137,7 @@ async def _setup(
         own_branch=isinstance(place, OwnBranch),
         on_ask=session.settings(AgentSettings).on_ask or "allow",
         asks=(*asks, *(rule for rules in app.services(AskingRules) for rule in rules.describe())),
-        notices=(*found.plan.notices, *found.notices, *_about_the_flags(state, options)),
+        notices=(*found.plan.notices, *found.notices, *left_behind, *_about_the_flags(state, options)),
     )
 
 

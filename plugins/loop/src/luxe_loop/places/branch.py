@@ -10,13 +10,14 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 
-from luxe_core import App, ConfigError, LuxeError, explain
+from luxe_core import App, ConfigError, LuxeError, explain, some_of
 
 from ..copies import Copies
 from ..copies.ignored import is_environment
+from ..copies.lending import documents_to_lend
 from ..records.folder import loop_file
 from ..records.lost_work import is_taken_away, missing_work
 from ..records.state import Aside, Attempt, Progress, State
@@ -98,7 +99,10 @@ class OwnBranch(Place):
         return next(name for name in (usual if n == 1 else f"{usual}-{n}" for n in count(1)) if not _clash(name, taken))
 
     def _usual_name(self) -> str:
-        words = re.findall(r"[^\W_]+", self.state.title.lower() or Path(self.state.plan_file).stem.lower())
+        file = Path(self.state.plan_file)
+        # Kiro gives every plan one title, and names the feature by its folder.
+        name = file.parent.name if file.name == "tasks.md" else ""
+        words = re.findall(r"[^\W_]+", (name or self.state.title or file.stem).lower())
         return _PREFIX + ("-".join(words)[:_NAME_CHARS].rstrip("-") or "plan")
 
     async def _require_free(self, branch: str) -> None:
@@ -134,15 +138,27 @@ class OwnBranch(Place):
             state.base, state.base_branch = await repository.commit_of("HEAD"), await repository.current_branch()
             self.save()  # first, or after a crash the branch would be taken for somebody else's
             await repository.move(state.branch, state.base, expected="")
-            changed = [path for path, status in (await repository.uncommitted()).items() if status != "!!"]
-            if changed := list(islice(filter(self._stays_behind, changed), 1)):
-                notices.append(f"The run starts from HEAD, without your uncommitted changes, such as to {changed[0]}.")
         return notices
+
+    async def borrow_documents(self, plan_text: str) -> None:
+        """Choose the uncommitted documents that each worktree gets."""
+        if self.repository.exists and await self.repository.commit_of("HEAD"):
+            committed = await self.repository.content_ids("HEAD")
+            self._copies.lent = documents_to_lend(self.app.workspace, self.state.plan_file, plan_text, committed)
+
+    async def work_left_behind(self) -> list[str]:
+        """Says so, if a new branch would lack some of what is in the checkout."""
+        if self.state.own_branch:
+            return []
+        changed = [path for path, status in (await self.repository.uncommitted()).items() if status != "!!"]
+        if names := list(filter(self._stays_behind, changed)):
+            return [f"The run starts from HEAD, without your uncommitted changes to {some_of(names, 5)}."]
+        return []
 
     def _stays_behind(self, path: str) -> bool:
         """An environment is brought along, even if git does not ignore it."""
         in_environment = any(is_environment(self.app.workspace / folder) for folder in Path(path).parents[:-1])
-        return self.stocktaker.is_work(path) and not in_environment
+        return self.stocktaker.is_work(path) and not in_environment and path not in self._copies.lent
 
     async def tip(self) -> str:
         if not (tip := await self.repository.tip(self.state.branch)):
@@ -311,6 +327,9 @@ class OwnBranch(Place):
         assert aside and attempt
         aside.step = "returning"
         self.save()
+        for path in set(aside.files).intersection(self._copies.lent):
+            if path in attempt.uncommitted:  # git would not put the agent's version in the place of a borrowed one
+                (app.workspace / path).unlink(missing_ok=True)
         if aside.after != aside.before:
             await repository.run("cherry-pick", "--no-commit", "--no-rerere-autoupdate", aside.after, ok=(0, 1))
             unmerged = (await repository.ask("ls-files", "--unmerged", "-z")).split("\0")[:-1]

@@ -218,7 +218,8 @@ def _plain_list_is_steps(document: Document, items: Series) -> bool:
         return False
     if parent and words.LIST_OF_STEPS.search(parent.text) and not words.OTHER_STEPS.search(parent.text):
         is_long = document.size(range(len(document.lines))) > _LONGEST_SINGLE_JOB
-        if is_long or words.LIST_OF_STAGES.search(document.section_over(items[0].line)):
+        are_stages = words.LIST_OF_STAGES.search(document.section_over(items[0].line))
+        if is_long or are_stages or _most_are_named(document, items):
             return True
     elif parent and parent.level > 1 and not words.WORK.search(parent.text):
         return False
@@ -228,9 +229,12 @@ def _plain_list_is_steps(document: Document, items: Series) -> bool:
 def _are_substantial(document: Document, items: Series) -> bool:
     if _share(document, items) < _SHARE_THAT_FILLS:
         return False
-    has_a_name = [document.lines[item.line].count("**") >= 2 for item in items]
     has_details = [document.text(range(item.line + 1, item.line + 3)).startswith((" ", "\t")) for item in items]
-    return max(sum(has_a_name), sum(has_details)) * 2 > len(items)
+    return _most_are_named(document, items) or sum(has_details) * 2 > len(items)
+
+
+def _most_are_named(document: Document, items: Series) -> bool:
+    return sum(document.lines[item.line].count("**") >= 2 for item in items) * 2 > len(items)
 
 
 def _is_under_work(document: Document, marker: Marker) -> bool:

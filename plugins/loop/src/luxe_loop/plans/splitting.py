@@ -132,11 +132,12 @@ def have_like_titles(one: Marker, other: Marker) -> bool:
 
 
 def _without_group_headings(document: Document, sections: list[Section]) -> list[Section]:
-    """An empty "Phase 2" just above "Phase 2a" is only the name of a group."""
+    """An empty "Phase 2" just above "Phase 2a" is only the name of a group, and "Phase 2 goals" its background."""
     kept = []
     for section, following in zip(sections, [*sections[1:], None], strict=True):
         label = section.marker.label
         heads_the_next = following and label != following.marker.label and label == whole_part(following.marker.label)
-        if not heads_the_next or document.text(section.lines[1:]):
+        is_an_overview = words.OVERVIEW.fullmatch(section.marker.title) and not document.boxes(section.lines)
+        if not heads_the_next or (document.text(section.lines[1:]) and not is_an_overview):
             kept.append(section)
     return kept

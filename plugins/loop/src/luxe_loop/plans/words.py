@@ -46,6 +46,7 @@ REMARK = re.compile(
     r"(?:notes?|summary|results?|status|criteria|checklist|deliverables?|success|complete|progress|retrospective|log)"
     r"\W*(?:\(.*)?$"
 )
+OVERVIEW = re.compile(r"(?i)overview|goals?|objectives?|scope|background|context|objetivos?|目标|目標|概述|概要")
 # The heading over a second listing of the same phases.
 RECAP = re.compile(
     r"(?i)timeline|schedule|summary|overview|progress|status|checklist|criteria|metrics|estimate|effort|log\b|"
@@ -55,6 +56,7 @@ RECAP = re.compile(
 LIST_OF_STEPS = re.compile(
     r"(?i)\b(?:steps|tasks|phases|stages|milestones|roadmap|fases|etapas|pasos|passos|tareas|tarefas|étapes|tâches|"
     r"phasing|fasering|fasen|stappen|phasen|schritte|aufgaben|adımlar\w*|этапы|шаги|задачи|фазы)\b|"
+    r"\b(?:implementation|build) (?:order|sequence)\b|\bord(?:er|en|em|re) (?:of |de |d')impl|"
     r"阶段|階段|步骤|步驟|任务|任務|里程碑|フェーズ|ステップ|タスク|手順|実装順|단계|마일스톤"
 )
 # Of those, the ones whose items are too large for one session, however few words each has.

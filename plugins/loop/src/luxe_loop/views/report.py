@@ -72,7 +72,7 @@ class Report:
     def _attention(self) -> Iterator[str]:
         status, state = self.status, self.status.state
         is_cut_short = state.runs and state.open_phases and not status.running
-        has_said_why = any(phase.status == "parked" and phase.reason in status.stopped for phase in state.phases)
+        has_said_why = any(phase.status == "parked" for phase in state.phases) and "parked" in status.stopped
         if is_cut_short and not has_said_why:
             yield f"- **The plan is not finished:** {inline(sentence(status.stopped))}"
         if self.uncommitted:
@@ -122,11 +122,21 @@ async def _diffstat(app: App, state: State) -> str:
         return ""
     try:
         base = state.base or (await git(app.workspace, "hash-object", "-t", "tree", "--stdin")).decode().strip()
-        ends = (base, f"refs/heads/{state.branch}")
+        ends = (await _moved_base(app, state) or base, f"refs/heads/{state.branch}")
         stat = await git(app.workspace, "diff", "--stat=100", f"--stat-count={_MOST_FILES}", *ends, "--")
     except GitError:  # the branch has been deleted, or has no commit yet
         return ""
     return stat.decode(errors="replace").rstrip()
+
+
+async def _moved_base(app: App, state: State) -> str:
+    """Where the branch now leaves the one that it began on, if a person has rebased it or merged that in."""
+    repository = Repository(app.workspace)
+    if not state.base_branch or not (origin := await repository.tip(state.base_branch)):
+        return ""
+    tip = await repository.tip(state.branch)
+    fork = await repository.ask("merge-base", origin, tip, ok=(0, 1)) if tip else ""
+    return fork if fork not in ("", tip) and await repository.contains(fork, state.base) else ""
 
 
 def _totals(state: State) -> str:
@@ -147,10 +157,18 @@ def _attention_lines(state: State, phase: Progress) -> Iterator[str]:
     if phase.status == "parked":
         held_up = [other.name for other in state.open_phases if phase.number in other.after]
         waiting = f" It holds up {inline(phases_named(held_up))}." if held_up else ""
-        yield f"- **{name} is parked:** {inline(sentence(phase.reason))}{waiting}"
+        yield from _bullet(f"{name} is parked", phase.reason, waiting)
     for remark in phase.attention:
         if phase.status != "parked" or phase.reason not in remark:
-            yield f"- **{name}:** {inline(remark)}"
+            yield from _bullet(name, remark)
+
+
+def _bullet(name: str, text: str, ending: str = "") -> Iterator[str]:
+    """The lines after the first are often a diff or a command's output, so they keep their form."""
+    first, _, rest = text.strip().partition("\n")
+    yield f"- **{name}:** {inline(sentence(first))}{ending}"
+    if rest:
+        yield from fenced(rest, indent="  ")
 
 
 def _outcome(state: State, phase: Progress) -> str:

@@ -100,7 +100,8 @@ def _acceptance_lines(event: events.PhaseAccepted) -> Iterator[Line]:
     unexplained = [name for name in event.left_out if not any(name in sentence for sentence in event.attention)]
     if unexplained:
         yield Line(f"left out of the commit: {', '.join(unexplained)}", minor=True)
-    yield from (Line(f"needs attention: {sentence}", minor=True) for sentence in event.attention)
+    for text in event.attention:
+        yield from finding_lines([f"needs attention: {text}"])
 
 
 class Steps:

@@ -36,7 +36,7 @@ def spend_block(spend: Mapping[str, Spend]) -> list[str]:
 
 def sentence(text: str) -> str:
     """The text with a full stop, unless it has an ending of its own."""
-    return text if text.endswith((".", "?", "!", "…")) else f"{text}."
+    return text if text.endswith((".", "?", "!", ":", "…")) else f"{text}."
 
 
 def titled(name: str, title: str) -> str:
