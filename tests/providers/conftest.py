@@ -5,12 +5,14 @@ import json
 from dataclasses import dataclass, field
 
 import pytest
+from attrs import evolve
 
 import luxe_anthropic
 import luxe_gemini
 import luxe_modes
 import luxe_openai
 import luxe_quirks
+from luxe_catalog.traits import with_traits
 from luxe_core import App, AssistantMessage, Image, Output, Session, hookimpl, tool
 from luxe_testkit import Raw
 
@@ -39,6 +41,14 @@ class Tools:
     @hookimpl
     def luxe_tools(self):
         return [read, hang]
+
+
+class TableOfModels:
+    """The catalog's table, without its look-ups, output limits and default thinking levels."""
+
+    @hookimpl
+    def luxe_rewrite_model(self, model):
+        return evolve(with_traits(model), max_tokens=model.max_tokens, default_thinking=model.default_thinking)
 
 
 @dataclass
@@ -82,7 +92,8 @@ async def start_app(workspace, model):
     apps = []
 
     async def start(*more_plugins):
-        plugins = [luxe_openai, luxe_anthropic, luxe_gemini, luxe_modes, luxe_quirks, Tools(), *more_plugins]
+        plugins = [luxe_openai, luxe_anthropic, luxe_gemini, luxe_modes, luxe_quirks, Tools(), TableOfModels()]
+        plugins += more_plugins
         apps.append(app := await App(workspace.path, plugins=plugins, discover=False).__aenter__())
         return app
 

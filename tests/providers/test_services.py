@@ -106,13 +106,13 @@ def gemini(thoughts=True, **amount):
         ("anthropic/claude-opus-5", "off", {"thinking": {"type": "disabled"}}),
         ("anthropic/claude-opus-5-5", "off", adaptive("low")),
         ("anthropic/claude-sonnet-5-5", "off", {"thinking": {"type": "between_tools"}}),
-        ("anthropic/claude-sonnet-4-6", "xhigh", adaptive("max")),
+        ("anthropic/claude-sonnet-4-6", "max", adaptive("max")),
         ("anthropic/claude-novel-9", "minimal", adaptive("low")),
         ("anthropic/claude-haiku-4-5-20251001", "low", {"thinking": {"type": "enabled", "budget_tokens": 4096}}),
         ("anthropic/claude-opus-4-5", "xhigh", {"thinking": {"type": "enabled", "budget_tokens": 24_000}}),
         ("google/gemini-2.5-flash", "off", gemini(False, thinkingBudget=0)),
         ("google/gemini-3.5-flash", "medium", gemini(thinkingLevel="MEDIUM")),
-        ("google/gemini-3.5-flash", "off", gemini(False, thinkingLevel="MINIMAL")),
+        ("google/gemini-3.5-flash", "off", gemini(thinkingLevel="MINIMAL")),
         ("openai/gpt-5.6", "high", {"reasoning": {"effort": "high", "summary": "auto"}}),
         ("openai/gpt-5.6", "off", {"reasoning": {"effort": "none"}}),
         ("openrouter/a/b", "low", {"reasoning": {"effort": "low"}}),
@@ -178,6 +178,14 @@ async def test_another_models_calls_are_made_fit_for_mistral_and_deepseek(redire
     assert re.fullmatch("[a-zA-Z0-9]{9}", mistral["messages"][3]["tool_call_id"])
     assert "stream_options" not in mistral
     assert deepseek["messages"][2]["reasoning_content"] == ""
+
+
+@pytest.mark.parametrize(("name", "has_ids"), [("gemini-2.5-pro", False), ("gemini-3.5-flash", True)])
+async def test_only_newer_gemini_gets_ids_on_its_calls(name, has_ids, redirect, open_talk, model):
+    model.script(call("read"))
+    await (await open_talk(f"google/{name}"))()
+    _, (sent,), (result,) = (content["parts"] for content in model.requests[1].body["contents"])
+    assert ("id" in sent["functionCall"], "id" in result["functionResponse"]) == (has_ids, has_ids)
 
 
 async def test_older_gemini_gets_a_tools_image_beside_its_result(redirect, open_talk, model):

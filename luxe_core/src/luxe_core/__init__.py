@@ -76,7 +76,7 @@ from .spec.user import Approval, Decision, Option, Question, User
 from .system.clones import clone_file
 from .system.files import read_json, read_text, write_file, write_json
 from .system.git import GitError, git, list_files, repository_programs
-from .system.http import certificates
+from .system.http import certificates, readable_no_proxy
 from .system.process import Completed, Process
 from .system.secret_files import is_secrets_file
 from .system.threads import in_thread
@@ -212,6 +212,7 @@ __all__ = [
     "prompt_text",
     "read_json",
     "read_text",
+    "readable_no_proxy",
     "repository_programs",
     "setting",
     "some_of",

@@ -29,12 +29,14 @@ def services(workspace, model):
         ("anthropic/claude-haiku-4-5-20251001", None, "medium", 64_000),
         ("anthropic/claude-opus-4-20250514", "low", "low", 32_000),
         ("openrouter/anthropic/claude-sonnet-4.6", "max", "max", 128_000),
+        ("anthropic/claude-sonnet-4-6", "xhigh", "high", 128_000),
+        ("lab/claude-4.5-sonnet", None, "medium", 64_000),
         ("openai/gpt-5.4", None, "medium", 128_000),
         ("openai/gpt-5.4", "max", "xhigh", 128_000),
         ("openai/gpt-5.4", "minimal", "low", 128_000),
         ("openai/gpt-5", "off", "minimal", 128_000),
         ("openai/gpt-4o", "high", None, 16_384),
-        ("google/gemini-3.1-pro-preview", "off", "low", 65_536),
+        ("google/gemini-3.1-pro-preview", "off", "low", 65_535),
         ("fireworks/accounts/a/models/any", None, None, 32_768),
         ("lab/qwen-claude-opus-4.6-distill.gguf", None, None, None),
         ("lab/deepseek-v4-pro", None, None, None),
@@ -164,3 +166,17 @@ def test_without_scaling_a_heavy_image_is_refused_and_never_stored(workspace, us
     workspace.write("shot.png", b"\x89PNG\r\n" + bytes(4_500_000))
     result = use_tool("read", path="shot.png")
     assert (result.images, "Scale it down" in result.text) == ((), True)
+
+
+@pytest.mark.parametrize(
+    ("name", "by_budget", "thinking"),
+    [
+        ("anthropic/an-alias", False, "adaptive"),
+        ("anthropic/claude-haiku-4-5", False, "adaptive"),
+        (OPUS, True, "enabled"),
+    ],
+)
+def test_the_user_can_say_how_a_model_is_asked_to_think(name, by_budget, thinking, workspace, model, run_turn):
+    workspace.models(models={name: {"default_thinking": "high", "options": {"thinking_budget": by_budget}}})
+    run_turn(model=name)
+    assert model.requests[0].body["thinking"]["type"] == thinking

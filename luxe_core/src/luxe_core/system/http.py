@@ -65,8 +65,8 @@ def certificates(secure: bool) -> ssl.SSLContext | bool:
 
 
 @contextmanager
-def _readable_no_proxy() -> Iterator[None]:
-    """Hide the entries of NO_PROXY that httpx fails on: an IPv6 range is left out, and `[::1]` loses its brackets."""
+def readable_no_proxy() -> Iterator[None]:
+    """Make an httpx client inside this. httpx fails on IPv6 ranges and brackets in NO_PROXY, so those are hidden."""
     originals = {name: os.environ[name] for name in ("NO_PROXY", "no_proxy") if name in os.environ}
     for name, value in originals.items():
         entries = [re.sub(r"^\[(.*)\].*", r"\1", entry.strip()) for entry in value.split(",")]
@@ -113,7 +113,7 @@ class Http:
             limits, library = self._settings(), _import_httpx()
             timeout = library.Timeout(limits.idle_timeout_secs, connect=limits.connect_timeout_secs)
             try:
-                with _readable_no_proxy():
+                with readable_no_proxy():
                     client = library.AsyncClient(verify=certificates(secure), trust_env=not direct, timeout=timeout)
             except (OSError, ValueError, ImportError, library.InvalidURL) as error:
                 raise ConfigError(f"Check the proxy and certificate variables: {explain(error)}") from error

@@ -61,7 +61,7 @@ def _body(request: Request) -> Json:
     max_tokens = request.max_tokens or default_max_tokens(request.model)
     body: Json = {"max_tokens": max_tokens}
     if request.thinking:
-        body |= thinking_fields(request.model.id, request.thinking, max_tokens)
+        body |= thinking_fields(request, request.thinking, max_tokens)
     if request.system:
         body["system"] = [{"type": "text", "text": request.system, **_breakpoint(request)}]
     if request.tools:

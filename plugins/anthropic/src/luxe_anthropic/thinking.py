@@ -1,22 +1,13 @@
-"""How each Claude model is asked to think, and how long a reply it can give.
+"""Asking for a thinking level over Messages.
 
-A Claude that no pattern here matches is taken to be like the newest.
+What differs between Claudes arrives in a request's options, from the table of models or from models.json.
 """
 
-import re
+from luxe_core import Json, Model, Request
 
-from luxe_core import Json, Model
-
-_CLAUDE_BEFORE_4_6 = r"claude-3|claude-\w+-4(?![-.][6-9]\b)"
-_CLAUDE_4_6 = r"claude-\w+-4[-.]6"
-# The models whose thinking can be turned off, and the type of thinking that does it.
-_THINKING_TYPE_FOR_OFF = {
-    r"claude-sonnet-5[-.]5": "between_tools",
-    r"claude-\w+-4|claude-(opus|sonnet)-5(?![-.]\d\b)|claude-haiku-5": "disabled",
-}
+_SAFE_CLAUDE_LIMIT = 32_000
 _SMALLEST_BUDGET = 1024
 _BUDGETS = {
-    "off": 0,
     "minimal": _SMALLEST_BUDGET,
     "low": 4096,
     "medium": 10_000,
@@ -27,29 +18,23 @@ _BUDGETS = {
 
 
 def default_max_tokens(model: Model) -> int:
-    """The protocol has no default. These are within the limit of every model of their kind that is still served."""
-    if "claude" not in model.id:
-        return model.window - model.usable_window
-    return 32_000 if _thinks_by_budget(model.id) else 64_000
+    """The protocol needs a limit, even where nobody knows the model's."""
+    return _SAFE_CLAUDE_LIMIT if _is_claude(model) else model.window - model.usable_window
 
 
-def thinking_fields(model_id: str, level: str, max_tokens: int) -> Json:
-    """The fields that ask this model for a thinking level."""
-    if _thinks_by_budget(model_id):
-        return _budget_fields(level, max_tokens)
+def thinking_fields(request: Request, level: str, max_tokens: int) -> Json:
+    """The fields that ask this request's model for a thinking level."""
     if level == "off":
-        for models, thinking_type in _THINKING_TYPE_FOR_OFF.items():
-            if re.search(models, model_id):
-                return {"thinking": {"type": thinking_type}}
-    return {
-        "thinking": {"type": "adaptive", "display": "summarized"},
-        "output_config": {"effort": _effort(model_id, level)},
-    }
+        return {"thinking": {"type": request.options.get("thinking_off", "disabled")}}
+    if request.options.get("thinking_budget", not _is_claude(request.model)):
+        return _budget_fields(level, max_tokens)
+    effort = "low" if level == "minimal" else level
+    return {"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": effort}}
 
 
-def _thinks_by_budget(model_id: str) -> bool:
-    """Earlier Claudes take a number of tokens in place of an effort, and so do other makers' models."""
-    return "claude" not in model_id or bool(re.search(_CLAUDE_BEFORE_4_6, model_id))
+def _is_claude(model: Model) -> bool:
+    """Other makers' servers speak an earlier form of the protocol, and have smaller limits."""
+    return "claude" in model.id.lower()
 
 
 def _budget_fields(level: str, max_tokens: int) -> Json:
@@ -57,11 +42,3 @@ def _budget_fields(level: str, max_tokens: int) -> Json:
     if budget < _SMALLEST_BUDGET:
         return {"thinking": {"type": "disabled"}}
     return {"thinking": {"type": "enabled", "budget_tokens": budget}}
-
-
-def _effort(model_id: str, level: str) -> str:
-    if level in ("off", "minimal"):
-        return "low"
-    if level == "xhigh" and re.search(_CLAUDE_4_6, model_id):
-        return "max"
-    return level

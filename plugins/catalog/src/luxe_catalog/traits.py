@@ -1,10 +1,13 @@
 """The table of what differs by model. Windows and prices, with their tiers, come from the price library instead.
 
 For each fact, the first row that fits a model and gives that fact wins. models.json and other plugins come first.
+A fact is a field of `Model`. Under `options` are those of the protocols, which docs/providers.md describes.
 """
 
 import re
 from typing import Any
+
+from attrs import evolve
 
 from luxe_core import THINKING_LEVELS, Model
 
@@ -16,6 +19,8 @@ def _levels(lowest: str, highest: str, *, can_stop: bool = False) -> tuple[str, 
     return ("off", *between) if can_stop else between
 
 
+_CLAUDE_BEFORE_4_6 = r"claude-3|claude-(\w+-)?4(?![-.][6-9]\b)"
+
 # A row's pattern is searched for in SERVICE/ID, in lower case. The rows are grouped under a word that each such name
 # holds, so that a start compiles only one family's patterns. Open models are limited by their host, so their rows
 # name one, and a copy on your own machine gets nothing from here.
@@ -24,10 +29,16 @@ _TABLE: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("claude-3-(haiku|opus)", {"max_tokens": 4096, "thinking_levels": ()}),
         ("claude-3[-.]5", {"max_tokens": 8192, "thinking_levels": ()}),
         (r"claude-opus-4([-.]1)?(?![-.]\d\b)", {"max_tokens": 32_000}),
-        (r"claude-3|claude-\w+-4(?![-.][6-9]\b)", {"max_tokens": 64_000, "default_thinking": "medium"}),
-        (r"claude-\w+-4[-.]6", {"thinking_levels": ("off", "low", "medium", "high", "max")}),
-        (r"claude-(opus-5[-.][5-9]\b|fable|mythos)", {"thinking_levels": _levels("low", "max")}),
+        (_CLAUDE_BEFORE_4_6, {"max_tokens": 64_000, "default_thinking": "medium"}),
+        (_CLAUDE_BEFORE_4_6, {"thinking_levels": THINKING_LEVELS, "options": {"thinking_budget": True}}),
+        (r"claude-(\w+-)?4[-.]6", {"thinking_levels": ("off", "low", "medium", "high", "max")}),
+        ("claude-sonnet-5[-.]5", {"options": {"thinking_off": "between_tools"}}),
+        (
+            r"claude-(\w+-4|haiku-5|sonnet-5[-.]5|(opus|sonnet)-5(?![-.]\d\b))",
+            {"thinking_levels": _levels("low", "max", can_stop=True)},
+        ),
         (r"claude-\w+-([5-9]|4[-.][6-9]\b)", {"max_tokens": 128_000, "default_thinking": "high"}),
+        ("claude-", {"max_tokens": 64_000, "thinking_levels": _levels("low", "max")}),
         ("claude-", {"edit_format": "replace", "cache": "timed"}),
     ],
     "gpt": [
@@ -51,6 +62,7 @@ _TABLE: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("gpt-[5-9]", {"default_thinking": "medium", "edit_format": "patch", "cache": "automatic"}),
     ],
     "gemini": [
+        (r"gemini-[12]\b", {"options": {"thinking_budget": True, "plain_calls": True}}),
         (r"gemini-(1|2\.0)", {"max_tokens": 8192, "thinking_levels": ()}),
         (r"gemini-2\.5-pro", {"thinking_levels": _levels("minimal", "xhigh")}),
         (r"gemini-2\.5", {"thinking_levels": _levels("off", "xhigh")}),
@@ -58,7 +70,8 @@ _TABLE: dict[str, list[tuple[str, dict[str, Any]]]] = {
         ("gemini-3-pro", {"thinking_levels": ("low", "high")}),
         ("gemini-3", {"thinking_levels": _levels("low", "high")}),
         ("gemini-.*flash", {"default_thinking": "medium"}),
-        ("gemini-", {"max_tokens": 65_536, "default_thinking": "high", "cache": "automatic"}),
+        # Vertex refuses 65,536 itself.
+        ("gemini-", {"max_tokens": 65_535, "default_thinking": "high", "cache": "automatic"}),
     ],
     "grok": [
         (r"grok-4\.3", {"max_tokens": 30_000, "thinking_levels": _levels("low", "xhigh", can_stop=True)}),
@@ -97,5 +110,7 @@ def with_traits(model: Model) -> Model:
     for family, rows in _TABLE.items():
         for pattern, facts in rows if family in name else ():
             if re.search(pattern, name):
-                model = model.with_defaults(**facts)
+                options = facts.get("options", {})
+                unset = {key: value for key, value in options.items() if key not in model.endpoint.options}
+                model = evolve(model, options=unset | model.options).with_defaults(**facts)
     return model.with_defaults(max_tokens=_LIMIT_AT_SPARING_HOSTS.get(service))

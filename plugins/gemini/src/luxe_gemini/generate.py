@@ -1,6 +1,5 @@
 """Writing a Gemini request."""
 
-import re
 from collections.abc import Iterator
 from urllib.parse import quote
 
@@ -47,18 +46,13 @@ async def complete(request: Request, reply: ReplyBuilder) -> None:
     reply.stop = "length"
 
 
-def _is_before_gemini_3(model_id: str) -> bool:
-    """These models think by budget, and take no image inside a function's response."""
-    return bool(re.search(r"gemini-[12]\b", model_id))
-
-
 def _body(request: Request) -> Json:
     """Everything but the conversation."""
     generation: Json = {}
     if request.max_tokens:
         generation["maxOutputTokens"] = request.max_tokens
     if request.thinking:
-        generation["thinkingConfig"] = _thinking_config(request.model.id, request.thinking)
+        generation["thinkingConfig"] = _thinking_config(request, request.thinking)
     body: Json = {"generationConfig": generation}
     if request.system:
         body["systemInstruction"] = {"parts": [{"text": request.system}]}
@@ -73,8 +67,8 @@ def _body(request: Request) -> Json:
     return body
 
 
-def _thinking_config(model_id: str, level: str) -> Json:
-    if _is_before_gemini_3(model_id):
+def _thinking_config(request: Request, level: str) -> Json:
+    if request.options.get("thinking_budget"):
         return {"thinkingBudget": _BUDGETS[level], "includeThoughts": level != "off"}
     if level == "off":  # from Gemini 3 on, thinking cannot be turned off
         return {"thinkingLevel": "MINIMAL", "includeThoughts": False}
@@ -82,8 +76,10 @@ def _thinking_config(model_id: str, level: str) -> Json:
 
 
 def _encoded_contents(request: Request) -> list[bytes]:
+    plain_calls = bool(request.options.get("plain_calls"))
+
     def encode(message: Message) -> bytes:
-        return b",".join(to_wire(part) for part in _parts(message, request.model.id))
+        return b",".join(to_wire(part) for part in _parts(message, plain_calls))
 
     contents = []
     for is_reply, parts in request.turns(encode):
@@ -92,31 +88,35 @@ def _encoded_contents(request: Request) -> list[bytes]:
     return contents
 
 
-def _parts(message: Message, model_id: str) -> Iterator[Json]:
+def _parts(message: Message, plain_calls: bool) -> Iterator[Json]:
+    """With `plain_calls`, as older models need, a call and its result have no id, and images go beside a result."""
     match message:
         case UserMessage():
             yield from map(_image_part, message.images)
             yield {"text": message.content}
         case ToolResult():
-            yield from _result_parts(message, model_id)
+            yield from _result_parts(message, plain_calls)
         case AssistantMessage():
-            yield from _reply_parts(message)
+            yield from _reply_parts(message, plain_calls)
 
 
 def _image_part(image: Image) -> Json:
     return {"inlineData": {"mimeType": image.media_type, "data": image.data}}
 
 
-def _result_parts(result: ToolResult, model_id: str) -> list[Json]:
+def _result_parts(result: ToolResult, plain_calls: bool) -> list[Json]:
     outcome = "error" if result.is_error else "output"
-    response: Json = {"id": result.call_id, "name": result.name, "response": {outcome: result.content}}
+    response: Json = {"name": result.name, "response": {outcome: result.content}}
     images = [_image_part(image) for image in result.images]
-    if images and not _is_before_gemini_3(model_id):
-        return [{"functionResponse": {**response, "parts": images}}]
-    return [{"functionResponse": response}, *images]
+    if plain_calls:
+        return [{"functionResponse": response}, *images]
+    response["id"] = result.call_id
+    if images:
+        response["parts"] = images
+    return [{"functionResponse": response}]
 
 
-def _reply_parts(message: AssistantMessage) -> Iterator[Json]:
+def _reply_parts(message: AssistantMessage, plain_calls: bool) -> Iterator[Json]:
     """A reply's text and calls, with their signatures. Its thoughts are only summaries, and are not sent back."""
     text_part = {"text": message.text}
     for part in message.parts:
@@ -126,7 +126,9 @@ def _reply_parts(message: AssistantMessage) -> Iterator[Json]:
     if message.text or text_part.get("thoughtSignature"):
         yield text_part
     for position, call in enumerate(message.calls):
-        call_part: Json = {"functionCall": {"id": call.id, "name": call.name, "args": call.arguments}}
+        call_part: Json = {"functionCall": {"name": call.name, "args": call.arguments}}
+        if not plain_calls:
+            call_part["functionCall"]["id"] = call.id
         if call.signature:
             call_part["thoughtSignature"] = call.signature
         elif position == 0:  # a reply's first call must have one

@@ -92,9 +92,7 @@ def _encoded_messages(request: Request, dialect: Dialect) -> Iterator[bytes]:
 
 def _is_marked(request: Request, dialect: Dialect) -> bool:
     """Whether the service takes cache breakpoints, and the model caches nothing without them."""
-    model = request.model
-    needs_marks = model.cache != "automatic" if model.cache else "claude" in model.id
-    return dialect.cache_breakpoints and needs_marks
+    return dialect.cache_breakpoints and request.model.cache in ("marked", "timed")
 
 
 def _with_breakpoint(encoded: bytes, request: Request) -> bytes:
