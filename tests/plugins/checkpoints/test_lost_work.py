@@ -218,6 +218,16 @@ def test_an_ignored_file_that_was_rewritten_since_does_not_stop_an_undo(project,
     assert (project.read("a"), project.read("server.log")) == ("old", "more lines")
 
 
+def test_ignored_data_that_was_overwritten_and_has_changed_since_is_a_conflict(project, turn, luxe):
+    project.write(".git/info/exclude", "*.csv\n")
+    project.write("results.csv", "a month of work")
+    turn("echo new | tee a results.csv")
+    project.write("results.csv", "new, and more")
+    assert luxe("undo", "--yes").returncode == 1
+    luxe("undo", "--yes", "--force")
+    assert project.read("results.csv") == "a month of work"
+
+
 @pytest.mark.parametrize("has_time_to_look", [True, False])
 def test_what_the_user_saves_while_the_model_thinks_is_left_alone(
     project, thinking, slash, monkeypatch, has_time_to_look

@@ -1,5 +1,6 @@
 """Working out what an undo would do to the files as they are now, and doing it."""
 
+import re
 from collections.abc import Callable, Sequence
 from itertools import islice
 
@@ -18,6 +19,7 @@ from ..recording.draft import finish_abandoned
 from .restoring import keep_what_is_there, put_back, version_now
 
 _BUSY = "Another Luxe is in the middle of a turn that changes files here. Stop it, or wait for it."
+_BY_PRODUCT = r"(?i)(^|[/._-])(logs?|coverage|htmlcov|pid)($|[/._-])|cache$|\.(py[co]|o|class|map|tsbuildinfo)$"
 _NOT_THE_AGENTS = "changed while none of the agent's calls ran"
 _AFTER_A_KILL = "changed after Luxe was killed, or while no call ran"
 _ANOTHER_SESSIONS = "written by another session"
@@ -210,7 +212,9 @@ class _Planner:
         was_deleted = {name for name in conflicts if any(edit.after is None for edit in self._history[name])}
         databases = set(filter(is_part_of_database, conflicts))
         in_project = {name for name in conflicts if not self._repositories.find(name) and not name.startswith("/")}
-        ignored = Ignoring(self._store).ignored_files(in_project - by_tools - was_deleted - databases)
+        # Passing over any other would use up the undo, and with it the way back to what the file held before.
+        expendable = {name for name in in_project if edits[name].after is None or re.search(_BY_PRODUCT, name)}
+        ignored = Ignoring(self._store).ignored_files(expendable - by_tools - was_deleted - databases)
         in_git = {name: file for name in conflicts if (file := self._repositories.find(name))}
         if all(file.part == "index" or file.role in (Role.LOG, Role.BOOKKEEPING) for file in in_git.values()):
             return ignored | in_git.keys()
