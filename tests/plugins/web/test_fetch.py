@@ -130,3 +130,8 @@ def test_the_users_proxy_carries_what_is_not_local(serve, site, use_tool, monkey
 
     monkeypatch.setattr(addresses, "_look_up", unknown)
     assert use_tool("web_fetch", url="http://outside.test/").text == "proxied"
+
+
+def test_ipv6_entries_in_no_proxy_do_not_stop_a_fetch(site, use_tool, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1, fd07:b51a::/64, [::1]")
+    assert use_tool("web_fetch", url=site.page("/", "Hello", content_type="text/plain")).text == "Hello"

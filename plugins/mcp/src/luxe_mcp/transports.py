@@ -12,7 +12,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from luxe_core import App, Confinement
+from luxe_core import App, Confinement, readable_no_proxy
 
 from .config import Server
 
@@ -99,12 +99,13 @@ async def over_http(app: App, server: Server, witness: Witness) -> AsyncIterator
             witness(f"It answered HTTP {response.status_code}." if response.is_error else "")
 
     def client(*_: object, **__: object) -> httpx2.AsyncClient:
-        return httpx2.AsyncClient(
-            headers=server.headers,
-            timeout=httpx2.Timeout(server.startup_timeout_secs, read=None),
-            trust_env=httpx2.URL(server.url).host not in ("localhost", "127.0.0.1", "::1"),
-            event_hooks={"response": [note_status]},
-        )
+        with readable_no_proxy():
+            return httpx2.AsyncClient(
+                headers=server.headers,
+                timeout=httpx2.Timeout(server.startup_timeout_secs, read=None),
+                trust_env=httpx2.URL(server.url).host not in ("localhost", "127.0.0.1", "::1"),
+                event_hooks={"response": [note_status]},
+            )
 
     if server.type == "sse":
         async with sse_client(server.url, httpx_client_factory=client, max_sse_event_size=MAX_MESSAGE_BYTES) as streams:

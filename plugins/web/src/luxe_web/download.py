@@ -7,7 +7,7 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 from attrs import frozen
 
-from luxe_core import Call, Fetch, ToolError, certificates, explain
+from luxe_core import Call, Fetch, ToolError, certificates, explain, readable_no_proxy
 
 from .addresses import Reach, UnknownHostError, kind_of, web_url
 
@@ -70,7 +70,9 @@ async def _get(url: httpx.URL, addresses: list[str] | None) -> Download:
     timeout = httpx.Timeout(None, connect=_CONNECT_SECS)
     verify = certificates(url.scheme == "https")
     direct = httpx.AsyncHTTPTransport(verify=verify) if addresses else None  # given a transport, httpx uses no proxy
-    async with httpx.AsyncClient(verify=verify, transport=direct, timeout=timeout) as client:
+    with readable_no_proxy():
+        client = httpx.AsyncClient(verify=verify, transport=direct, timeout=timeout)
+    async with client:
         *others, last = [url.copy_with(host=address) for address in addresses] if addresses else [url]
         for target in others:
             try:
