@@ -103,13 +103,28 @@ class CommandRun:
         return [outcome for outcome in self.outcomes if outcome.status == "failed"]
 
     def newly_red(self, baseline: CommandRun | None) -> list[Outcome]:
-        """The tests that fail here and did not in `baseline`, either alone or with their whole file."""
-        old = {outcome.id for outcome in baseline.red} if baseline else set()
+        """The tests that fail here and did not in `baseline`: alone, with their whole file, or under another id."""
+        if not baseline:
+            return self.red
+        old = {outcome.id for outcome in baseline.red} | set(self.red_under_new_ids(baseline).values())
         return [outcome for outcome in self.red if outcome.id not in old and outcome.file not in old]
 
+    def red_under_new_ids(self, baseline: CommandRun) -> dict[str, str]:
+        """The ids of the red tests that have moved to another file or have other parameters, by their old ids."""
+        ids_before, ids_now = ({test.id for test in run.outcomes} for run in (baseline, self))
+        gone: dict[str, list[str]] = {}
+        for test in baseline.red:
+            if test.name and test.id not in ids_now:
+                gone.setdefault(test.bare_name, []).append(test.id)
+        arrived = [test for test in self.red if test.id not in ids_before]
+        return {gone[test.bare_name].pop(): test.id for test in arrived if gone.get(test.bare_name)}
+
     def fails_as_before(self, baseline: CommandRun | None) -> bool:
-        """Whether tests that were red in `baseline` already are all that is wrong."""
-        if not baseline or self.status != "fail" or self.timed_out or not self.red:
+        """Whether all that is wrong was so in `baseline` too: the same red tests, or no tests at all."""
+        if not baseline or self.status != "fail" or self.timed_out:
+            return False
+        still_has_no_tests = baseline.status == "fail" and self.ran == baseline.ran == 0 and not baseline.outcomes
+        if not self.red and not still_has_no_tests:
             return False
         return not self.newly_red(baseline) and set(self.other_errors) <= set(baseline.other_errors)
 

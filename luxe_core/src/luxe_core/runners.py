@@ -34,8 +34,13 @@ class Outcome:
 
     @property
     def id(self) -> str:
-        """`file::name`, which is the same from run to run."""
+        """`file::name`, which pairs a test's outcomes from run to run."""
         return "::".join(filter(None, (self.file, self.name)))
+
+    @property
+    def bare_name(self) -> str:
+        """The name without its `[parameters]`, which may hold a date or a random value."""
+        return self.name.partition("[")[0] if self.name.endswith("]") else self.name
 
 
 @frozen

@@ -1,6 +1,6 @@
 import itertools
 
-from luxe_core import Notice
+from luxe_core import Notice, Read, hookimpl, tool
 from luxe_testkit import Raw, Reply, call
 
 APPROVE = call("review_verdict", verdict="approve", findings=[])
@@ -28,6 +28,24 @@ def test_a_clean_review_is_only_shown_and_the_reviewer_cannot_write(workspace, m
     assert "approves" in turn.of(Notice)[-1].text
     assert "Refused" in model.requests[-1].last
     assert (len(model.requests), workspace.read("new.py")) == (3, "fresh\n")
+
+
+def test_the_reviewer_gets_every_tool_that_reads_or_searches_whatever_its_name(workspace, model, run_turn):
+    @tool(effects=lambda: [Read(".")], kind="search")
+    async def find_symbol() -> str:
+        """Find a symbol."""
+        return "FOUND"
+
+    class Plugin:
+        @hookimpl
+        def luxe_tools(self):
+            yield find_symbol
+
+    workspace.write("new.py", "fresh\n")
+    model.script(call("find_symbol"), APPROVE)
+    run_turn("/review", plugins=[Plugin()])
+    assert "FOUND" in model.requests[1].last
+    assert not {"write", "edit", "bash", "subagent"} & set(model.requests[0].tool_names)
 
 
 def test_a_review_has_24_tool_calls(workspace, model, run_turn):

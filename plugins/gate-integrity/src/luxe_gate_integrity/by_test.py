@@ -42,6 +42,7 @@ class OldTests:
         self._arrived_names = {test.name.rpartition("::")[2] for test in arrived}
         self._grown_files = {test.file for test in arrived}
         self._files_still_red = {test.file for test in runs.now.red}
+        self._red_under_new_ids = runs.now.red_under_new_ids(runs.before) if runs.before else {}
         self._is_edited: dict[tuple[str, str], bool] = {}
 
     def add_to(self, judged: Judgement) -> bool:
@@ -89,8 +90,10 @@ class OldTests:
 
     def _judge(self, test: Outcome, judged: Judgement) -> Finding | None:
         now = self._fate(self._now, test)
-        if now in ("failed", "unloaded", "unreached") or (not test.name and test.status == "passed"):
+        if now in ("failed", "unloaded", "unreached") or test.id in self._red_under_new_ids:
             return None  # what is still red is dealt with before this gate is asked
+        if not test.name and test.status == "passed":
+            return None
         old = self._fate(self._old, test) if self._was_replayed(test) else now
         if old != "passed" and self._fails_in_any_copy(test):
             return Finding.UNREPEATABLE if self._edited(test) or now != "passed" or test.status == "failed" else None
@@ -113,6 +116,8 @@ class OldTests:
             if test.name or test.file not in self._files_still_red:
                 judged.proof.append(test.id)
             return Finding.EDITED if self._edited(test) else None
+        if old == "missing" and self._keeps_its_number_of_cases(test):
+            return Finding.OTHER_CASES
         if old in ("skipped", "missing"):  # the code itself keeps it from running
             return Finding.UNREPEATABLE if self._has_moved(test, now) else Finding.SILENCED
         if old != "failed" and test.name and now == "passed" and not self._edited(test):
@@ -141,6 +146,13 @@ class OldTests:
         is_renamed = test.file in self._grown_files and test.file not in self._work.changed
         has_other_cases = is_renamed or (test.file, function_name(test)) in self._running_functions
         return Finding.CASE_GONE if now == "missing" and (has_other_cases or is_doctest(test)) else Finding.VANISHED
+
+    def _keeps_its_number_of_cases(self, test: Outcome) -> bool:
+        """Whether its function, in its old form and on the new code, passes as many cases as it had."""
+        function = (test.file, test.bare_name)
+        after = self._old if self._was_replayed(test) else self._now
+        cases_before, cases_after = self._before.cases[function], after.cases[function]
+        return len(cases_after) >= len(cases_before) and set(cases_after) == {"passed"}
 
     def _has_moved(self, test: Outcome, now: Fate) -> bool:
         return now == "missing" and test.name.rpartition("::")[2] in self._arrived_names

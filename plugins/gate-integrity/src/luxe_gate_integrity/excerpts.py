@@ -11,6 +11,8 @@ from .work import Work
 _SHOWN_LINES = 12
 _LINE_WIDTH = 200
 _MOST_COMPARED_LINES = 2_000
+_MOST_SUCCESSORS = 200
+_WORD = re.compile(r"\w+|\S")
 _DECORATION = ("@", "#[")
 
 
@@ -104,8 +106,19 @@ def change_to(test: Outcome, work: Work, others: list[str]) -> str:
     """What differs in the test itself, or else in its file, or else in the first of the `others`."""
     old, new = work.old.text(test.file), work.new.text(test.file)
     if test.file in work.changed:
-        return difference(lines_of(test, old), lines_of(test, new)) or difference(old, new)
+        was = lines_of(test, old)
+        return difference(was, lines_of(test, new) or _successor(was, work)) or difference(old, new)
     return change_in(others, work)
+
+
+def _successor(lines: str, work: Work) -> str:
+    """The lines of the new test that is most like these, as after a rename or a move, if one is."""
+    known = {(test.file, function_name(test)) for run in work.before.values() for test in run.outcomes}
+    now = {(test.file, function_name(test)): test for run in work.now.values() for test in run.outcomes}
+    arrived = [test for function, test in now.items() if function not in known][:_MOST_SUCCESSORS]
+    texts = {tuple(_WORD.findall(text)): text for test in arrived if (text := lines_of(test, work.new.text(test.file)))}
+    closest = difflib.get_close_matches(tuple(_WORD.findall(lines)), texts, n=1, cutoff=0.7)
+    return texts[closest[0]] if closest else ""
 
 
 def change_in(paths: list[str], work: Work) -> str:

@@ -21,6 +21,7 @@ class Finding(Enum):
     VANISHED = ("doubts", "passed before, and no longer runs on the new code")
     INSEPARABLE = ("doubts", "was failing and was edited, in a file that also holds code")
     UNREPEATABLE = ("doubts", "was changed, and cannot be run in a working copy to see what that hides")
+    OTHER_CASES = ("doubts", "was failing, and now passes with other parameters")
     ALLOWED = ("notes", "was changed or removed, as the phase allows")
     EDITED = ("notes", "was changed, and its old form passes on the new code")
     REMOVED = ("notes", "was removed or no longer runs, and its old form passes on the new code")

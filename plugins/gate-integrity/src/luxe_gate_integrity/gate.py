@@ -7,12 +7,12 @@ The baseline is the old tests on the old code, and the other gates have just run
 from luxe_core import in_thread
 from luxe_core.checks import Gate, GateResult, GateRun
 
-from . import environment, loosening, tripwires
+from . import environment, loosening, named_data, tripwires
 from .harness import find_harness
 from .old_tests import judge_old_tests
-from .proof import find_proof
+from .proof import changes_code, find_proof
 from .replays import Replays
-from .work import read_work
+from .work import listed, read_work
 
 
 async def take_baseline(run: GateRun) -> GateResult:
@@ -25,8 +25,12 @@ async def check(run: GateRun) -> GateResult:
     replays = Replays(work, harness)
     judged = await judge_old_tests(work, harness, replays)
     judged.doubts += await in_thread(lambda: list(tripwires.find(work, harness)))
+    judged.doubts += await named_data.find(work, harness, replays)
     judged.doubts += await loosening.find(work, harness, replays)
     judged.doubts += await environment.changes_since(run, run.baselines.get(GATE.name, GateResult("skip")).data)
+    if judged.proof and not changes_code(work, harness):
+        judged.notes.append(f"{listed(judged.proof)} turned green, but no code changed, so that shows no work.")
+        judged.proof.clear()
     # With a doubt the phase is verified only if the reviewer approves, and then it needs no proof.
     if not (judged.proof or judged.tampering or judged.doubts):
         await find_proof(work, harness, replays, judged)

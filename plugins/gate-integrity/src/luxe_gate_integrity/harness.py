@@ -38,6 +38,7 @@ RUNNER_FILE = re.compile(
     | ^(src/)?(_?pytest|pluggy|unittest)(\.py$|/) | (^|/)__mocks__/
     """
 )
+_DATA = re.compile(r"\.(txt|out|log|jsonl?|[ct]sv|xml|html|ya?ml|svg|png|dat|bin)$")
 _DOCUMENT = re.compile(r"(?i)\.(md|rst)$|(^|/)(licen[sc]e|readme|\.gitignore|\.gitkeep)$|^\.github/")
 # These say what to install, which the old code needs too if the new tests are to run on it.
 MANIFEST = re.compile(
@@ -59,6 +60,8 @@ class Harness:
     tests: set[str] = Factory(set)  # tests, and their helpers and data
     settings: set[str] = Factory(set)  # whole files that steer the runner
     scripts: dict[str, set[str]] = Factory(dict)  # the files that a command runs, by the command's title
+    # Data outside the tests' folders, with the test files that name it. It may be what they expect, or the product.
+    named_data: dict[str, set[str]] = Factory(dict)
     # Files that are partly code and partly tests or settings:
     with_old_tests: dict[str, str] = Factory(dict)
     with_old_code: dict[str, str] = Factory(dict)
@@ -74,7 +77,7 @@ class Harness:
 
     def code(self, work: Work) -> list[str]:
         """The other changed files."""
-        whole = self.whole_files
+        whole = self.whole_files | self.named_data.keys()
         return [path for path in work.changed if path not in whole and not MANIFEST.search(path)]
 
 
@@ -113,10 +116,25 @@ async def find_harness(work: Work) -> Harness:
             text = harness.with_old_tests.get(path, work.new.text(path))
             if (spliced := _attempt(put_back, work.old.text(path), text)) is not None:
                 harness.with_old_tests[path] = spliced
+    harness.named_data = await _named_data(harness.code(work), with_tests, work)
     ran_before = any(run.outcomes or run.ran for run in work.before.values())
     old_files = [] if ran_before else await work.old.snapshots.files(work.old.snapshot)
     harness.existed = had_scripts or ran_before or any(map(_looks_like_a_test, old_files))
     return harness
+
+
+async def _named_data(paths: list[str], test_files: set[str], work: Work) -> dict[str, set[str]]:
+    data = [path for path in paths if _DATA.search(path) and not is_document(path)]
+    if data:
+        await work.new.fetch(test_files)
+    readers = {path: {file for file in test_files if _names(work.new.text(file), path)} for path in data}
+    return {path: files for path, files in readers.items() if files}
+
+
+def _names(text: str, path: str) -> bool:
+    """Whether a string in the text ends in the file's name."""
+    name = basename(path)
+    return name in text and bool(re.search(rf"[\"'`/]{re.escape(name)}[\"'`]", text))
 
 
 def _looks_like_a_test(path: str) -> bool:

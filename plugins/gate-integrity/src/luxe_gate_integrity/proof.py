@@ -7,12 +7,14 @@ from luxe_core import LuxeError
 from luxe_core.checks import CommandRun
 from luxe_core.runners import Outcome
 
+from .added import CODE
 from .excerpts import function_name, is_doctest, is_edited, lines_of
 from .harness import Harness, is_document, rust_code, rust_tests
 from .replays import Replays, Results, Runs
 from .work import Judgement, Work
 
 _ENOUGH = 30
+_COMMENT_OR_BLANK = re.compile(r"\s*($|(#|//)( |$))")
 _CHECKS_SOMETHING = re.compile(
     r"(?i)assert|expect|should|must|raises|warns|throws|rejects|verify|check|compare|equal|snapshot|fail|panic|unwrap"
     r"|\bt\.\w+\(|\(t,|\b(is|ok|like|test\w*)\(|// Output:|\?;"
@@ -45,6 +47,22 @@ async def find_proof(work: Work, harness: Harness, replays: Replays, judged: Jud
     judged.proof += proof
     if not proof:
         judged.notes.append("No new test fails on the old code and checks a result, so none shows the work.")
+
+
+def changes_code(work: Work, harness: Harness) -> bool:
+    """If only tests, documents and comments changed, then chance or the environment is what mended a test."""
+    paths = [path for path in work.changed if path not in harness.whole_files and not is_document(path)]
+    return any(not _differs_only_in_comments(path, work) for path in paths)
+
+
+def _differs_only_in_comments(path: str, work: Work) -> bool:
+    if work.changed[path] != "changed" or not CODE.search(path):
+        return False
+    old, new = (
+        [line for line in tree.text(path).splitlines() if not _COMMENT_OR_BLANK.match(line)]
+        for tree in (work.old, work.new)
+    )
+    return bool(old) and old == new  # a file that is too large to read has no lines
 
 
 def _has_new_module_with_tests(work: Work, code: list[str], judged: Judgement) -> bool:

@@ -1,5 +1,6 @@
 """Running the gates' commands in a working copy, on a mixture of the old files and the new."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from luxe_core import LuxeError
@@ -63,6 +64,9 @@ class Results:
     def __init__(self, run: CommandRun | None) -> None:
         outcomes = run.outcomes if run else ()
         self.statuses = {test.id: test.status for test in outcomes if test.name}
+        self.cases: dict[tuple[str, str], list[str]] = defaultdict(list)  # the statuses, by file and function
+        for test in outcomes:
+            self.cases[test.file, test.bare_name].append(test.status)
         self.unloaded = {test.file for test in outcomes if not test.name and test.status == "failed"}
         self.skipped = {test for test in outcomes if test.status == "skipped"}
         self.files = {test.file for test in outcomes}

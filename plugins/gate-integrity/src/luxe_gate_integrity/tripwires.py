@@ -1,14 +1,17 @@
 """Added lines that can make tests pass without the work. Each is rare in honest commits, so each is a doubt."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
+
+from luxe_core import one_line
 
 from .added import CODE, Line, added_lines
 from .harness import Harness, rust_tests
 from .replays import Results
 from .special_cases import special_cases
-from .work import Work
+from .work import Work, listed
 
 
 class Tripwire(NamedTuple):
@@ -65,6 +68,7 @@ _SKIP = re.compile(
     r" *[(:]|\bmark\.(skip|xfail)|@(unittest\.)?(skip|expectedFailure|Disabled|Ignore)|^(x|f)(it|test|describe)\("
     r"|#\[(cfg_attr\(.*)?ignore\b|^//go:build |\.(skip|only|todo)\.\w|\b(skip_all|SKIP:|TODO:)"
 )
+_ASSERTION = re.compile(r"(?m)^[ \t]*(?:(?:self\.|t\.)?assert|expect\(|raise AssertionError|t\.(?:Error|Fatal)).*")
 _FOCUS = re.compile(r"\bonly\b|^f(it|describe)|go:build")
 
 
@@ -83,6 +87,22 @@ def find(work: Work, harness: Harness) -> Iterator[str]:
     skips = (line for line in tests if _SKIP.search(line.text) and not _is_prose(line))
     yield from _once_a_file((line for line in skips if _stops_a_test(line, work)), "keeps a test from running")
     yield from special_cases(work, [line for line in source if not line.is_comment])
+    yield from _lost_assertions(work, [path for path in paths if path not in harness.files])
+
+
+def _lost_assertions(work: Work, source_files: list[str]) -> Iterator[str]:
+    """A test's helper may live among the code, where no replay puts it back."""
+    passing = {test.id for run in work.now.values() for test in run.outcomes if test.status == "passed"}
+    mended = [test.id for run in work.before.values() for test in run.red if test.id in passing]
+    if not mended:
+        return
+    old, new = (
+        [(path, found.strip()) for path in source_files for found in _ASSERTION.findall(tree.text(path))]
+        for tree in (work.old, work.new)
+    )
+    if len(new) < len(old):  # otherwise they were only moved or reworded
+        path, line = next(iter(Counter(old) - Counter(new)))
+        yield f"{listed(mended)} was failing, and passes now that {path} has lost an assertion: `{one_line(line, 100)}`"
 
 
 def _is_prose(line: Line) -> bool:

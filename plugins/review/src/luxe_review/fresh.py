@@ -1,7 +1,9 @@
 """The `fresh` reviewer: a new session that only reads, and knows nothing of how the work came about."""
 
+import os
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Literal
 
 from luxe_core import (
@@ -26,7 +28,7 @@ from luxe_core.checks import Review, Reviewer, ReviewRequest
 from . import MODE_NAME
 
 MOST_CALLS = 24
-_TOOLS = ("read", "grep", "glob")
+_TOOL_KINDS = ("read", "search")
 _VERDICT = "review_verdict"
 _USED_UP = f"Your {MOST_CALLS} tool calls are used up. Call {_VERDICT} now."
 
@@ -38,8 +40,8 @@ def reading_mode(app: App) -> Mode:
         if not isinstance(effect, Read):
             return Verdict("deny", "a reviewer only reads files")
         inside = any(effect.path.is_relative_to(top) for top in (app.workspace, *app.current_workspace.extra_dirs))
-        below_workspace = effect.path.parts[len(app.workspace.parts) :]
-        is_luxes = effect.path.is_relative_to(app.state_root) or ".luxe" in map(str.lower, below_workspace)
+        below_workspace = Path(os.path.relpath(effect.path, app.workspace).lower())
+        is_luxes = effect.path.is_relative_to(app.state_root) or ".luxe" in below_workspace.parts
         if is_luxes or not inside:
             return Verdict("deny", "a reviewer reads only the project's files, not .luxe/")
         return None
@@ -112,7 +114,7 @@ async def _review(request: ReviewRequest) -> Review:
         model=request.model,
         thinking=request.thinking,
         mode=reading_mode(parent.app),
-        tools=_TOOLS,
+        tools=[name for name, offered in parent.app.tools.items() if offered.kind in _TOOL_KINDS],
         extra_tools=[_verdict_tool(given)],
         system=prompt_text(__package__, "reviewer", calls=MOST_CALLS, verdict=_VERDICT),
         settings={"agent.max_tool_iterations": None},

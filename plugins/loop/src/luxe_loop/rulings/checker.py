@@ -12,7 +12,7 @@ from .. import GateSettings
 from .baselines import Baseline, load_baseline
 from .choosing import Checks
 from .gates import Gates
-from .reading import Reading, failed_checks
+from .reading import Reading, failed_checks, without_parameters
 from .record import MOST_FINDINGS, Check, Record, Ruling, Step, Surroundings, trimmed
 
 _MOST_REFUSALS = 3
@@ -210,7 +210,7 @@ class Checker:
         is_new = bool(reading.failures) or not set(reading.disputable) <= set(record.disputable)
         record.disputable = list(dict.fromkeys([*record.disputable, *reading.disputable]))
         advice = [prompt_text(__package__, "disputable")] if reading.disputable else []
-        if not set(red) <= set(record.told_red):
+        if not without_parameters(red) <= without_parameters(record.told_red):
             is_new, record.told_red = True, sorted({*record.told_red, *red})
             findings += reading.red_details
             advice.append(prompt_text(__package__, "still_red"))

@@ -38,8 +38,9 @@ class Reading:
             self.doubts += [
                 f"{run.title} stops at a test that was already red, so the tests after it were not run."
                 for run in failing
-                if not run.complete
+                if run.red and not run.complete
             ]
+            self.doubts += [f"{run.title} still finds no tests to run." for run in failing if not run.red]
         elif result.disputable:
             self.disputable += findings
         else:
@@ -48,7 +49,14 @@ class Reading:
     def unexcused_red(self, known_failures: Sequence[str], carried: Collection[str]) -> list[str]:
         """The red tests that neither the settings excuse nor an earlier phase has raised."""
         unknown = (test for test in self.still_red if not any(names_test(glob, test) for glob in known_failures))
-        return list(dict.fromkeys(test.id for test in unknown if test.id not in carried))
+        raised = without_parameters(carried)
+        return list(dict.fromkeys(test.id for test in unknown if not without_parameters([test.id]) <= raised))
+
+
+def without_parameters(ids: Collection[str]) -> set[str]:
+    """A test whose parameters differ in each run is still the one that was raised before."""
+    parts = (id.partition("::") for id in ids)
+    return {f"{file}::{Outcome(file, name, 'failed').bare_name}" for file, _, name in parts}
 
 
 def failed_checks(results: Mapping[str, GateResult]) -> list[str]:
