@@ -43,3 +43,13 @@ def test_it_hears_whether_anyone_can_answer(model, run_turn):
     run_turn()
     run_turn(user=ScriptedUser())
     assert ["Nobody can answer" in request.last for request in model.requests] == [True, False]
+
+
+def test_a_branch_with_no_commits_and_a_detached_head_are_named_plainly(workspace, model, run_turn):
+    model.script("One.", "Two.")
+    run_turn()
+    workspace.commit({"a.txt": "a"})
+    workspace.git("switch", "--detach")
+    run_turn()
+    assert "Git branch: main (no commits yet)," in model.requests[0].last
+    assert "Git branch: none (HEAD is detached)," in model.requests[1].last

@@ -15,6 +15,7 @@ from ..system.git import git
 if TYPE_CHECKING:
     from .session import Session
 
+_UNBORN = "No commits yet on "
 _MOST_CHANGES = 20
 _MOST_STATUS_BYTES = 64_000
 _STATUS_TIMEOUT_SECS = 1  # in a huge repository the first request goes without, rather than wait
@@ -26,7 +27,7 @@ async def describe_surroundings(session: Session) -> str:
     """A note for the model. It is no part of the system prompt, which is the same everywhere and so stays cached."""
     root, machine = session.workspace.root, os.uname()
     system = _SYSTEM_NAMES.get(machine.sysname, machine.sysname)
-    lines = [f"Date: {time.strftime('%Y-%m-%d')}. System: {system} on {machine.machine}. Workspace: {root}"]
+    lines = [f"Date: {time.strftime('%Y-%m-%d')}. System: {system} on {machine.machine}. Shell: bash. Workspace: {root}"]
     if not session.parent:  # a child is told all that it needs by whoever opened it
         lines += await _repository_lines(root)
         lines.append("The user is there to answer." if session.user else "Nobody can answer you: decide for yourself.")
@@ -42,10 +43,20 @@ async def _repository_lines(root: Path) -> list[str]:
     except (LuxeError, TimeoutError):
         return []
     heading, *changes = status.decode(errors="replace").removesuffix("\n").split("\n")
-    branch = one_line(heading.removeprefix("## ").partition("...")[0])
+    branch = _branch_in(heading)
     if not changes:
         return [f"Git branch: {branch}, with no uncommitted changes."]
     listed = [f"  {one_line(change, 200)}" for change in changes[:_MOST_CHANGES]]
     if len(changes) > _MOST_CHANGES:
         listed.append("  and more")
     return [f"Git branch: {branch}, with these uncommitted changes:", *listed]
+
+
+def _branch_in(heading: str) -> str:
+    """The branch in the first line of `git status --porcelain --branch`."""
+    name = one_line(heading.removeprefix("## ").partition("...")[0])
+    if name == "HEAD (no branch)":
+        return "none (HEAD is detached)"
+    if name.startswith(_UNBORN):
+        return f"{name.removeprefix(_UNBORN)} (no commits yet)"
+    return name
