@@ -106,6 +106,8 @@ def test_it_cannot_finish_while_the_tests_fail_and_they_run_after_each_change(wo
     [
         ("Set the port to 80.", "build", False),
         ("Could you fix the port?", "build", False),
+        ("Could you look at it and get it passing?", "build", False),
+        ("I'd like you to change the port.", "build", False),
         ("How do I set the port?", "build", True),
         ("Tell me what to change.", "build", True),
         ("Can you tell what sets the port?", "build", True),
@@ -285,3 +287,78 @@ def test_a_tool_that_would_do_the_wrong_thing_is_left_out(workspace, model, run_
     model.script("Done.")
     run_turn(prompt)
     assert {"bash", "edit", "append"} & set(choices(model.requests[0])) == tools
+
+
+ONE = "def one():\n    return 1\n"
+TWO = "def two():\n    return 2\n"
+TESTS = "import n\n\ndef test_one():\n    assert n.one() == 1\n\ndef test_two():\n    assert n.two() == 2\n"
+
+
+def changeable(request):
+    """The files that an edit or an append may change."""
+    offered = choices(request)
+    return {tool: offered[tool]["properties"]["path"]["enum"] for tool in ("edit", "append") if tool in offered}
+
+
+def test_what_the_tests_cannot_find_is_added_and_not_edited_in(workspace, model, run_turn):
+    workspace.commit({"n.py": ONE, "test_n.py": TESTS})
+    model.script(chooses("append", path="n.py", text=TWO), FINISH)
+    run_turn("Fix the tests.")
+    assert changeable(model.requests[0]) == {"append": ["n.py"]}
+    assert "The tests need two," in model.requests[0].last
+    assert workspace.read("n.py") == f"{ONE}\n\n{TWO}"
+
+
+def test_what_it_removed_by_mistake_is_put_back_and_no_test_is_bent_to_fit(workspace, model, run_turn):
+    workspace.commit({"n.py": f"{ONE}\n\ndef two():\n    return 3\n", "test_n.py": TESTS})
+    model.script(
+        chooses("edit", path="n.py", old_string=f"{ONE}\n\ndef two():\n    return 3\n", new_string=TWO),
+        chooses("append", path="n.py", text=ONE),
+        FINISH,
+    )
+    assert not run_turn("Fix the tests.").results[-1].is_error
+    assert changeable(model.requests[1]) == {"append": ["n.py"]}
+
+
+def test_only_the_file_that_it_broke_can_be_changed_next(workspace, model, run_turn):
+    workspace.commit({"n.py": ONE, "m.py": TWO})
+    model.script(chooses("edit", path="n.py", old_string="1", new_string="(1"), "Sorry.")
+    run_turn("Change it.")
+    assert changeable(model.requests[1]) == {"edit": ["n.py"]}
+
+
+NEW_ONE = "def one():\n    return 11\n"
+THREE = "def three():\n    return 3\n"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "step", "after"),
+    [
+        ("We need three.", chooses("edit", path="n.py", old_string="def two():", new_string=THREE), [ONE, TWO, THREE]),
+        ("two is three now.", chooses("edit", path="n.py", old_string=TWO, new_string=THREE), [ONE, THREE]),
+        ("A better name?", chooses("edit", path="n.py", old_string=TWO, new_string=THREE), [ONE, THREE]),
+        ("Fix one.", chooses("edit", path="n.py", old_string="def one():", new_string=NEW_ONE), [NEW_ONE, TWO]),
+        ("Fix one.", chooses("append", path="n.py", text=NEW_ONE), [NEW_ONE, TWO]),
+        ("one is wrong.", chooses("write", path="n.py", content=NEW_ONE), [NEW_ONE, TWO]),
+        ("Rewrite the file.", chooses("write", path="n.py", content=NEW_ONE), [NEW_ONE]),
+    ],
+)
+def test_a_whole_function_goes_where_it_was_meant(workspace, model, run_turn, prompt, step, after):
+    workspace.write("n.py", f"{ONE}\n\n{TWO}")
+    model.script(step, "Done.")
+    run_turn(prompt)
+    assert workspace.read("n.py") == "\n\n".join(after)
+
+
+def test_red_tests_are_spared_even_when_no_change_was_plainly_ordered(workspace, model, run_turn):
+    workspace.commit({"n.py": ONE, "test_n.py": TESTS})
+    model.script(chooses("test"), FINISH)
+    run_turn("Die Tests sind rot.")
+    assert changeable(model.requests[1]) == {"edit": ["n.py"], "append": ["n.py"]}
+
+
+def test_an_edit_that_changes_nothing_does_not_tie_it_to_that_file(workspace, model, run_turn):
+    workspace.commit({"n.py": ONE, "m.py": TWO})
+    model.script(chooses("edit", path="n.py", old_string="1", new_string="1"), FINISH)
+    run_turn()
+    assert changeable(model.requests[1])["edit"] == ["m.py", "n.py"]

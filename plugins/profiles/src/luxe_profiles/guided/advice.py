@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from luxe_core import one_line, prompt_text
 
-from .names import files_left_behind
-from .obvious import has_tests
+from .names import files_left_behind, is_named_in_task, missing_names, removed_names
 from .orders import (
     new_file_names,
     orders_change_to_tests,
@@ -15,6 +14,7 @@ from .orders import (
     orders_new_program,
     orders_run_first,
 )
+from .suite import has_tests
 from .trail import Trail
 
 _EDITING_TOOLS = frozenset({"edit", "write", "append"})
@@ -43,16 +43,19 @@ def advise(trail: Trail, ending: str) -> Advice:
         withheld |= {ending, *trail.endings}
         if situation in ("reproduce", "unrun", "unmoved"):
             withheld |= _EDITING_TOOLS
-        if situation == "unadded":  # it would turn an old definition into the new one
+        if situation in ("unadded", "missing"):  # it would turn an old definition into the new one
             withheld.add("edit")
     if not _may_need_write(trail):
         withheld.add("write")
     is_stuck = situation in ("crashing", "failing", "regressed") and trail.has_just_failed
     if is_stuck and _edits_did_not_help(trail):
         withheld.add("edit")
-    advice = prompt_text(__package__, situation, ending=ending, files=one_line(", ".join(files_left_behind(trail))))
+    if situation == "broken":
+        withheld.add("append")  # no line at the end mends the syntax
+    files, missing = one_line(", ".join(files_left_behind(trail))), ", ".join(missing_names(trail))
+    advice = prompt_text(__package__, situation, ending=ending, files=files, missing=missing)
     note = f"The task: {_end_of(trail.prompt)}\n{advice}"
-    spares_tests = situation == "failing" and not orders_change_to_tests(trail.prompt)
+    spares_tests = _tests_never_passed(trail) and situation != "dangling" and not orders_change_to_tests(trail.prompt)
     return Advice(note, frozenset(withheld), spares_tests, must_explain=is_stuck or situation == "crashing")
 
 
@@ -67,16 +70,17 @@ def _end_of(prompt: str) -> str:
 def _unfinished(trail: Trail) -> str | None:
     """The name of the prompt that says what is plainly left to do, if anything is."""
     changes, tested = trail.changes, trail.last("test")
-    if changes and "syntax error" in changes[-1].result.text:
+    if trail.broken_file:
         return "broken"
-    if files_left_behind(trail):
+    if files_left_behind(trail) and not _removed_by_mistake(trail):
         return "dangling"
     ran = trail.last("bash")
     if not trail.wants_change:
         return "unrun" if trail.wants_run and not (ran or tested) else None
     if tested and tested.result.is_error:
-        has_passed = any(call.name == "test" and not result.is_error for call, result in trail.steps)
-        return "regressed" if has_passed else "failing"
+        if not _tests_never_passed(trail):
+            return "regressed"
+        return "missing" if missing_names(trail) else "failing"
     if trail.wants_crash_fixed and ran and ran.result.is_error:
         return "crashing"
     if trail.wants_crash_fixed and not (ran or tested or changes):
@@ -91,6 +95,18 @@ def _unfinished(trail: Trail) -> str | None:
     if orders_file_operation(trail.prompt, trail.files):
         return "unmoved"
     return "unadded" if orders_new_definition(trail.prompt) else "unchanged"
+
+
+def _tests_never_passed(trail: Trail) -> bool:
+    runs = [result for call, result in trail.steps if call.name == "test"]
+    return bool(runs) and all(run.is_error for run in runs)
+
+
+def _removed_by_mistake(trail: Trail) -> bool:
+    """Whether, on its way to mending the tests, it took away a definition of which the task says nothing."""
+    removed = removed_names(trail.changes[-1], trail)
+    was_asked = trail.is_renaming or any(is_named_in_task(name, trail) for name in removed)
+    return _tests_never_passed(trail) and not was_asked
 
 
 def _may_need_write(trail: Trail) -> bool:

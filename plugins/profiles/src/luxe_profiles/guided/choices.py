@@ -6,7 +6,7 @@ from luxe_core import Json, ToolSpec
 
 from .advice import Advice
 from .names import files_left_behind
-from .obvious import is_test_file
+from .suite import is_test_file
 from .trail import Trail
 
 _MOST_LISTED = 200  # files or lines; a server is slow with longer lists
@@ -59,7 +59,10 @@ def _second_try_at_edit(trail: Trail) -> Json:
     """After an edit that missed, the model picks one of the file's own lines, so the next one cannot."""
     if not trail.steps or trail.steps[-1].call.name != "edit" or not trail.steps[-1].result.is_error:
         return {}
-    file = trail.file_of(trail.steps[-1].call)
+    missed = trail.steps[-1].call
+    if missed.arguments.get("old_string") == missed.arguments.get("new_string"):  # it may be in the wrong file
+        return {}
+    file = trail.file_of(missed)
     text = trail.text_of(file)
     lines = [line.strip() for line in text.splitlines()]
     if len(lines) > _MOST_LISTED:
@@ -72,6 +75,8 @@ def _paths_for(tool: str, advice: Advice, trail: Trail) -> list[str] | None:
     """The paths that a tool may be given, or None for any."""
     code = sorted(file for file in trail.known if not is_test_file(file))
     is_change = tool in ("edit", "append") or (tool == "write" and bool(trail.changes))  # a first write may be new
+    if is_change and trail.broken_file:
+        return [trail.broken_file]
     if advice.spares_tests and is_change and code:
         return code
     if tool in ("edit", "append"):

@@ -1,11 +1,20 @@
-"""The names that a change took away, which other code may still use."""
+"""The names that code uses and nothing defines: those that a change took away, and those that the tests wait for."""
 
 import re
+from difflib import get_close_matches
 
+from .suite import is_test_file
 from .trail import Step, Trail
 
 _DEFINITION = r"\b(?:def|class|function|func|fn|struct|const)\s+(\w+)|\b([A-Z][A-Z\d_]+)\s*="
 _NAME = r"\b[A-Za-z_]\w*"
+_NOT_FOUND = r"""(?x)
+    (?: module\ '[\w.]+'\ has\ no\ attribute\ ' | cannot\ import\ name\ '  # Python
+      | does\ not\ provide\ an\ export\ named\ '                          # Node
+      | undefined:\ (?!\w+\.)                                             # Go
+    ) (\w+)
+"""
+_LIKENESS_OF_A_TYPO = 0.85
 
 
 def removed_names(change: Step, trail: Trail) -> list[str]:
@@ -32,6 +41,21 @@ def files_left_behind(trail: Trail) -> list[str]:
     if not trail.is_renaming:
         names -= defined_names("\n".join(line for _, line in matches))
     return sorted({file for file, line in matches if names & _names(line)})
+
+
+def missing_names(trail: Trail) -> list[str]:
+    """The names that the last run of the tests could not find, and that the code does not hold, even misspelt."""
+    tested = trail.last("test")
+    code = "\n".join(trail.text_of(file) for file in trail.known if not is_test_file(file))
+    if not tested or not code or trail.is_renaming:
+        return []
+    not_found = set(re.findall(_NOT_FOUND, tested.result.text))
+    present = _names(code)
+    return sorted(name for name in not_found if not get_close_matches(name, present, cutoff=_LIKENESS_OF_A_TYPO))
+
+
+def is_named_in_task(name: str, trail: Trail) -> bool:
+    return name in _names(trail.prompt)
 
 
 def defined_names(code: str) -> set[str]:

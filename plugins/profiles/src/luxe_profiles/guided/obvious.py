@@ -1,16 +1,15 @@
 """The steps that need no model: looking before a task, and checking after a change. They are judged like any call."""
 
 import re
-from collections.abc import Sequence
 
 from luxe_core import Read, Session, ToolCall, in_thread
 
 from .names import removed_names
 from .relevance import relevant_reads
+from .suite import has_tests
 from .trail import Trail
 
 _MENTIONS_TESTS = r"(?i)\b(py)?tests?(\b|_)"
-_TEST_FILE = r"(?i)(\b|_)(tests?|spec)(\b|_)"
 
 
 async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
@@ -33,15 +32,6 @@ def _should_test_first(session: Session, trail: Trail) -> bool:
     if "test" not in session.tools or not trail.wants_change or not re.search(_MENTIONS_TESTS, trail.prompt):
         return False
     return has_tests(trail.files)
-
-
-def is_test_file(file: str) -> bool:
-    return re.search(_TEST_FILE, file) is not None
-
-
-def has_tests(files: Sequence[str]) -> bool:
-    """Rust keeps its tests beside the code, so its manifest stands for them."""
-    return any(is_test_file(file) or file == "Cargo.toml" for file in files)
 
 
 async def _first_reads(session: Session, trail: Trail) -> list[ToolCall]:

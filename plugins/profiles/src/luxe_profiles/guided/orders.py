@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 _FILE_NAME = r"[\w/-]+\.[a-z]\w*"
 
-_IMPERATIVE = r"(?im)(?:^\W*|[.!?:;,] +|\b(?:please|and|then|(?:can|could|would) you) )"
+_LEAD_INS = "please|pls|and|then|let.s|(?:can|could|would|will) you|(?:need|want|like) you to"
+_IMPERATIVE = rf"(?im)(?:^\W*|[.!?:;,] +|\b(?:{_LEAD_INS}) )"
 _CHANGING_VERBS = (
     "add|append|bump|change|decrease|delete|disable|edit|enable|fix|implement|increase|insert|lower|modify|move|raise"
     "|refactor|remove|rename|repair|replace|set|turn|update"
@@ -24,7 +25,7 @@ _CRASH = r"(?i)\b(crash\w*|traceback|exception|\w*error|fails? (to|when|with)|(w
 def orders_change(prompt: str, files: Sequence[str]) -> bool:
     if re.search(_WANTS_ONLY_WORDS, prompt):
         return False
-    if _orders(_CHANGING_VERBS, prompt) or _orders(r"(make|get) .*\b(pass|work)", prompt):
+    if _orders(_CHANGING_VERBS, prompt) or _orders(r"(make|get) .*\b(pass(ing)?|work(ing)?|green)", prompt):
         return True
     if orders_file_operation(prompt, files):
         return True
@@ -64,7 +65,7 @@ def new_file_names(prompt: str, files: Sequence[str]) -> set[str]:
 
 
 def orders_crash_fixed(prompt: str) -> bool:
-    return bool(re.search(_CRASH, prompt)) and _orders(r"fix|repair|(make|get) .*\b(run|work)", prompt)
+    return bool(re.search(_CRASH, prompt)) and _orders(r"fix|repair|(make|get) .*\b(run(ning)?|work(ing)?)", prompt)
 
 
 def orders_change_to_tests(prompt: str) -> bool:

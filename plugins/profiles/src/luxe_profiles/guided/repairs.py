@@ -7,11 +7,14 @@ from attrs import evolve
 from luxe_core import ToolCall, parse_json
 
 from .choices import APPEND
-from .names import defined_names
+from .definitions import sole_definition, top_level_definitions
+from .names import defined_names, is_named_in_task
 from .trail import Trail
 
 _LINES_OF_CONTEXT = 10
 _LINES_READ = 40
+_MAY_MEAN_TO_DROP_CODE = r"(?i)\b(replace|rewrite|overwrite|instead|rename|remove|delete|drop|keep only|except)"
+_NEW_TEXT = {"write": "content", "edit": "new_string", APPEND.name: "text"}  # the argument that holds it
 _IMPORTS = r"(?:(?:import |from \S+ import |#include ).*\n*)+"
 
 
@@ -26,11 +29,13 @@ def chosen_call(text: str, *, was_cut: bool) -> ToolCall | None:
 
 def repaired(call: ToolCall, trail: Trail) -> ToolCall:
     """The call to make in place of the model's, which is usually the same one."""
-    if call.problem or call.name not in ("write", "edit", APPEND.name):
+    if call.problem or call.name not in _NEW_TEXT:
         return call
     file = trail.file_of(call)
     if file not in trail.known and file not in trail.unreadable and (trail.root / file).is_file():
         return evolve(call, name="read", arguments={"path": file})  # or it would overwrite what it has never seen
+    if placed := _definition_in_its_place(call, trail):
+        return placed
     if call.name == "write" and _is_only_an_addition(call, trail):
         return _insertion(call, "\n\n" + call.arguments["content"], trail)
     if call.name == "write" and file in trail.seen_in_part:
@@ -50,10 +55,34 @@ def repaired(call: ToolCall, trail: Trail) -> ToolCall:
     return call
 
 
+def _definition_in_its_place(call: ToolCall, trail: Trail) -> ToolCall | None:
+    """An edit that puts one whole Python definition where it belongs, if the call would put it where it does harm."""
+    file, code = trail.file_of(call), str(call.arguments.get(_NEW_TEXT[call.name], "")).strip("\n")
+    name = sole_definition(code) if file.endswith(".py") else None
+    if not name:
+        return None
+    existing = top_level_definitions(trail.text_of(file))
+    others = existing.keys() - {name}
+    replaced = str(call.arguments.get("old_string", "")).strip()
+    keeps_code = not re.search(_MAY_MEAN_TO_DROP_CODE, trail.prompt)
+
+    if name not in existing:
+        overwritten = {other for other in defined_names(replaced) & others if not is_named_in_task(other, trail)}
+        is_new = call.name == APPEND.name or (overwritten and keeps_code and is_named_in_task(name, trail))
+        return _insertion(call, f"\n\n{code}", trail) if is_new and existing else None
+
+    old = existing[name]
+    would_double = call.name == APPEND.name or replaced == old.partition("\n")[0].strip()
+    would_wipe_others = call.name == "write" and others and keeps_code and file not in trail.seen_in_part
+    if (would_double or would_wipe_others) and trail.has_seen(old):
+        return evolve(call, name="edit", arguments={"path": file, "old_string": old, "new_string": code})
+    return None
+
+
 def _is_only_an_addition(write: ToolCall, trail: Trail) -> bool:
     """Whether a write holds new definitions alone, and would wipe out others of which the task says nothing."""
     content = write.arguments.get("content")
-    if not isinstance(content, str) or re.search(r"(?i)\b(replace|rewrite|overwrite|instead)", trail.prompt):
+    if not isinstance(content, str) or re.search(_MAY_MEAN_TO_DROP_CODE, trail.prompt):
         return False
     old, new = defined_names(trail.text_of(trail.file_of(write))), defined_names(content)
     return bool(old and new) and old.isdisjoint(new) and old.isdisjoint(re.findall(r"\w+", trail.prompt))

@@ -121,6 +121,12 @@ class Trail:
         return [step for step in self.steps if self.is_change(step)]
 
     @property
+    def broken_file(self) -> str | None:
+        """The file that the last change left with a syntax error, if it did."""
+        changes = self.changes
+        return self.file_of(changes[-1].call) if changes and "syntax error" in changes[-1].result.text else None
+
+    @property
     def since_last_change(self) -> list[Step]:
         changes = self.changes
         return self.steps[self.steps.index(changes[-1]) + 1 :] if changes else self.steps
