@@ -27,7 +27,8 @@ async def describe_surroundings(session: Session) -> str:
     """A note for the model. It is no part of the system prompt, which is the same everywhere and so stays cached."""
     root, machine = session.workspace.root, os.uname()
     system = _SYSTEM_NAMES.get(machine.sysname, machine.sysname)
-    lines = [f"Date: {time.strftime('%Y-%m-%d')}. System: {system} on {machine.machine}. Shell: bash. Workspace: {root}"]
+    today = time.strftime("%Y-%m-%d")
+    lines = [f"Date: {today}. System: {system} on {machine.machine}. Shell: bash. Workspace: {root}"]
     if not session.parent:  # a child is told all that it needs by whoever opened it
         lines += await _repository_lines(root)
         lines.append("The user is there to answer." if session.user else "Nobody can answer you: decide for yourself.")
