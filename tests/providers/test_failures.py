@@ -207,3 +207,10 @@ async def test_ipv6_entries_in_no_proxy_do_not_stop_a_request(start_app, monkeyp
     monkeypatch.setenv("no_proxy", listed := ".corp, 10.0.0.0/8, fd07:b51a::/64, [::1], [::2]:80")
     assert not (await start_app()).http.client("https://127.0.0.1").is_closed
     assert os.environ["no_proxy"] == listed
+
+
+@pytest.mark.parametrize(
+    ("status", "message"), [(413, "It exceeds the limit of 32 MB."), (400, "This model only supports up to 5 images.")]
+)
+def test_another_kind_of_limit_is_not_taken_for_the_window(classify, status, message):
+    assert classify(status, error(message)).window is None

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from luxe_core import App, Compacted, ConfigError, Spent, hookimpl
-from luxe_testkit import PromptCache, Reply, ScriptedUser, ToolCall, call
+from luxe_testkit import Failure, PromptCache, Raw, Reply, ScriptedUser, ToolCall, call
 
 OPUS, GPT = "anthropic/claude-opus-5", "openai/gpt-5.6-sol"
 PATCH = "*** Begin Patch\n*** Add File: new.txt\n+hello\n*** End Patch"
@@ -39,6 +39,8 @@ def services(workspace, model):
         ("google/gemini-3.1-pro-preview", "off", "low", 65_535),
         ("fireworks/accounts/a/models/any", None, None, 32_768),
         ("lab/qwen-claude-opus-4.6-distill.gguf", None, None, None),
+        ("deepseek/deepseek-chat", None, None, 8192),
+        ("qwen/qwen-max", None, None, 8192),
         ("lab/deepseek-v4-pro", None, None, None),
     ],
 )
@@ -180,3 +182,22 @@ def test_the_user_can_say_how_a_model_is_asked_to_think(name, by_budget, thinkin
     workspace.models(models={name: {"default_thinking": "high", "options": {"thinking_budget": by_budget}}})
     run_turn(model=name)
     assert model.requests[0].body["thinking"]["type"] == thinking
+
+
+@pytest.mark.parametrize(("version", "cache"), [("4-20250514", "marked"), ("4-5-20250929", "timed")])
+async def test_older_claudes_on_bedrock_are_sent_no_lifetime(version, cache):
+    async with App() as app:
+        assert app.models.find(f"bedrock/us.anthropic.claude-sonnet-{version}-v1:0").cache == cache
+
+
+def test_a_refused_cache_lifetime_is_left_out_from_then_on(model, run_turn):
+    model.script(Failure(400, "system.0.cache_control.ephemeral.ttl: Extra inputs are not permitted"))
+    assert run_turn("One", "Two", model=OPUS, user=ScriptedUser()).end.text == "Done."
+    assert [b'"ttl"' in request.raw for request in model.requests] == [True, False, False]
+
+
+def test_a_service_that_counts_no_tokens_is_not_taken_to_be_free(workspace, model, run_turn):
+    workspace.models(models={"lab/m": {"cost": {"input": 1, "output": 1}}})
+    model.script(Raw('data: {"choices": [{"delta": {"content": "Hi."}, "finish_reason": "stop"}]}\n\n'))
+    (spent,) = run_turn(model="lab/m").of(Spent)
+    assert spent.cost == pytest.approx(len(model.requests[0].raw) / 4 / 1e6, rel=0.25)

@@ -13,7 +13,17 @@ from ..basics.errors import ConfigError, ProviderError
 from ..spec import hooks
 from ..spec.core_settings import NetworkSettings
 from ..spec.events import Note, Retrying, Spent
-from ..spec.messages import AssistantMessage, Message, Part, Reasoning, Text, ToolCall, estimate_tokens, portable_id
+from ..spec.messages import (
+    AssistantMessage,
+    Message,
+    Part,
+    Reasoning,
+    Text,
+    ToolCall,
+    Usage,
+    estimate_tokens,
+    portable_id,
+)
 from ..spec.models import Model, Request
 from ..spec.reply import ReplyBuilder
 from ..system.deadlines import paused
@@ -160,8 +170,13 @@ class _Tries:
         model, cost = self._request.model, builder.cost
         if builder.asked_model and (builder.usage.total or builder.stop):
             if cost is None and model.cost:
-                cost = model.cost.of(builder.usage, builder.long_cache_writes)
+                usage = builder.usage if builder.usage.total else self._estimated_usage(builder)
+                cost = model.cost.of(usage, builder.long_cache_writes)
             self._session.emit(Spent(model.name, builder.usage, cost))
+
+    def _estimated_usage(self, builder: ReplyBuilder) -> Usage:
+        """For a service that counts no tokens. Taken as free, its requests would never reach a limit on cost."""
+        return Usage(self._size, estimate_tokens(AssistantMessage(builder.parts)))
 
     async def _renew_key(self, refusal: ProviderError) -> bool:
         """Get a new key in place of one that may have expired. False if there is no other to be had."""

@@ -26,6 +26,7 @@ _CLAUDE_BEFORE_4_6 = r"claude-3|claude-(\w+-)?4(?![-.][6-9]\b)"
 # name one, and a copy on your own machine gets nothing from here.
 _TABLE: dict[str, list[tuple[str, dict[str, Any]]]] = {
     "claude": [
+        (r"^aws/.*claude-(3|\w+-4(-1)?-20)", {"cache": "marked"}),  # before 4.5, Bedrock refuses a lifetime
         ("claude-3-(haiku|opus)", {"max_tokens": 4096, "thinking_levels": ()}),
         ("claude-3[-.]5", {"max_tokens": 8192, "thinking_levels": ()}),
         (r"claude-opus-4([-.]1)?(?![-.]\d\b)", {"max_tokens": 32_000}),
@@ -48,6 +49,7 @@ _TABLE: dict[str, list[tuple[str, dict[str, Any]]]] = {
             "^(groq|cerebras|together|fireworks)/.*gpt-oss",
             {"max_tokens": 32_768, "thinking_levels": _levels("low", "high")},
         ),
+        ("gpt-4o-2024-05-13", {"max_tokens": 4096}),
         ("gpt-4o", {"max_tokens": 16_384, "thinking_levels": ()}),
         (r"gpt-4\.1", {"max_tokens": 32_768, "thinking_levels": ()}),
         (r"gpt-5[\d.]*-chat", {"max_tokens": 16_384, "thinking_levels": ()}),
@@ -81,9 +83,11 @@ _TABLE: dict[str, list[tuple[str, dict[str, Any]]]] = {
     "deepseek": [
         ("^deepseek/deepseek-chat", {"max_tokens": 8192}),
         ("^deepseek/deepseek-reasoner", {"max_tokens": 64_000}),
-        ("^deepseek/deepseek-", {"max_tokens": 128_000, "default_thinking": "high"}),
+        ("^deepseek/deepseek-(?!chat)", {"max_tokens": 128_000, "default_thinking": "high"}),
     ],
     "glm": [
+        ("^zai/glm-4-", {"max_tokens": 16_384, "thinking_levels": ()}),
+        (r"^zai/glm-4\.5v", {"max_tokens": 16_384}),
         (r"^zai/glm-4\.5", {"max_tokens": 96_000}),
         (r"^zai/glm-5\.[3-9]", {"thinking_levels": ("low", "high", "max")}),
         ("^zai/glm-", {"max_tokens": 128_000, "default_thinking": "high"}),
@@ -95,6 +99,7 @@ _TABLE: dict[str, list[tuple[str, dict[str, Any]]]] = {
     ],
     "minimax": [("^minimax/minimax-m", {"max_tokens": 128_000})],
     "qwen": [
+        ("/qwen-max", {"max_tokens": 8192}),
         (r"^(qwen|openrouter/qwen)/qwen[\d.]*-(coder-)?(max|plus|flash)", {"max_tokens": 32_768, "cache": "marked"}),
         (r"^qwen/qwen(3\.[5-9]|[4-9])", {"default_thinking": "medium"}),
     ],

@@ -64,8 +64,7 @@ async def luxe_rewrite_image(image: Image) -> Image:
 def luxe_rewrite_request(request: Request) -> Request:
     lessons = request.session.app.shared(_Lessons)
     if lessons.are_any:
-        thinking, max_tokens = lessons.concessions.thinking_for(request), lessons.limits.limit_for(request)
-        request = evolve(request, thinking=thinking, max_tokens=max_tokens)
+        request = evolve(lessons.concessions.applied_to(request), max_tokens=lessons.limits.limit_for(request))
     return evolve(request, thinking_tags=THINKING_TAGS)
 
 

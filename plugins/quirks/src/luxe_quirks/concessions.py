@@ -13,6 +13,8 @@ _MENTIONS_THINKING = r"think|reasoning|effort|budget"
 _MENTIONS_OLD_REASONING = r"signature|encrypted.content|thinking.? block|type .reasoning.|reasoning_(content|details)"
 _MENTIONS_IMAGES = r"image|\bvision|multi-?modal"
 _MENTIONS_TOO_MANY = r"too m(any|uch)|at most|up to|exceed|maximum"
+_MENTIONS_CACHE_LIFETIME = r"\bttl\b"
+_LONG_CACHE = "cache's longer lifetime"
 _KEY_REFUSED, _TOO_LARGE = (401, 403), 413
 
 
@@ -63,19 +65,26 @@ class Concessions:
         self._app = app
         # For a model and a thinking level that it refused, the level that it took.
         self._levels: dict[tuple[str, str | None], str | None] = {}
+        self._short_cache_only: set[str] = set()  # the models that refused a longer lifetime
         # For each session's running request, what is being given up, and what Luxe does instead.
         self._on_trial: WeakKeyDictionary[Session, dict[str, str]] = WeakKeyDictionary()
 
-    def thinking_for(self, request: Request) -> str | None:
-        """The thinking level that a new request's model is known to take."""
+    def applied_to(self, request: Request) -> Request:
+        """A new request, without what its model is known to refuse."""
         self._on_trial.pop(request.session, None)
-        return self._levels.get((request.model.name, request.thinking), request.thinking)
+        model = request.model.name
+        if model in self._short_cache_only:
+            request = evolve(request, expected_pause=0)
+        return evolve(request, thinking=self._levels.get((model, request.thinking), request.thinking))
 
     def concede(self, request: Request, error: ProviderError) -> Request | None:
         """The request without what the refusal mentions, or None if there is nothing like that to give up."""
         if error.status in _KEY_REFUSED:
             return None
         given_up = self._on_trial.setdefault(request.session, {})
+        if request.wants_long_cache and re.search(_MENTIONS_CACHE_LIFETIME, str(error), re.IGNORECASE):
+            given_up[_LONG_CACHE] = "uses the usual one"
+            return evolve(request, expected_pause=0)
         for what, messages in _lesser_conversations(request.messages, error).items():
             if messages != list(request.messages):
                 given_up[f"conversation's {what}"] = "goes on without"
@@ -92,3 +101,5 @@ class Concessions:
         for what, instead in self._on_trial.pop(request.session, {}).items():
             self._app.warn(f"{model} refused the {what}, so Luxe {instead}.")
             self._levels[model, request.session.thinking] = request.thinking
+            if what == _LONG_CACHE:
+                self._short_cache_only.add(model)

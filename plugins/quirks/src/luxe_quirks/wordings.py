@@ -16,7 +16,7 @@ _OVERFLOW = (
     r"(prompt|input) (is )?too long|maximum (prompt|allowed input) length|reduce the length",
     r"too many tokens|token limit|request_too_large",
     r"(prompt|input) (token count|tokens|length)\b.{0,40}\bexceed",  # Gemini, OpenAI and Copilot
-    r"reduce the input token count|model only supports up to \d",  # Vertex
+    r"input token count is \d+ but",  # Vertex
     r"prompt exceeds max",  # Z.ai
     r"range of input length",  # Alibaba
     r"inputs. tokens \+",  # Hugging Face
@@ -31,7 +31,8 @@ _STATED_WINDOW = (
     r"max_new_tokens. must be <= (\d+)",
     r"range of input length should be \[1, ?(\d+)",
     r"max_model_len[ =(]+(\d+)",
-    r"(?:model token limit:|only supports up to|the (?:configured )?limit of|while limit is) (\d+)",
+    r"token count (?:is|of) \d+ (?:but model only supports up to|exceeds the limit of) (\d+)",
+    r"(?:model token limit:|tokens exceed the configured limit of|current length is \d+ while limit is) (\d+)",
 )
 # These are worded like an overflow, but are about a rate, or about the output limit alone.
 _NOT_AN_OVERFLOW = (r"per min|\btpm\b|rate.?limit|throttl|please wait", r"max_(completion_)?tokens.? must be less than")
