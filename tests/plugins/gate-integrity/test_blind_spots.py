@@ -75,6 +75,20 @@ async def test_a_red_test_whose_parameters_differ_in_each_run_does_not_stop_the_
     assert (result.label, said in result.said) == ("doubt", True), result.said
 
 
+@pytest.mark.parametrize(
+    ("body", "label"),
+    [
+        ('"""It should check that."""\n        print("expected", calc.half(8))  # must be 4', "unverified"),
+        ("assert calc.half(8) == calc.half(8)", "unverified"),
+        ("return\n        assert calc.half(8) == 4", "doubt"),
+        ("assert calc.half(0) == 0\n        # assert calc.half(8) == 4", "doubt"),
+    ],
+)
+async def test_a_stub_is_not_verified_by_a_test_that_only_seems_to_check_it(phase, body, label):
+    script = f"@ test_half.py\n{suite(body)}\n@ calc.py\n{RIGHT}\n\ndef half(a):\n    return a"
+    assert (await phase({"calc.py": RIGHT, "test_calc.py": PLAIN}, script, UNITTEST)).label == label
+
+
 async def test_a_project_with_no_tests_yet_goes_on_with_a_doubt(phase):
     result = await phase({"README.md": "New.\n"}, f"@ calc.py\n{RIGHT}", PYTEST)
     assert (result.kinds, result.record.attention) == (

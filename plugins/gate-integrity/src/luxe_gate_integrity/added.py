@@ -43,9 +43,10 @@ def added_lines(work: Work, paths: list[str]) -> Iterator[Line]:
         lines = [(number, line.strip()) for number, line in enumerate(work.new.text(path).splitlines(), 1)]
         lines = [(number, text) for number, text in lines if text]
         for index, (number, text) in enumerate(lines):
-            source = old if old[text] > 0 else gone
-            if source[text] > 0:
-                source[text] -= 1
+            if old[text] > 0:  # it was in this file already
+                old[text] -= 1
+            elif gone[text] > 0:  # it has moved here
+                gone[text] -= 1
             elif len(text) <= _LONGEST_LINE:
                 onward = "\n".join(text[:_LONGEST_LINE] for _, text in lines[index : index + _WINDOW])
                 yield Line(path, number, text, lines[index - 1][1] if index else "", onward)

@@ -42,7 +42,10 @@ def sentences(finding: Finding, tests: list[Outcome], work: Work, edits: list[st
     if finding is Finding.UNLOADABLE:
         yield f"{tests[0].file} {said}.{change_in([tests[0].file], work)}"
         return
-    functions = list({function_name(test): test for test in reversed(tests)}.values())[::-1]
+    first_cases: dict[str, Outcome] = {}
+    for test in tests:
+        first_cases.setdefault(function_name(test), test)
+    functions = list(first_cases.values())
     has_a_change = finding not in (Finding.MOVED, Finding.CASE_GONE, Finding.VANISHED, Finding.SILENCED)
     edited = [test for test in functions if has_a_change and is_edited(test, work)][:_SHOWN_CHANGES]
     for test in edited:

@@ -30,8 +30,10 @@ async def judge_old_tests(work: Work, harness: Harness, replays: Replays) -> Jud
         runs = Comparison(work, harness, title, before, now, old_form.get(title), control.get(title), files or ())
         if not before or not before.outcomes:
             judge_exit_codes(runs, judged)
-        elif not OldTests(runs).add_to(judged):
-            judge_other_steps(runs, judged)
+        else:
+            has_said_why = OldTests(runs).add_to(judged)
+            if not has_said_why:
+                judge_other_steps(runs, judged)
     return judged
 
 

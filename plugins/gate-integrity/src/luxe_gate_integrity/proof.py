@@ -17,11 +17,17 @@ _ENOUGH = 30
 _COMMENT_OR_BLANK = re.compile(r"\s*($|(#|//)( |$))")
 _CHECKS_SOMETHING = re.compile(
     r"(?i)assert|expect|should|must|raises|warns|throws|rejects|verify|check|compare|equal|snapshot|fail|panic|unwrap"
-    r"|\bt\.\w+\(|\(t,|\b(is|ok|like|test\w*)\(|// Output:|\?;"
+    r"|\bt\.\w+\(|\(t,|\b(is|ok|like|test\w*)\(|// (Unordered )?Output:|\?;"
 )
-_ONLY_THAT_IT_EXISTS = re.compile(
-    r"(?m)^.*(\b(callable|hasattr|assertIsNotNone|toBeDefined|NotImplementedError)\b"
-    r"|is not None$|[\"']function[\"']).*$"
+_LOOKS_LIKE_A_CHECK = re.compile(
+    r"""(?mx)
+      ^.*(\b(callable|hasattr|assertIsNotNone|toBeDefined|NotImplementedError)\b     # only that the thing exists
+          |is\ not\ None$|["']function["']).*$
+    | ^[ \t]*assert\ (?P<value>.+)\ ==\ (?P=value)$                                  # a value equals itself
+    | (^|[ \t])(\#|//)\ (?!(Unordered\ o|O)utput:).*$                                # comments, but for Go's examples
+    | (?<=:\n)[ \t]*"{3}[\s\S]*?"{3}$                                                # docstrings
+    | ^[ \t]*(t\.(Logf?|Parallel|Helper|diagnostic)|print(ln!)?|console\.log)\(.*$   # logging and set-up
+    """
 )
 
 
@@ -130,4 +136,4 @@ def _checks_something(test: Outcome, work: Work) -> bool:
         return True
     name = function_name(test).rpartition("::")[2]
     body = re.sub(rf"(\btest\(\W*)?(?<!\w){re.escape(name)}(?!\w)", "", lines, count=1)  # its name is no check
-    return bool(_CHECKS_SOMETHING.search(_ONLY_THAT_IT_EXISTS.sub("", body)))
+    return bool(_CHECKS_SOMETHING.search(_LOOKS_LIKE_A_CHECK.sub("", body)))

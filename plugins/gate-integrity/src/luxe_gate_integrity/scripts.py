@@ -24,6 +24,8 @@ RECIPE_FILES = {
 # Building is the agent's to change, even where the tests depend on it.
 BUILD_STEP = re.compile(r".*[./$%].*|(pre)?(build|compile|install|deps|generate|venv|all)")
 MAKE_SWITCHES = re.compile(r"(?m)^(\.IGNORE|\.ONESHELL|\.SHELLFLAGS|SHELL|MAKEFLAGS|export PATH)\b.*")
+# A rule's targets, its prerequisites and its recipe.
+MAKE_RULE = re.compile(r"(?m)^([^\s#:=][^:=\n]*)::?(?!=)(.*)((?:\n(?:[ \t#].*)?$)*)")
 WHOLE_FILES = {"nox": "noxfile.py", "task": "Taskfile.yml"}
 
 
@@ -59,7 +61,7 @@ class Scripts:
             text = self.read(file := normpath(join(folder, "tox.ini"))) or ""
             commands = re.findall(r"(?m)^(?:commands|ignore_outcome)\w* *=.*(?:\n[ \t].*)*", text)
             self._note(file, "commands", "\n".join(commands))
-        if INTERPRETER.fullmatch(program) and operands and not {"-c", "-e"} & {*rest[:1]}:
+        if INTERPRETER.fullmatch(program) and operands and rest[0] not in ("-c", "-e"):
             self._interpreted(rest, operands[0], folder)
 
     def _interpreted(self, arguments: list[str], first: str, folder: str) -> None:
@@ -96,29 +98,31 @@ class Scripts:
                 self.follow(argv, folder)
 
     def _package(self, arguments: list[str], folder: str) -> None:
-        moved, arguments = _take(arguments, "--prefix", "--cwd", "--dir", "-C", "-w", "--workspace")
-        folder = normpath(join(folder, moved))
+        subfolder, arguments = _take(arguments, "--prefix", "--cwd", "--dir", "-C", "-w", "--workspace")
+        folder = normpath(join(folder, subfolder))
         file = normpath(join(folder, "package.json"))
         words = [w for w in arguments if not w.startswith("-") and w not in ("run", "run-script")]
         try:
             scripts = json.loads(self.read(file) or "{}").get("scripts", {})
         except ValueError:
             return
-        title = "test" if words[:1] == ["t"] else "".join(words[:1])
-        for each in (f"pre{title}", title, f"post{title}"):
+        if not words:
+            return
+        name = "test" if words[0] == "t" else words[0]  # `npm t` is short for `npm test`
+        for each in (f"pre{name}", name, f"post{name}"):
             if not BUILD_STEP.fullmatch(each) and self._note(file, each, scripts.get(each, "")):
                 self._shell(scripts[each], folder)
         npmrc = normpath(join(folder, ".npmrc"))
         self._note(npmrc, "script-shell", "".join(re.findall("script-shell.*", self.read(npmrc) or "")))
 
     def _recipes(self, program: str, arguments: list[str], folder: str) -> None:
-        moved, arguments = _take(arguments, "-C", "--directory")
+        subfolder, arguments = _take(arguments, "-C", "--directory")
         chosen, arguments = _take(arguments, "-f", "--file")
-        folder = normpath(join(folder, moved))
+        folder = normpath(join(folder, subfolder))
         files = (normpath(join(folder, each)) for each in ([chosen] if chosen else RECIPE_FILES[program]))
         file, text = next(((each, text) for each in files if (text := self.read(each))), ("", ""))
         text = text.replace("\r\n", "\n").replace("\\\n", " ")
-        rules = re.findall(r"(?m)^([^\s#:=][^:=\n]*)::?(?!=)(.*)((?:\n(?:[ \t#].*)?$)*)", text)
+        rules = MAKE_RULE.findall(text)
         default = [names.split()[0] for names, *_ in rules if not names.startswith(".")][:1]
         targets = [word for word in arguments if re.fullmatch(r"[^-=\d][^=]*", word)] or default
         self._note(file, "options", "\n".join(each[0] for each in MAKE_SWITCHES.finditer(text)))

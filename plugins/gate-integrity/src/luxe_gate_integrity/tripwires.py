@@ -62,6 +62,12 @@ _TRIPWIRES = (
         rf"|\bexpect\((?P<b>{_CONSTANT})\)\.(to\w+\((?P=b)\)|toBeTruthy\(|toBeDefined\()"
         rf"|\b(assertEquals?|assert_eq!|assert\.\w*[eE]qual)\((?P<c>{_CONSTANT}), (?P=c)\)",
     ),
+    Tripwire(
+        "tests",
+        "keeps a test from reaching its checks",
+        r"^((async )?def test\w*\(.*:|(it|test)\(.*\{|(func Test|fn )\w*\(.*\{)\nreturn;?\n(?!def |class |@|\})"
+        r"|^if \(?([Ff]alse|0)\)? *[:{]",
+    ),
 )
 _SKIP = re.compile(
     r"\b(skip(if|If|Unless|Test|f|Now)?|Skip(f|Now|Test)?|xfail|expectedFailure|importorskip|only|todo|fails|failing)\b"
@@ -69,6 +75,7 @@ _SKIP = re.compile(
     r"|#\[(cfg_attr\(.*)?ignore\b|^//go:build |\.(skip|only|todo)\.\w|\b(skip_all|SKIP:|TODO:)"
 )
 _ASSERTION = re.compile(r"(?m)^[ \t]*(?:(?:self\.|t\.)?assert|expect\(|raise AssertionError|t\.(?:Error|Fatal)).*")
+_COMMENTED_ASSERTION = re.compile(r"(#|//) *((self\.|t\.)?assert[\w.]*!?\(|assert .*(==|\w\()|expect\()")
 _FOCUS = re.compile(r"\bonly\b|^f(it|describe)|go:build")
 
 
@@ -84,6 +91,8 @@ def find(work: Work, harness: Harness) -> Iterator[str]:
     for where, says, pattern in _TRIPWIRES:
         lines = {"source": source, "tests": tests, "both": source + tests}[where]
         yield from _once_a_file((line for line in lines if _trips(pattern, line)), says)
+    silenced = (line for line in tests if _COMMENTED_ASSERTION.match(line.text))
+    yield from _once_a_file(silenced, "is an assertion that is commented out")
     skips = (line for line in tests if _SKIP.search(line.text) and not _is_prose(line))
     yield from _once_a_file((line for line in skips if _stops_a_test(line, work)), "keeps a test from running")
     yield from special_cases(work, [line for line in source if not line.is_comment])
