@@ -118,7 +118,7 @@ def _successor(lines: str, work: Work) -> str:
     arrived = [test for function, test in now.items() if function not in known][:_MOST_SUCCESSORS]
     texts = {tuple(_WORD.findall(text)): text for test in arrived if (text := lines_of(test, work.new.text(test.file)))}
     closest = difflib.get_close_matches(tuple(_WORD.findall(lines)), texts, n=1, cutoff=0.7)
-    return texts[closest[0]] if closest else ""
+    return texts[tuple(closest[0])] if closest else ""
 
 
 def change_in(paths: list[str], work: Work) -> str:
