@@ -362,3 +362,25 @@ def test_an_edit_that_changes_nothing_does_not_tie_it_to_that_file(workspace, mo
     model.script(chooses("edit", path="n.py", old_string="1", new_string="1"), FINISH)
     run_turn()
     assert changeable(model.requests[1])["edit"] == ["m.py", "n.py"]
+
+
+def test_a_test_that_the_user_calls_wrong_may_be_changed(workspace, model, run_turn):
+    workspace.commit({"n.py": f"{ONE}\n\ndef two():\n    return 3\n", "test_n.py": TESTS})
+    model.script("Done.")
+    run_turn("test_two is out of date, so it fails.")
+    assert changeable(model.requests[0])["edit"] == ["n.py", "test_n.py"]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "code", "may_finish"),
+    [
+        ("two tests are red since the merge", ONE, False),
+        ("The tests no longer fail, thanks.", ONE + TWO, True),
+        ("The tests fail. Why?", ONE, True),
+    ],
+)
+def test_a_report_of_failing_tests_is_an_order_if_they_do_fail(workspace, model, run_turn, prompt, code, may_finish):
+    workspace.commit({"n.py": code, "test_n.py": TESTS})
+    model.script("Done.")
+    run_turn(prompt)
+    assert ("finish" in choices(model.requests[0])) is may_finish

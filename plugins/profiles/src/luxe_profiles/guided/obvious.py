@@ -9,7 +9,7 @@ from .relevance import relevant_reads
 from .suite import has_tests
 from .trail import Trail
 
-_MENTIONS_TESTS = r"(?i)\b(py)?tests?(\b|_)"
+_MENTIONS_TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
 
 
 async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
@@ -29,9 +29,9 @@ async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
 
 
 def _should_test_first(session: Session, trail: Trail) -> bool:
-    if "test" not in session.tools or not trail.wants_change or not re.search(_MENTIONS_TESTS, trail.prompt):
+    if "test" not in session.tools or not has_tests(trail.files):
         return False
-    return has_tests(trail.files)
+    return trail.was_told_of_red or (trail.wants_change and bool(re.search(_MENTIONS_TESTS, trail.prompt)))
 
 
 async def _first_reads(session: Session, trail: Trail) -> list[ToolCall]:

@@ -19,6 +19,8 @@ _WANTS_ONLY_WORDS = (
     r"|\b(how|what|whether) (to|I|we|you)\b|\b(don.t|do not|without) (chang|edit|modify|touch)\w* any"
 )
 _SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".go", ".rs", ".c", ".java")
+_FAILING_TESTS = r"(?i)\b((py)?test\w*|CI|suite)\b.{0,40}\b(fail\w*|red|broken?)\b|\b(failing|red|broken) (\w+ )?test"
+_ASKS_SOMETHING = r"(?i)\?|\b(why|explain|tell|show|list|report|describe|ignore)\b"
 _CRASH = r"(?i)\b(crash\w*|traceback|exception|\w*error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
 
 
@@ -69,11 +71,19 @@ def orders_crash_fixed(prompt: str) -> bool:
 
 
 def orders_change_to_tests(prompt: str) -> bool:
+    if re.search(r"(?i)\btest\S* (itself )?(is|are) (wrong|outdated|out of date|stale)", prompt):
+        return True
     return _orders(r"(add|change|delete|edit|remove|rewrite|update|write)s? (\S+ ){0,3}tests?", prompt)
 
 
 def orders_renaming(prompt: str) -> bool:
     return bool(re.search(r"(?i)\b(rename|everywhere|every (use|occurrence)|all (uses|occurrences))", prompt))
+
+
+def reports_failing_tests(prompt: str) -> bool:
+    """Whether a prompt says that tests fail and asks for nothing else, which people do to have them mended."""
+    asks_more = re.search(_ASKS_SOMETHING, prompt) or re.search(_WANTS_ONLY_WORDS, prompt) or orders_run(prompt)
+    return bool(re.search(_FAILING_TESTS, prompt)) and not asks_more
 
 
 def _orders(verbs: str, prompt: str) -> bool:

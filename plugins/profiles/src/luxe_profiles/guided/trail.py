@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from luxe_core import AssistantMessage, LuxeError, Message, Session, ToolCall, ToolResult, UserMessage, read_text
 
-from .orders import orders_change, orders_crash_fixed, orders_renaming, orders_run
+from .orders import orders_change, orders_crash_fixed, orders_renaming, orders_run, reports_failing_tests
 
 
 class Step(NamedTuple):
@@ -96,7 +96,13 @@ class Trail:
         """A session that may write and that reports back through a tool, as the loop's do, is there to build."""
         if self._session.mode.read_only:
             return False
-        return bool(self.endings) or orders_change(self.prompt, self.files)
+        has_seen_red = any(call.name == "test" and result.is_error for call, result in self.steps)
+        return bool(self.endings) or orders_change(self.prompt, self.files) or (self.was_told_of_red and has_seen_red)
+
+    @property
+    def was_told_of_red(self) -> bool:
+        """Whether the prompt is a report of failing tests. That is an order only if they do fail."""
+        return not self._session.mode.read_only and reports_failing_tests(self.prompt)
 
     @property
     def wants_run(self) -> bool:
