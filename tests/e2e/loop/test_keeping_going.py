@@ -3,6 +3,8 @@
 import json
 import threading
 
+import pytest
+
 from luxe_testkit import Failure, Raw, call, wait_until
 
 DONE = call("phase_done", summary="Done.")
@@ -143,3 +145,15 @@ def test_thirty_phases_with_five_traps_finish_all_that_can_be_reached(workspace,
     for expected in ("I need the key", "the provider failed", "refused it 3 times", "3 phases are parked"):
         assert expected in texts
     assert checkout() == before
+
+
+@pytest.mark.parametrize("flags", [(), ("--worktree",)])
+def test_a_parked_phase_can_be_accepted_without_opening_later_ones(workspace, luxe, crew, phases, report, flags):
+    phases("none", "none", None)
+    crew.scripts["1"] = [call("write", path="half.txt", content="x"), call("phase_blocked", reason="Enough?")]
+    assert "luxe loop phase --accept 1" in luxe("loop", "start", *flags).stdout
+    assert luxe("loop", "phase", "--accept", "1").stdout.startswith("Phase 3")
+    crew.scripts["3"] = [call("bash", command="ls")]
+    assert luxe("loop", "start").returncode == 0
+    assert {"half.txt", "p2.txt"} <= set(crew.requests["3"][1].last.split())
+    assert [phase["status"] for phase in report().values()] == ["skipped", "accepted", "accepted"]

@@ -163,10 +163,18 @@ async def stop(app: App) -> None:
 
 @command()
 @click.option("--set", "name", metavar="N", help="Go to phase N, and take those before it as done.")
-async def phase(app: App, name: str | None) -> None:
+@click.option("--accept", "accepted", metavar="N", help="Take phase N as it is, and leave the others.")
+async def phase(app: App, name: str | None, accepted: str | None) -> None:
     """Show the phase, or set it."""
     from ..views.status import current_status
 
+    if name is not None and accepted is not None:
+        raise click.UsageError("Give --set or --accept, not both.")
+    if accepted is not None:
+        from ..engine.by_hand import accept_phase
+
+        app.require_person("accept a phase")
+        await accept_phase(app, accepted)
     if name is not None:
         from ..engine.by_hand import set_phase
 

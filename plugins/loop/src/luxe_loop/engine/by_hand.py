@@ -13,7 +13,7 @@ from .options import Options
 from .preflight import place_for
 from .rewind import plan_rewind
 
-__all__ = ["plan_rewind", "reset_turns", "set_phase"]
+__all__ = ["accept_phase", "plan_rewind", "reset_turns", "set_phase"]
 
 
 def reset_turns(app: App) -> None:
@@ -47,6 +47,26 @@ async def set_phase(app: App, name: str) -> None:
             elif phase.number >= number and phase.done:
                 state.phases[index] = phase.reopened()
         state.stopped, state.next = f"The phase was set to {name} by hand.", ""
+        found.save(app)
+
+
+async def accept_phase(app: App, name: str) -> None:
+    """Take one phase as it is, on a person's word, and leave every other as it stands."""
+    with locked(app):
+        lift_abandoned_seal(app)
+        found = await take_up(app)
+        if found.wrong_branch:
+            raise ConfigError(found.wrong_branch)
+        phase = found.state.phase(found.plan.find(name).number)
+        if phase.done:
+            raise ConfigError(f"Phase {phase.name} is done already.")
+        if phase.attempt or phase.aside:
+            found.save(app)
+            place = await place_for(app, found, Options())
+            async with place.opened():
+                await _take_as_it_is(place, phase)
+        phase.status, phase.attention = "skipped", []
+        found.state.stopped, found.state.next = f"Phase {phase.name} was accepted by hand.", ""
         found.save(app)
 
 

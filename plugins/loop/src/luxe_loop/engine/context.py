@@ -108,10 +108,10 @@ class Run:
         return any(stuck.isdisjoint(self.state.waits_for(one)) for one in others)
 
     def how_to_accept(self, phase: Progress) -> str:
-        """A hint on taking a phase as it is, unless that command would take or open other phases too."""
+        """A hint on taking a phase as it is. `--set` would take the phases before it too, and open later ones."""
         later = [one for one in self.state.phases if one.number > phase.number]
         if self.state.open_phases[0] is not phase or any(one.done for one in later):
-            return ""
+            return f"or, to accept the phase as it is: luxe loop phase --accept {phase.name}"
         return f"or, to accept the phase as it is: luxe loop phase --set {later[0].name if later else phase.number + 1}"
 
     def take_messages(self) -> None:
