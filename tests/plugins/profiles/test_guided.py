@@ -384,3 +384,12 @@ def test_a_report_of_failing_tests_is_an_order_if_they_do_fail(workspace, model,
     model.script("Done.")
     run_turn(prompt)
     assert ("finish" in choices(model.requests[0])) is may_finish
+
+
+def test_an_old_value_is_followed_into_each_file_that_the_task_names(workspace, model, run_turn):
+    workspace.commit(dict.fromkeys(["a.ini", "b.ini", "history.txt"], "port = 8080\n"))
+    change = {"old_string": "8080", "new_string": "9090"}
+    model.script(chooses("edit", path="a.ini", **change), chooses("edit", path="b.ini", **change), FINISH)
+    run_turn("Change the port from 8080 to 9090 in a.ini and b.ini.")
+    assert changeable(model.requests[1])["edit"] == ["b.ini"]
+    assert ["finish" in choices(request) for request in model.requests] == [False, False, True]

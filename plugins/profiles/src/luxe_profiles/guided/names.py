@@ -2,6 +2,7 @@
 
 import re
 from difflib import get_close_matches
+from pathlib import PurePath
 
 from .suite import is_test_file
 from .trail import Step, Trail
@@ -29,6 +30,21 @@ def removed_names(change: Step, trail: Trail) -> list[str]:
 
 
 def files_left_behind(trail: Trail) -> list[str]:
+    """The files that still hold what the model has replaced in another."""
+    return _files_with_old_name(trail) or _files_with_old_value(trail)
+
+
+def _files_with_old_value(trail: Trail) -> list[str]:
+    """For a change "from OLD to NEW" that it has begun: the untouched files that the task names and that hold OLD."""
+    values = re.findall(r"""(?i)\bfrom ["'`]?([^\s"'`]{3,})["'`]? to \S""", trail.prompt)
+    old_texts = [str(change.call.arguments.get("old_string", "")) for change in trail.changes]
+    replaced = [value for value in values if any(value in text for text in old_texts)]
+    untouched = trail.known - {trail.file_of(change.call) for change in trail.changes}
+    named = [file for file in sorted(untouched) if PurePath(file).name in trail.prompt]
+    return [file for file in named if any(value in trail.text_of(file) for value in replaced)]
+
+
+def _files_with_old_name(trail: Trail) -> list[str]:
     """The files in which the search after the last change found a name that it removed.
 
     A name that is defined in another place has only moved, so its uses still work.
