@@ -25,6 +25,7 @@ def test_first_use_asks_once_then_installs_downloads_and_answers(workspace, mode
     model.reply, user = "Hello.", ScriptedUser("Yes")
     turn = run_turn(model=NAME, user=user)
     (asked,) = user.questions
+    assert asked.consent
     assert all(part in asked.question for part in (REQUIREMENT, "2.7 GB", hub.server.url))
     assert turn.end.text == "Hello."
     assert hub.path.read_bytes() == hub.weights

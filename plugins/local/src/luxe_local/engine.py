@@ -76,7 +76,7 @@ class Engine:
         if not question:
             return
         # The question has no default, so with nobody there the answer is empty.
-        answer = await session.ask(Question(question, (_YES, _NOT_NOW), free_text=False))
+        answer = await session.ask(Question(question, (_YES, _NOT_NOW), free_text=False, consent=True))
         if _YES.label not in answer:
             command = f"luxe local install {model.id}" if offer else "luxe local install"
             raise ConfigError(f"{model.name} needs a download first. Run `{command}`.")
