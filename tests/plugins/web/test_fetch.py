@@ -133,5 +133,9 @@ def test_the_users_proxy_carries_what_is_not_local(serve, site, use_tool, monkey
 
 
 def test_ipv6_entries_in_no_proxy_do_not_stop_a_fetch(site, use_tool, monkeypatch):
+    async def left_to_the_proxy_variables(reach, url):
+        return None
+
+    monkeypatch.setattr("luxe_web.download._targets", left_to_the_proxy_variables)
     monkeypatch.setenv("no_proxy", "127.0.0.1, fd07:b51a::/64, [::1]")
     assert use_tool("web_fetch", url=site.page("/", "Hello", content_type="text/plain")).text == "Hello"

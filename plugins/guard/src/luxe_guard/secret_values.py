@@ -48,7 +48,8 @@ _ASSIGNMENT = (
     r"(?=\"(?P<escaped>(?:\\.|[^\"\\])*+)\"|'(?P<quoted>[^']*+)'|(?P<bare>[^\r\n]{0,200}\S{0,8192}))"
 )
 # As one of several on a line: in a list of headers or options, or in what a program prints.
-_SHORT_ASSIGNMENT = r"(?<![\w.-])([\w.-]++)[\"']?[ \t]*[=:](?=[ \t]*[\"']?(?:Bearer |Basic )?([^\s\"',;&]{8,8192}))"
+_NAME_AND_SIGN = r"(?<![\w.-])([\w.-]++)[\"']?[ \t]*[=:]"
+_SHORT_VALUE = r"[ \t]*[\"']?(?:Bearer |Basic )?([^\s\"',;&]{8,8192})"
 _MENTION = r"token|secret|pass|key|auth"
 _NETRC_OR_XML = r"(?:\bpassword[ \t]+|<pass(?:word|phrase)>)\"?([^\s<\"=:][^\s<\"]*)"
 
@@ -80,9 +81,13 @@ def secrets_of_printout(text: str) -> Iterator[Found]:
 
 
 def _random_values_by_name(text: str) -> Iterator[Found]:
-    for name, value in re.findall(_SHORT_ASSIGNMENT, text):
-        if _is_random(value):
-            yield from _secrets_by_name(name, value)
+    short_value, read_up_to = re.compile(_SHORT_VALUE), 0  # no text is read as a value twice
+    for name in re.finditer(_NAME_AND_SIGN, text):
+        is_candidate = name.start() >= read_up_to and re.search(_MENTION, name[1].lower())
+        if is_candidate and (value := short_value.match(text, name.end())):
+            read_up_to = value.end()
+            if _is_random(value[1]):
+                yield from _secrets_by_name(name[1], value[1])
 
 
 def _is_lone_key(name: str, value: str) -> bool:
