@@ -30,7 +30,7 @@ async def bash(
 
 @tool(effects=lambda: [], kind="execute")
 async def job(call: Call, id: int, action: Literal["read", "wait", "kill"] = "read") -> Output:
-    """Read a background command's new output, wait for it, or kill it."""
+    """Read a background command's new output (the default), wait up to 2 min for its end, or kill it."""
     from .commands import Jobs
 
     return await call.session.shared(Jobs).act(call, id, action)
