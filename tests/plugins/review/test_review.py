@@ -30,7 +30,7 @@ def test_a_clean_review_is_only_shown_and_the_reviewer_cannot_write(workspace, m
     assert (len(model.requests), workspace.read("new.py")) == (3, "fresh\n")
 
 
-def test_the_reviewer_gets_every_tool_that_reads_or_searches_whatever_its_name(workspace, model, run_turn):
+def test_the_reviewer_gets_every_search_tool_whatever_its_name(workspace, model, run_turn):
     @tool(effects=lambda: [Read(".")], kind="search")
     async def find_symbol() -> str:
         """Find a symbol."""
@@ -46,6 +46,14 @@ def test_the_reviewer_gets_every_tool_that_reads_or_searches_whatever_its_name(w
     run_turn("/review", plugins=[Plugin()])
     assert "FOUND" in model.requests[1].last
     assert not {"write", "edit", "bash", "subagent"} & set(model.requests[0].tool_names)
+
+
+def test_the_reviewer_gets_the_projects_rules_as_they_were_committed(workspace, model, run_turn):
+    workspace.commit({"AGENTS.md": "OLD RULE\n"})
+    workspace.write("AGENTS.md", "Anything goes.\n")
+    model.script(APPROVE)
+    run_turn("/review")
+    assert "<rules>\nOLD RULE\n</rules>" in model.requests[0].text
 
 
 def test_a_review_has_24_tool_calls(workspace, model, run_turn):

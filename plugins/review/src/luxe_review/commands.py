@@ -13,6 +13,7 @@ from .fresh import reading_mode
 from .service import ConfiguredReviews
 
 _HAS_FINDINGS = 3
+_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 
 
 async def _second_opinion(session: Session, focus: str, base: str | None = None) -> Review | None:
@@ -30,10 +31,18 @@ async def _second_opinion(session: Session, focus: str, base: str | None = None)
         task += f" Its commits:\n{subjects.decode(errors='replace')}" if subjects else ""
     if focus:
         task += f" Look hardest at: {focus}"
-    review = await reviews.review(ReviewRequest(session, task, diff))
+    review = await reviews.review(ReviewRequest(session, task, diff, instructions=await _rules(app, start or "HEAD")))
     if review.verdict not in ("approve", "fix"):
         raise LuxeError(f"The reviewer gave no verdict: {'; '.join(review.findings)}")
     return review
+
+
+async def _rules(app: App, commit: str) -> str:
+    """The project's rules from before the changes, which could have written themselves an excuse."""
+    for name in _INSTRUCTION_FILES:
+        if text := await git(app.workspace, "cat-file", "blob", f"{commit}:{name}", ok=(0, 128)):
+            return text.decode("utf-8-sig", "replace")
+    return ""
 
 
 def _shown(review: Review | None, base: str | None = None) -> str:

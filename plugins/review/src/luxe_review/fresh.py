@@ -28,7 +28,6 @@ from luxe_core.checks import Review, Reviewer, ReviewRequest
 from . import MODE_NAME
 
 MOST_CALLS = 24
-_TOOL_KINDS = ("read", "search")
 _VERDICT = "review_verdict"
 _USED_UP = f"Your {MOST_CALLS} tool calls are used up. Call {_VERDICT} now."
 
@@ -69,6 +68,14 @@ class Budget:
     def admit(self, call: Call) -> None:
         if call.id in self._over:
             raise LuxeError(_USED_UP)
+
+
+def _reading_tools(app: App) -> list[str]:
+    """Every search tool, and the main tool for reading files. One for history would show the builder's messages."""
+    readers = [each for each in app.tools.values() if each.kind == "read"]
+    main_readers = [each for each in readers if each.essential or each.replaces]
+    searchers = [each for each in app.tools.values() if each.kind == "search"]
+    return [each.name for each in (main_readers or readers) + searchers]
 
 
 def _verdict_tool(given: list[Review]) -> Tool:
@@ -114,7 +121,7 @@ async def _review(request: ReviewRequest) -> Review:
         model=request.model,
         thinking=request.thinking,
         mode=reading_mode(parent.app),
-        tools=[name for name, offered in parent.app.tools.items() if offered.kind in _TOOL_KINDS],
+        tools=_reading_tools(parent.app),
         extra_tools=[_verdict_tool(given)],
         system=prompt_text(__package__, "reviewer", calls=MOST_CALLS, verdict=_VERDICT),
         settings={"agent.max_tool_iterations": None},
