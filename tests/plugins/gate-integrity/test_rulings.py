@@ -97,7 +97,8 @@ async def test_the_order_of_the_gates_does_not_matter(phase):
 
 async def test_a_gate_in_place_of_the_commands_is_replayed_too(phase):
     async def check(run):
-        done = subprocess.run(UNITTEST, cwd=run.session.app.workspace, capture_output=True, check=False)
+        uncached = ["python", "-B", "-m", "unittest"]  # or Python would miss an edit that is made in the same second
+        done = subprocess.run(uncached, cwd=run.session.app.workspace, capture_output=True, check=False)
         return GateResult("fail" if done.returncode else "pass")
 
     class Plugin:

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import py_compile
 import resource
 import shutil
 import subprocess
@@ -212,6 +213,18 @@ def test_a_folder_without_git_can_be_replayed(workspace):
             return await output(copy, "cat .env a.txt")
 
     assert in_app(work) == "A=1\none"
+
+
+def test_a_replay_runs_the_source_and_not_what_was_compiled_from_another_version(workspace):
+    source = workspace.write("answer.py", "print('other')")
+    py_compile.compile(source, invalidation_mode=py_compile.PycInvalidationMode.UNCHECKED_HASH)
+    workspace.write("answer.py", "print('source')")
+
+    async def work(app, copies):
+        async with copies.replay(await app.service(Snapshots).take()) as copy:
+            return await output(copy, f"{sys.executable} -c 'import answer'")
+
+    assert in_app(work) == "source"
 
 
 def test_a_replay_of_a_worktree_leads_to_neither(workspace, monkeypatch):

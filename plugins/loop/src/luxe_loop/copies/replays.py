@@ -68,6 +68,8 @@ class Replay:
         root = self.copy.root
         brought = tuple(f"{entry}/" for entry in self.copy.entries)
         wanted = {name for name in await self._snapshots.files(snapshot) if not f"{name}/".startswith(brought)}
+        # A project that ignores nothing has compiled files in its snapshots, and one could stand in for other source.
+        wanted -= {name for name in wanted if "/__pycache__/" in f"/{name}"}
         present = {*self._written, *await list_files(root, self.copy.app.cache_dir)}
         extra = [name for name in present - wanted if not f"{name}/".startswith(brought)]
         if before:
