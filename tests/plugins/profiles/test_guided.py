@@ -376,7 +376,9 @@ def test_a_test_that_the_user_calls_wrong_may_be_changed(workspace, model, run_t
     [
         ("two tests are red since the merge", ONE, False),
         ("The tests no longer fail, thanks.", ONE + TWO, True),
+        ("The suite stopped passing. Can you deal with it?", ONE, False),
         ("The tests fail. Why?", ONE, True),
+        ("The tests fail. Is that expected?", ONE, True),
     ],
 )
 def test_a_report_of_failing_tests_is_an_order_if_they_do_fail(workspace, model, run_turn, prompt, code, may_finish):

@@ -19,8 +19,14 @@ _WANTS_ONLY_WORDS = (
     r"|\b(how|what|whether) (to|I|we|you)\b|\b(don.t|do not|without) (chang|edit|modify|touch)\w* any"
 )
 _SOURCE_SUFFIXES = (".py", ".js", ".mjs", ".ts", ".sh", ".rb", ".go", ".rs", ".c", ".java")
-_FAILING_TESTS = r"(?i)\b((py)?test\w*|CI|suite)\b.{0,40}\b(fail\w*|red|broken?)\b|\b(failing|red|broken) (\w+ )?test"
-_ASKS_SOMETHING = r"(?i)\?|\b(why|explain|tell|show|list|report|describe|ignore)\b"
+_TESTS = r"(?:(?:py)?test\w*|CI|suite)"
+_TROUBLE = r"(?:fail\w*|red|br(?:eak|oke)\w*|crash\w*|error\w*|bl[eo]w\w* up|(?:not|\w+n.t|stopped) pass\w*)"
+_FAILING_TESTS = rf"(?i)\b{_TESTS}\b.{{0,40}}\b{_TROUBLE}\b|\b{_TROUBLE} (\w+ )?{_TESTS}\b"
+_ASKS_SOMETHING = (
+    r"(?i)\b(why|what|which|how|whether|ideas?|explain|tell|show|list|report|describe|ignore)\b"
+    r"|[.!?,] +(is|are|does|do|did|should|was)\b"
+    r"|\A[^.!?]*\?\s*\Z"  # all of it is one question
+)
 _CRASH = r"(?i)\b(crash\w*|traceback|exception|\w*error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
 
 
