@@ -139,9 +139,8 @@ def test_a_plugin_survives_an_upgrade_from_the_git_url(
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_each_example_plugin_passes_its_tests_from_its_own_wheel(venv, wheel, sh, name):
-    scripts = venv(
-        wheel("."), wheel("contrib/testkit"), wheel(f"contrib/plugins/{name}"), "pytest-asyncio", "pytest-timeout"
-    )
-    tests = ROOT / f"tests/contrib/test_{name.replace('-', '_')}.py"
+    tools = ("pytest-asyncio", "pytest-timeout", "ruff")
+    scripts = venv(wheel("."), wheel("contrib/testkit"), wheel(f"contrib/plugins/{name}"), *tools)
+    (tests,) = ROOT.glob(f"tests/**/test_{name.replace('-', '_')}.py")
     options = ("-q", "-o", "pythonpath=", "-o", "addopts=", "-p", "no:cacheprovider")
     assert "skipped" not in sh(scripts / "pytest", *options, tests, cwd=ROOT)
