@@ -161,7 +161,8 @@ def long_session(bench: Bench, scale: int) -> Rows:
 
 
 def long_reply(bench: Bench, scale: int) -> Rows:
-    reply = Reply("some words here " * 2500 * scale)
+    # Luxe takes one phrase that is repeated without end for a fault.
+    reply = Reply("".join(f"some words {n % 9973:04} " for n in range(2500 * scale)))
     yield "A streamed reply of 10,000 and 100,000 tokens", bench.run(*TURN, script=(reply,))
     yield "The same with `--format json`", bench.run(*TURN, "--format", "json", script=(reply,))
     yield "The same through the Python API", bench.run(script=(reply,), program=("-c", EMBEDDED))
