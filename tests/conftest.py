@@ -3,6 +3,12 @@ import sys
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def inner_pytest_has_its_own_folder(tmp_path_factory, monkeypatch):
+    """Or a pytest that a test starts would spend its time deleting what earlier runs of this suite have left."""
+    monkeypatch.setenv("PYTEST_DEBUG_TEMPROOT", str(tmp_path_factory.getbasetemp()))
+
+
 @pytest.fixture
 def install_plugin(tmp_path, monkeypatch):
     """Put a real distribution with one entry point on the path, for this process and the real command."""

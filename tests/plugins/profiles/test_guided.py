@@ -11,6 +11,11 @@ from luxe_testkit import Failure, Reply, call
 
 
 @pytest.fixture(autouse=True)
+def quick_pytest(monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+
+
+@pytest.fixture(autouse=True)
 def guided(workspace, model):
     workspace.config(profile={"use": "guided"})
 
