@@ -156,7 +156,8 @@ WORK = {
 
 
 @pytest.mark.parametrize("program", WORK)
-async def test_ordinary_work_needs_no_setting(workspace, sh, program):
+async def test_ordinary_work_needs_no_setting(workspace, sh, monkeypatch, program):
+    monkeypatch.delenv("PYTEST_DEBUG_TEMPROOT")  # pytest must find its usual folder writable
     if not shutil.which(program):
         pytest.skip(f"needs {program}")
     workspace.write("server.py", SERVER)
