@@ -5,13 +5,14 @@ import re
 import time
 from collections.abc import Coroutine, Sequence
 from importlib import import_module
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.screen import Screen
 
 from luxe_core import (
     App,
@@ -33,12 +34,13 @@ from . import AppSettings
 from .asking import Person
 from .cards import ToolCard
 from .code import is_diff
-from .commands import APP_COMMANDS, every_command, plugin_commands
 from .completion import Completer
 from .composer import Composer, Frame
 from .conversation import TRY_AGAIN, Conversation, Typed
 from .dock import Dock
 from .extensions import Extensions
+from .feature import DOUBLE_ESCAPE
+from .features import COMMANDS, FEATURES, KEYS
 from .host import Host
 from .images import images_in
 from .keys import APP_KEYS, TAKEN_KEYS
@@ -46,11 +48,15 @@ from .menu import Choices, Item, Menu
 from .palette import TONES, Palette, tone
 from .panel import Panel, Pending
 from .recall import Recall
+from .slash import app_commands, every_command, plugin_commands
 from .status import Activity, StatusLine
 from .terminal import DOCK_FROM_COLUMNS, Heard
 from .transcript import Transcript
 
+T = TypeVar("T")
+
 LONG_TURN_SECS = 20
+_DOUBLE_PRESS_SECS = 0.8
 _QUIT_AGAIN_SECS = 3
 _SHORT_BELOW_ROWS = 32
 
@@ -75,6 +81,7 @@ class LuxeApp(Host):
         self._errands: set[asyncio.Task[Any]] = set()
         self._wants_dock: bool | None = None  # None leaves it to the terminal's width
         self._quit_key, self._quit_key_at = "", 0.0
+        self._escaped_at = 0.0  # when esc last had nothing to do
         self._taken_for_typo = ""
         self._drawn = False
         self._print_warning = luxe.on_warning
@@ -84,7 +91,7 @@ class LuxeApp(Host):
         luxe = self.luxe
         luxe.on_warning = lambda text: None  # all so far are shown below
         await self.conversation.open(luxe.options.resume)
-        self.extensions = Extensions(luxe, TAKEN_KEYS)
+        self.extensions = Extensions(luxe, {*TAKEN_KEYS, *KEYS})
         self.theme = tone(self.conversation.session.mode)
         luxe.on_warning = lambda text: self.conversation.tell(text, warning=True)
         for text in luxe.warnings:
@@ -113,6 +120,9 @@ class LuxeApp(Host):
 
     def on_ready(self) -> None:
         in_thread(lambda: import_module(".markdown", __package__))  # ready by the first reply
+        for feature in FEATURES:
+            if feature.on_open:
+                self.start(feature.on_open(self))
 
     async def on_unmount(self) -> None:
         self._drawn, self.luxe.on_warning = False, self._print_warning
@@ -142,6 +152,9 @@ class LuxeApp(Host):
         self.transcript.show(self.conversation.feed.cards)
         if isinstance(event, TextDelta | ThinkingDelta | CallDelta | ToolOutput):
             return
+        for feature in FEATURES:
+            if event and feature.on_event:
+                feature.on_event(self, event)
         if isinstance(event, Notice) and is_diff(event.text):
             self.transcript.reveal(-1)
         mode, busy = self.conversation.session.mode, self.conversation.busy
@@ -210,8 +223,8 @@ class LuxeApp(Host):
     async def _route(self, text: str) -> None:
         command = re.fullmatch(r"(?s)/([\w:-]+)(?:\s+(.*))?", text)
         name, argument = (command[1].lower(), (command[2] or "").strip()) if command else ("", "")
-        if name in APP_COMMANDS:
-            await APP_COMMANDS[name].run(self, argument)
+        if apps_own := app_commands(self.luxe).get(name):
+            await apps_own.run(self, argument)
             return
         if plugins_own := plugin_commands(self.luxe).get(name):
             await self.conversation.send(Typed(f"/{plugins_own.name} {argument}".rstrip()))
@@ -254,6 +267,25 @@ class LuxeApp(Host):
         pending = Pending[str]()
         return await self.panel.run(title, Menu(self.palette.console, pending.give, items, current=current), pending)
 
+    async def visit(self, page: Screen[T]) -> T | None:
+        """Show a page in place of the conversation, until it is dismissed."""
+        pending = Pending[T]()
+        await self.push_screen(page, pending.give)
+        try:
+            return await pending.result
+        finally:
+            self.last_key = time.monotonic()  # a question that came meanwhile is only now seen
+
+    @property
+    def is_covered(self) -> bool:
+        """Whether a page hides the conversation."""
+        return len(self.screen_stack) > 1
+
+    @property
+    def is_away(self) -> bool:
+        """Whether the user is on a page or in their editor, and cannot see a question."""
+        return self.is_covered or self.is_editing
+
     async def copy(self, text: str) -> None:
         await self.set_clipboard(text)
         self.status.flash(f"Copied {plural(len(text), 'character')}.")
@@ -271,7 +303,10 @@ class LuxeApp(Host):
     # Keys and clicks
 
     async def on_event(self, event: events.Event) -> None:
-        if isinstance(event, events.Key) and not event.is_forwarded:
+        if isinstance(event, events.Key) and not event.is_forwarded and not self.is_covered:
+            if event.key in KEYS and self.focused is self.composer:
+                self.start(KEYS[event.key].run(self))
+                return
             if event.key in self.extensions.keys:
                 self.start(self._press_plugin_key(event.key))
                 return
@@ -289,6 +324,8 @@ class LuxeApp(Host):
             self.start(self.copy(event.text))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if self.is_covered:
+            return action in ("suspend_process", "quit", "focus_next", "focus_previous")
         if action == "end_of_input":
             return self.focused is self.composer and not self.composer.text
         if action in ("editor", "take_refused"):
@@ -299,7 +336,7 @@ class LuxeApp(Host):
         if isinstance(self.focused, Menu):
             self.action_escape()
         elif not self.panel.pending:
-            self.start(self._mode_menu() if name == "mode" else APP_COMMANDS[name].run(self, ""))
+            self.start(self._mode_menu() if name == "mode" else COMMANDS[name].run(self, ""))
 
     def action_escape(self) -> None:
         """Close the nearest thing. A question that a tool call waits on stops the turn as well."""
@@ -307,8 +344,23 @@ class LuxeApp(Host):
             if self.activity.asking and self.conversation.session.history.open_calls:
                 self.conversation.stop()
             pending.give(None)
-        elif not self.composer.dismiss_suggestions():
+        elif self.composer.dismiss_suggestions():
+            pass
+        elif self.conversation.busy:
             self.conversation.stop()
+        else:
+            self._escape_at_rest()
+
+    def _escape_at_rest(self) -> None:
+        now = time.monotonic()
+        if now - self._escaped_at > _DOUBLE_PRESS_SECS:
+            self._escaped_at = now
+            return
+        self._escaped_at = 0.0
+        if self.composer.text:
+            self.composer.put("")
+        elif DOUBLE_ESCAPE in KEYS:
+            self.start(KEYS[DOUBLE_ESCAPE].run(self))
 
     def action_interrupt(self) -> None:
         is_writing = self.composer.text and self.focused is self.composer

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Coroutine
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from luxe_core import THINKING_LEVELS, App, LuxeError, SlashCommand, explain
+from luxe_core import THINKING_LEVELS, LuxeError
 
 from .cards import ReplyCard, SheetCard, ToolCard
 from .conversation import TRY_AGAIN
+from .feature import Command, Feature
 from .keys import KEY_HELP
 from .menu import Item
 
@@ -18,46 +18,13 @@ if TYPE_CHECKING:
 _COPYABLE_CARDS = 50
 
 
-class Command(NamedTuple):
-    """One of the app's own slash commands. `run` gets the text after its name."""
-
-    help: str
-    run: Callable[[LuxeApp, str], Coroutine[None, None, None]]
-    choices: tuple[str, ...] = ()  # what its argument may be
-
-
-def plugin_commands(app: App) -> dict[str, SlashCommand]:
-    """By the name to type here. One that is named like a command of the app's goes by its spare name."""
-    return {
-        (command.spare_name or f"plugin:{name}") if name in APP_COMMANDS else name: command
-        for name, command in app.slash_commands.items()
-    }
-
-
-def every_command(app: App) -> dict[str, str]:
-    """The app's and the plugins', by name, with their help."""
-    helps = {name: command.help for name, command in plugin_commands(app).items()}
-    helps |= {name: command.help for name, command in APP_COMMANDS.items()}
-    return {name: helps[name] for name in ["help", *sorted(helps)]}
-
-
-def argument_choices(app: App, name: str) -> dict[str, str]:
-    """What a command's argument may be, each with a line of help."""
-    if name in APP_COMMANDS:
-        return dict.fromkeys(APP_COMMANDS[name].choices, "")
-    command = plugin_commands(app).get(name)
-    if not command or not command.choices:
-        return {}
-    try:
-        return {str(choice): str(does) for choice, does in command.choices(app).items()}
-    except Exception as error:
-        app.warn(f"/{name} failed to give its choices: {explain(error)}", error)
-        return {}
-
-
 async def _help(ui: LuxeApp, _: str) -> None:
+    from .features import KEYS  # which lists this module
+    from .slash import every_command
+
     commands = {f"/{name}": does for name, does in every_command(ui.luxe).items()}
-    keys = KEY_HELP | {key: str(binding.help) for key, binding in ui.extensions.keys.items()}
+    keys = KEY_HELP | {name: key.help for name, key in KEYS.items()}
+    keys |= {key: str(binding.help) for key, binding in ui.extensions.keys.items()}
     ui.conversation.feed.add(SheetCard({"Commands": commands, "Keys": keys}))
     ui.transcript.reveal(-1)
 
@@ -117,7 +84,7 @@ async def _quit(ui: LuxeApp, _: str) -> None:
     ui.exit()
 
 
-APP_COMMANDS = {
+_COMMANDS = {
     "help": Command("List the commands and keys", _help),
     "model": Command("Switch to the model PROVIDER/ID, or pick one", _model),
     "thinking": Command("Set how hard the model thinks", _thinking, THINKING_LEVELS),
@@ -127,3 +94,4 @@ APP_COMMANDS = {
     "mouse": Command("Give the mouse to the terminal, or take it back", _mouse),
     "quit": Command("Leave Luxe", _quit),
 }
+FEATURE = Feature(_COMMANDS)

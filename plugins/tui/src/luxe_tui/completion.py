@@ -7,8 +7,8 @@ from itertools import islice
 
 from luxe_core import App, LuxeError, list_files
 
-from .commands import argument_choices, every_command
 from .menu import Item
+from .slash import argument_choices, every_command
 
 _MOST_RANKED, _MOST_OFFERED = 2000, 50
 _LONGEST_MENTION = 500

@@ -1,0 +1,5 @@
+"""The diff viewer."""
+
+from ..feature import Feature
+
+FEATURE = Feature()

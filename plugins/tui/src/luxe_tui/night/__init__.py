@@ -1,0 +1,5 @@
+"""The loop, on the screen."""
+
+from ..feature import Feature
+
+FEATURE = Feature()

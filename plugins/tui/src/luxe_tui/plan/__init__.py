@@ -1,0 +1,5 @@
+"""The plan as a screen."""
+
+from ..feature import Feature
+
+FEATURE = Feature()

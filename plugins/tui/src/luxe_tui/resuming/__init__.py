@@ -1,0 +1,5 @@
+"""The session picker."""
+
+from ..feature import Feature
+
+FEATURE = Feature()

@@ -1,0 +1,5 @@
+"""Going back to an earlier message."""
+
+from ..feature import Feature
+
+FEATURE = Feature()

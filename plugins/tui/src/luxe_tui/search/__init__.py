@@ -1,0 +1,5 @@
+"""Search in the conversation."""
+
+from ..feature import Feature
+
+FEATURE = Feature()
