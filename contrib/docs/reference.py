@@ -32,7 +32,7 @@ SECTIONS = {
     "Messages and events": ("spec.messages", "spec.events", "agent.history"),
     "Asking and showing": ("spec.user", "spec.screen"),
     "Models and providers": ("spec.models", "spec.reply", "host.models", "agent.selection"),
-    "Services": ("spec.services", "spec.check_services"),
+    "Services": ("spec.services", "spec.check_services", "spec.rules"),
     "Settings and commands": ("spec.settings", "spec.core_settings", "host", "cli"),
     "Programs, files and the network": ("system",),
     "Errors, text and JSON": ("basics",),

@@ -14,7 +14,7 @@ from .host.app import App
 from .host.registry import API_VERSION, Plugin
 from .spec import hooks
 from .spec.check_services import Authorship, PlanFiles, Recorder, Reviews, Snapshots, TestRunner
-from .spec.contributions import Frontend, OwnFile, SlashCommand, Style
+from .spec.contributions import Finding, Frontend, OwnFile, SlashCommand, Style
 from .spec.core_settings import AgentSettings, NetworkSettings
 from .spec.effects import Action, Change, Effect, Fetch, Mode, Read, Run, Verdict, Write, only_reads, strictest
 from .spec.events import (
@@ -55,6 +55,7 @@ from .spec.messages import (
 )
 from .spec.models import THINKING_LEVELS, Brief, Endpoint, HttpFailure, Model, Price, Provider, Request, Thinking
 from .spec.reply import ReplyBuilder
+from .spec.rules import CallMatching, CallPattern, PermissionRule, PermissionRules
 from .spec.screen import Card, DockPanel, KeyBinding, StatusItem
 from .spec.services import (
     AskingRules,
@@ -97,6 +98,8 @@ __all__ = [
     "Briefed",
     "Call",
     "CallDelta",
+    "CallMatching",
+    "CallPattern",
     "Card",
     "Catalog",
     "Change",
@@ -116,6 +119,7 @@ __all__ = [
     "Entry",
     "Event",
     "Fetch",
+    "Finding",
     "Frontend",
     "GitError",
     "Handoff",
@@ -136,6 +140,8 @@ __all__ = [
     "Option",
     "Output",
     "OwnFile",
+    "PermissionRule",
+    "PermissionRules",
     "PlanFiles",
     "Plugin",
     "Price",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from ..spec import hooks
-from ..spec.contributions import Frontend, OwnFile, SlashCommand, Style
+from ..spec.contributions import Finding, Frontend, OwnFile, SlashCommand, Style
 from ..spec.effects import Mode, Verdict
 from ..spec.models import Provider, Request
 from ..spec.tools import Tool
@@ -22,6 +22,7 @@ _TYPES: dict[Callable[..., Any], type] = {
     hooks.luxe_own_files: OwnFile,
     hooks.luxe_settings: type,
     hooks.luxe_frontends: Frontend,
+    hooks.luxe_doctor: Finding,
     hooks.luxe_instructions: str,
     hooks.luxe_context: str,
     hooks.luxe_request_refused: Request,

@@ -54,3 +54,15 @@ class OwnFile(NamedTuple):
 
     path: str
     kind: Literal["records", "settings"]
+
+
+class Finding(NamedTuple):
+    """A line of `luxe doctor`, under the title `section`.
+
+    Its `status` is `ok` for what works, `note` for a plain fact, `skip` for what is left out or not honoured, and
+    `fail` for a fault, which makes the command exit with 1.
+    """
+
+    section: str
+    text: str
+    status: Literal["ok", "note", "skip", "fail"] = "ok"

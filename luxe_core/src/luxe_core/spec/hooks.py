@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ..basics.errors import ProviderError
     from ..checks import Gate, Reviewer
     from ..host.app import App
-    from .contributions import Frontend, OwnFile, SlashCommand, Style
+    from .contributions import Finding, Frontend, OwnFile, SlashCommand, Style
     from .effects import Action, Effect, Mode, Verdict
     from .events import Event, TurnEnded
     from .messages import AssistantMessage, Image, ToolResult, Usage
@@ -157,6 +157,11 @@ def luxe_frontends(app: App) -> Iterable[Frontend]:
 @hookspec
 def luxe_start(app: App) -> None:
     """A workspace's configuration has been read. Act on flags, or raise `ConfigError` to refuse the start."""
+
+
+@hookspec
+def luxe_doctor(app: App) -> Iterable[Finding]:
+    """Lines for `luxe doctor`: what you found, and what you could not use. Called by that command alone."""
 
 
 # A session

@@ -8,11 +8,25 @@ from importlib.metadata import version
 
 import click
 
-from luxe_core import App, Confinement, LuxeError, UserMessage, explain, git, printable, unstructure
+from luxe_core import (
+    App,
+    Confinement,
+    Finding,
+    LuxeError,
+    UserMessage,
+    explain,
+    git,
+    hooks,
+    one_line,
+    printable,
+    unstructure,
+)
 
 from .schema import all_settings
 
 _NO_RETRIES = {"network.retries": 0}
+_MARKS = {"ok": "ok  ", "note": "    ", "skip": "SKIP", "fail": "FAIL"}
+_LINE_CHARS = 600
 
 
 def _say(app: App, text: str, ok: bool | None = None) -> bool:
@@ -105,6 +119,18 @@ _SECTIONS = {
 }
 
 
+def _print_findings(app: App) -> bool:
+    """The sections that plugins add."""
+    sections: dict[str, list[Finding]] = {}
+    for _, finding in app.plugins.contributions(hooks.luxe_doctor, app=app):
+        sections.setdefault(finding.section, []).append(finding)
+    for title, findings in sections.items():
+        click.echo(one_line(title))
+        for finding in findings:
+            click.echo(f"  {_MARKS[finding.status]} {one_line(app.mask(finding.text), _LINE_CHARS)}")
+    return all(finding.status != "fail" for findings in sections.values() for finding in findings)
+
+
 async def examine(app: App) -> bool:
     """Print every section. Returns whether all is well."""
     well = True
@@ -114,4 +140,4 @@ async def examine(app: App) -> bool:
             well &= await section(app)
         except (LuxeError, OSError) as error:
             well &= _say(app, explain(error), False)
-    return well
+    return _print_findings(app) and well
