@@ -105,6 +105,8 @@ async def test_diff_is_coloured_and_undo_takes_the_turn_back(app, model, workspa
         await seat.until("1 file")
         seat.send("/diff")
         await seat.idle("1 + made")
+        seat.press("escape")
+        await seat.until("Made.")
         seat.send("/undo")
         await seat.asked("Question")
         seat.press("1")

@@ -100,8 +100,11 @@ class Checklists(Protocol):
 class SessionChanges(Protocol):
     """Service: what a session has done to the workspace's files, through its commands too."""
 
-    async def diff(self, session: Session) -> str:
-        """A unified diff of all of it, less what was undone. Raises `LuxeError` if that cannot be known."""
+    async def diff(self, session: Session, *, renames: bool = False) -> str:
+        """A unified diff of all of it, less what was undone. Raises `LuxeError` if that cannot be known.
+
+        Without `renames`, a file that was moved is deleted in one place and added in another.
+        """
 
 
 class ToolServers(Protocol):

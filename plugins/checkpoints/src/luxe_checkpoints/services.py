@@ -57,7 +57,7 @@ def _file_histories(store: Store, steps: list[Step]) -> dict[str, list[Edit]]:
 class JournalChanges:
     """The `SessionChanges` service."""
 
-    async def diff(self, session: Session) -> str:
+    async def diff(self, session: Session, *, renames: bool = False) -> str:
         """From each file as the session found it to what it last made of it."""
         app = session.app
         drafts = list(app.shared(open_drafts))
@@ -67,7 +67,7 @@ class JournalChanges:
                 return ""
             before = await store.make_tree(_tree_entries({name: edit.before for name, edit in edits.items()}))
             after = await store.make_tree(_tree_entries({name: edit.after for name, edit in edits.items()}))
-            return app.mask(await store.diff(before, after))
+            return app.mask(await store.diff(before, after, renames=renames))
 
     def _net_edits(self, store: Store, drafts: list[Draft], session_id: str) -> dict[str, Edit]:
         """Without files that are too large to compare, and without the ignored ones that commands made."""

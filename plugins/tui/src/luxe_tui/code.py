@@ -121,8 +121,9 @@ def tally(added: int, removed: int) -> Text:
     return Text(" ").join(counts)
 
 
-def paint_diff(painter: Painter, rows: list[DiffRow], *, name_files: bool = False) -> list[Line]:
-    digits = len(str(max((row.number for row in rows), default=0)))
+def paint_diff(painter: Painter, rows: list[DiffRow], *, name_files: bool = False, digits: int = 0) -> list[Line]:
+    """`digits` is the width of the lines' numbers, where these rows must line up with others."""
+    digits = digits or len(str(max((row.number for row in rows), default=0)))
     lines: list[Line] = []
     last_path = None
     for (path, in_hunk), group in groupby(rows, lambda row: (row.path, bool(row.sign))):

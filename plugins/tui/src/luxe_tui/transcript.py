@@ -1,7 +1,8 @@
 """The conversation on the screen. Only the cards in view are painted, so its length costs nothing."""
 
-from collections.abc import Iterator
-from itertools import islice, takewhile
+from bisect import bisect
+from collections.abc import Callable, Iterator
+from itertools import accumulate, islice, takewhile
 from typing import NamedTuple
 
 from rich.console import Console
@@ -29,7 +30,10 @@ class Place(NamedTuple):
 
 
 class Transcript(Widget):
-    """The cards. It follows their end until the user scrolls up. A click opens or folds one, and a drag selects."""
+    """The cards. It follows their end until the user scrolls up. A click opens or folds one, and a drag selects.
+
+    Its last column is the scrollbar.
+    """
 
     class Selected(Message):
         def __init__(self, text: str) -> None:
@@ -43,6 +47,9 @@ class Transcript(Widget):
         self._top: Place | None = None  # None while following the end
         self._view: list[Place] = []
         self._drag: list[tuple[Place, int]] = []  # where it began, and where it is now
+        self._thumb = range(0)  # the scrollbar's rows that stand for the view
+        self._holds_thumb = False
+        self.decorate: Callable[[Place, Strip], Strip] | None = None  # such as a search, which marks its matches
 
     def show(self, cards: list[Card]) -> None:
         if cards is not self._cards:
@@ -58,6 +65,18 @@ class Transcript(Widget):
         self._top = Place(index % len(self._cards), 0)
         self.refresh()
 
+    def bring_into_view(self, place: Place) -> None:
+        """Scroll, unless this line is in plain view already."""
+        in_view = self._places()
+        if place not in (in_view[:-1] if self._top else in_view):
+            self._top = [place, *islice(self._before(place), self.size.height // 3)][-1]
+        self.refresh()
+
+    @property
+    def is_at_end(self) -> bool:
+        self._places()
+        return self._top is None
+
     def move(self, lines: int) -> None:
         """Scroll down, or up by a negative number."""
         if view := self._places():
@@ -67,14 +86,14 @@ class Transcript(Widget):
             self.refresh()
 
     @property
-    def _painter(self) -> Painter:
-        return Painter(self._inks, self.size.width).inset(0)
+    def painter(self) -> Painter:
+        return Painter(self._inks, self.size.width).inset(1)
 
     def _span(self, index: int) -> range:
         """The numbers of a card's lines, with the gap above it if it has one."""
-        painter, card = self._painter, self._cards[index]
+        painter, card = self.painter, self._cards[index]
         above = self._cards[index - 1] if index else None
-        stacked = not above or (card.stacks and above.stacks and len(above.lines(painter)) == 1)
+        stacked = not above or card.continues or (card.stacks and above.stacks and len(above.lines(painter)) == 1)
         return range(0 if stacked else _GAP, len(card.lines(painter)))
 
     def _after(self, start: Place) -> Iterator[Place]:
@@ -101,20 +120,55 @@ class Transcript(Widget):
         return list(islice(self._before(Place(len(self._cards), 0)), height))[::-1]
 
     def _line(self, place: Place) -> Line:
-        return BLANK if place.line == _GAP else self._cards[place.card].lines(self._painter)[place.line]
+        return BLANK if place.line == _GAP else self._cards[place.card].lines(self.painter)[place.line]
 
     def render_lines(self, crop: Region) -> list[Strip]:
         self._view = self._places()
+        self._thumb = self._place_thumb()
         return super().render_lines(crop)
 
+    def _card_starts(self) -> list[int]:
+        """Roughly how many lines come before each card, and then how many there are in all."""
+        return list(accumulate((card.height + 1 for card in self._cards), initial=0))
+
+    def _place_thumb(self) -> range:
+        rows, view = self.size.height, self._view
+        is_at_start = not view or view[0] == Place(0, 0)
+        if rows < 3 or (is_at_start and not self._top):
+            return range(0)
+        starts = self._card_starts()
+        length = min(rows - 2, max(1, rows * rows // starts[-1]))
+        if is_at_start or not self._top:
+            first = 0 if is_at_start else rows - length
+        else:  # it touches an end only when the view does
+            share = (starts[view[0].card] + view[0].line) / max(1, starts[-1] - rows)
+            first = max(1, min(round(share * (rows - length)), rows - length - 1))
+        return range(first, first + length)
+
+    def _drag_thumb(self, y: int) -> None:
+        share = (y - len(self._thumb) // 2) / max(1, self.size.height - len(self._thumb))
+        if share >= 1:
+            self.follow()
+            return
+        starts = self._card_starts()
+        line = max(0, int(share * (starts[-1] - self.size.height)))
+        card = min(bisect(starts, line), len(self._cards)) - 1
+        self._top = Place(card, line - starts[card])
+        self.refresh()
+
     def render_line(self, y: int) -> Strip:
-        width = self.size.width
+        bar = Segment("▐", self._inks.get_style("faint")) if y in self._thumb else Segment(" ", Style())
+        return self._row(y, max(0, self.size.width - 1)) + Strip([bar], 1)
+
+    def _row(self, y: int, width: int) -> Strip:
         if self._top and y == self.size.height - 1:
-            return self._painter.row(Text(""), Text("↓ more below · pgdn · ctrl+end", "accent")).padded(width)
+            return self.painter.row(Text(""), Text("↓ more below · pgdn · ctrl+end", "accent")).padded(width)
         if y >= len(self._view):
             return BLANK.padded(width)
         line = self._line(self._view[y])
         strip, (start, end) = line.padded(width), self._selected(self._view[y], line)
+        if self.decorate:
+            strip = self.decorate(self._view[y], strip)
         if start >= end:
             return strip
         inside = Strip(Segment.apply_style(strip.crop(start, end), post_style=Style(reverse=True)))
@@ -146,12 +200,18 @@ class Transcript(Widget):
         return self._view[max(0, min(y, len(self._view) - 1))], max(0, x)
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if event.button == 1 and event.y < len(self._view):
+        if event.button == 1 and self._thumb and event.x == self.outer_size.width - 1:
+            self._holds_thumb = True
+            self._drag_thumb(event.y)
+            self.capture_mouse()
+        elif event.button == 1 and event.y < len(self._view):
             self._drag = [self._point(event)]
             self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._drag and (point := self._point(event)) != self._drag[-1]:
+        if self._holds_thumb:
+            self._drag_thumb(event.y)
+        elif self._drag and (point := self._point(event)) != self._drag[-1]:
             self._drag[1:] = [point]
             if event.y <= 0:
                 self.move(-1)
@@ -161,6 +221,7 @@ class Transcript(Widget):
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         self.release_mouse()
+        self._holds_thumb = False
         if len(self._drag) > 1:
             self.post_message(self.Selected(self._selected_text()))
         elif self._drag and self._top and event.y == self.size.height - 1:

@@ -212,9 +212,10 @@ class Store:
         if len(self._recent_trees) > _MOST_RECENT_TREES:
             del self._recent_trees[next(iter(self._recent_trees))]
 
-    async def diff(self, before: str, after: str, *paths: str) -> str:
+    async def diff(self, before: str, after: str, *paths: str, renames: bool = False) -> str:
         literal = (f":(literal){path}" for path in paths)
-        patch = await self.git("diff-tree", "-p", "--no-renames", before, after, "--", *literal)
+        pairing = "--find-renames" if renames else "--no-renames"
+        patch = await self.git("diff-tree", "-p", pairing, before, after, "--", *literal)
         return patch.decode(errors="replace")
 
 

@@ -46,6 +46,9 @@ class UserCard(Folding):
     def __init__(self, text: str, images: int = 0) -> None:
         self._text, self._images = text.strip("\n"), images
 
+    def searchable(self, painter: Painter) -> str:
+        return self._text
+
     def paint(self, painter: Painter) -> list[Line]:
         inner, text = painter.inset(3), self._text
         shown = text if self.is_open else "\n".join(text[:_USER_CHARS].split("\n")[:_USER_LINES])
@@ -63,6 +66,9 @@ class Streamed(Card):
 
     def __init__(self) -> None:
         self.text, self.whole = "", False
+
+    def searchable(self, painter: Painter) -> str:
+        return self.text
 
     def append(self, text: str) -> None:
         self.text += text
@@ -113,6 +119,9 @@ class NoticeCard(Card):
     def __init__(self, text: str, mark: str = "·", ink: str = "muted") -> None:
         self._text, self._mark, self._ink = text.rstrip("\n"), mark, ink
 
+    def searchable(self, painter: Painter) -> str:
+        return self._text
+
     def paint(self, painter: Painter) -> list[Line]:
         if is_diff(self._text):
             return painter.indent(paint_diff(painter.inset(2), list(diff_rows(self._text)), name_files=True), "  ")
@@ -139,6 +148,9 @@ class ChecklistCard(Folding):
 
     def __init__(self, checklist: Checklist) -> None:
         self._checklist = checklist
+
+    def searchable(self, painter: Painter) -> str:
+        return "\n".join(item.text for item in self._checklist)
 
     def paint(self, painter: Painter) -> list[Line]:
         title = Text.assemble(("● ", "ok"), ("to do", "bold"), (f"  {progress(self._checklist)}", "muted"))

@@ -65,6 +65,14 @@ class ToolCard(Folding):
         self.diff = list(diff_rows(result.diff)) if result.diff else []
         self.changed()
 
+    def searchable(self, painter: Painter) -> str:
+        title = self.command or f"{self._call.name} {self._summary}"
+        if self._kind == "delegate":
+            title = max(self._texts, key=len, default="")
+        if self.diff:
+            return "\n".join([title, *(row.text for row in self.diff)])
+        return f"{title}\n{self._live}{self._result.text if self._result else ''}"
+
     def paint(self, painter: Painter) -> list[Line]:
         if self.diff or is_diff(self._preview):
             return self._title(painter) + painter.indent(self._diff(painter.inset(2)), "  ")

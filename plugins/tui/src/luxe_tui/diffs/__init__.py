@@ -1,5 +1,42 @@
 """The diff viewer."""
 
-from ..feature import Feature
+from __future__ import annotations
 
-FEATURE = Feature()
+from typing import TYPE_CHECKING
+
+from luxe_core import SessionChanges, in_thread
+
+from ..feature import Command, Feature
+
+if TYPE_CHECKING:
+    from ..app import LuxeApp
+
+
+async def show_diff(ui: LuxeApp, title: str, diff: str) -> None:
+    """Show a unified diff, file by file, until the user leaves it."""
+    from .files import split_by_file
+    from .page import DiffPage
+
+    files = await in_thread(lambda: split_by_file(diff))
+    await ui.visit(DiffPage(ui.palette.console, title, files))
+
+
+async def _diff(ui: LuxeApp, _: str) -> None:
+    changes = ui.luxe.service(SessionChanges)
+    diff = await changes.diff(ui.conversation.session, renames=True) if changes else ""
+    if diff:
+        await show_diff(ui, "This session's changes", diff)
+    else:
+        ui.conversation.tell("This session has changed no files.")
+
+
+FEATURE = Feature(
+    {
+        "diff": Command(
+            "Show what this session has changed",
+            _diff,
+            stands_in=True,
+            is_available=lambda app: "diff" in app.slash_commands and app.service(SessionChanges) is not None,
+        )
+    }
+)
