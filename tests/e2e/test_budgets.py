@@ -50,7 +50,7 @@ def test_a_reply_with_no_tool_call_imports_little(model, luxe):
     model.script("Done.")
     modules = imported(luxe("--headless", "-p", PROMPT, env=TRACE_IMPORTS).stderr)
     assert "httpx" in modules
-    assert not modules & HEAVY
+    assert not modules & {*HEAVY, "attr.validators"}
     assert len(modules) <= 500
 
 

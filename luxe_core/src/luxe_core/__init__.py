@@ -8,6 +8,7 @@ from .basics.globs import matches_glob
 from .basics.prompts import prompt_text
 from .basics.schema import json_schema
 from .basics.text import clip, dollars, one_line, plural, printable, some_of, suggest
+from .basics.values import positive
 from .cli.command import command
 from .cli.terminal import at_terminal, confirm, offer_trust
 from .host.app import App
@@ -214,6 +215,7 @@ __all__ = [
     "only_reads",
     "parse_json",
     "plural",
+    "positive",
     "printable",
     "prompt_text",
     "read_json",

@@ -99,6 +99,15 @@ async def test_a_command_cannot_read_luxes_environment(sh):
     assert (await sh(f"cat /proc/{os.getpid()}/environ > /dev/null")).code
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+async def test_nor_through_the_thread_that_waits_for_the_next_command(sh):
+    await sh("true")
+    each_thread = f"for thread in /proc/{os.getpid()}/task/*; do echo tried; cat $thread/environ 2>/dev/null; done"
+    lines = (await sh(f"sleep 0.1; {each_thread}")).output.splitlines()
+    assert len(lines) > 1
+    assert set(lines) == {"tried"}
+
+
 def can_mount():
     return (
         sys.platform == "darwin" or subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode == 0

@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from attrs import frozen
-
 from ..basics.errors import ToolError
+from ..basics.values import frozen
 from ..spec import hooks
 from ..spec.effects import Effect, Write
 from ..spec.events import ToolOutput

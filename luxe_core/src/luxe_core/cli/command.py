@@ -18,6 +18,7 @@ from ..spec.models import THINKING_LEVELS
 
 INTERRUPTED = 130
 _GRACE_SECS = 20
+_OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, the imports before the first request are searched over and over
 
 
 def _shared_options(app: App, runs_agent: bool) -> list[click.Option]:
@@ -66,6 +67,7 @@ class AppCommand(click.Command):
         try:
             async with app:
                 gc.freeze()  # what start-up made is here to stay, so collections need not look at it
+                gc.set_threshold(_OBJECTS_PER_COLLECTION)
                 gc.enable()
                 code = self.callback(app, **arguments)
                 if is_async:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import takewhile
-from types import ModuleType, SimpleNamespace
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
@@ -54,10 +54,11 @@ class Implementation(NamedTuple):
 
 class _Manager(pluggy.PluginManager):
     def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
-        """Pass over a module's unmarked names at once. Pluggy's careful look at each adds milliseconds to a start."""
-        if isinstance(plugin, ModuleType) and not hasattr(vars(plugin).get(name), "luxe_impl"):
-            return None
-        return super().parse_hookimpl_opts(plugin, name)
+        """Read a module's marks directly. Pluggy's careful look at each name adds milliseconds to a start."""
+        if not isinstance(plugin, ModuleType):
+            return super().parse_hookimpl_opts(plugin, name)
+        value = vars(plugin).get(name)
+        return getattr(value, "luxe_impl", None) if type(value) in (FunctionType, MethodType) else None
 
     def marked_hooks(self, plugin: object) -> dict[str, pluggy.HookimplOpts]:
         """What is marked `@hookimpl` in a plugin: each hook's name, with the marker's options."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from attrs import frozen
+from ..basics.values import frozen
 
 if TYPE_CHECKING:
     from ..agent.session import Session

@@ -3,9 +3,8 @@
 import os
 from typing import ClassVar, Literal
 
-from attrs import frozen, validators
-
 from ..basics.errors import ConfigError
+from ..basics.values import frozen, not_negative, positive
 from .settings import setting
 
 
@@ -30,7 +29,7 @@ class AgentSettings:
         None,
         "The most rounds of tool calls in one turn. Unset or 0 is no cap.",
         tighten=_lower_cap,
-        validator=validators.optional(validators.ge(0)),
+        validator=not_negative,
     )
     remember_model: bool = setting(True, "Start on the model and thinking level picked last.", free=True)
     on_ask: Literal["allow", "deny"] | None = setting(
@@ -74,7 +73,7 @@ class PluginSettings:
 
     disabled: tuple[str, ...] = setting((), "Plugins that are not loaded.", merge=_both_lists)
     timeout_secs: float = setting(
-        120.0, "How long a hook may take, not counting waits for a model or for you.", validator=validators.gt(0)
+        120.0, "How long a hook may take, not counting waits for a model or for you.", validator=positive
     )
 
 
@@ -93,15 +92,13 @@ class NetworkSettings:
 
     block: ClassVar[str] = "network"
 
-    connect_timeout_secs: float = setting(15.0, "How long to wait for a connection.", validator=validators.gt(0))
-    idle_timeout_secs: float = setting(600.0, "How long a reply may send no byte.", validator=validators.gt(0))
-    stall_timeout_secs: float = setting(
-        1800.0, "How long a reply may send only keep-alives.", validator=validators.gt(0)
-    )
+    connect_timeout_secs: float = setting(15.0, "How long to wait for a connection.", validator=positive)
+    idle_timeout_secs: float = setting(600.0, "How long a reply may send no byte.", validator=positive)
+    stall_timeout_secs: float = setting(1800.0, "How long a reply may send only keep-alives.", validator=positive)
     retries: int | None = setting(
         8,
         "How often a failed request is tried again; null is until max_wait_secs.",
-        validator=validators.optional(validators.ge(0)),
+        validator=not_negative,
     )
     max_wait_secs: float = setting(300.0, "The longest wait, in all, between the tries of one request.")
     expected_pause_secs: float = setting(

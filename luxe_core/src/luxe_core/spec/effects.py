@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from attrs import field, frozen
+from attrs import field
+
+from ..basics.values import frozen
 
 if TYPE_CHECKING:
     from ..agent.session import Session

@@ -2,10 +2,11 @@
 
 from typing import Literal
 
-from attrs import field, frozen
+from attrs import field
 
 from ..basics.data import Json, Tagged, snake_case
 from ..basics.errors import FailureKind
+from ..basics.values import frozen
 from .messages import AssistantMessage, ToolCall, ToolResult, Usage, UserMessage
 from .screen import Card
 from .tools import ToolSpec

@@ -5,10 +5,11 @@ from binascii import a2b_base64, b2a_base64
 from pathlib import Path
 from typing import Literal, Self
 
-from attrs import evolve, field, frozen
+from attrs import evolve, field
 
 from ..basics.data import Json, Tagged, parse_json
 from ..basics.errors import LuxeError
+from ..basics.values import frozen
 
 NOTE_TAG = "luxe-note"
 _CHARS_PER_TOKEN = 4

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
 
-from attrs import Factory, evolve, field, frozen, validators
+from attrs import Factory, evolve, field
 
 from ..basics.data import Json, to_wire
 from ..basics.errors import ConfigError
+from ..basics.values import frozen, positive
 from .messages import AssistantMessage, Message, Text, ToolResult, Usage, UserMessage
 from .reply import ReplyBuilder
 from .tools import ToolSpec
@@ -96,8 +98,8 @@ class Model:
     provider: str
     id: str
     endpoint: Endpoint
-    context_window: int | None = field(default=None, validator=validators.optional(validators.gt(0)))
-    max_tokens: int | None = field(default=None, validator=validators.optional(validators.gt(0)))
+    context_window: int | None = field(default=None, validator=positive)
+    max_tokens: int | None = field(default=None, validator=positive)
     cost: Price | None = None
     options: Json = Factory(dict)
     note: str = ""  # for lists of models, such as the size of a download
@@ -245,8 +247,9 @@ class Request:
             if isinstance(value, dict) and isinstance(body.get(name), dict):
                 value = body[name] | value
             body = {**body, name: value}
+        head = self.session.shared(_LastBody).encoded(body)
         pieces = items[:] or [b""]  # the history is large, so it is copied once, with its ends already in place
-        pieces[0] = b'%b,"%b":[%b' % (to_wire(body).removesuffix(b"}"), key.encode(), pieces[0])
+        pieces[0] = b'%b,"%b":[%b' % (head.removesuffix(b"}"), key.encode(), pieces[0])
         pieces[-1] += b"]}"
         content = b",".join(pieces)
         app, endpoint = self.session.app, self.model.endpoint
@@ -263,6 +266,20 @@ class Request:
                 yield event
 
         return signed_events()
+
+
+class _LastBody:
+    """A session's last request without its messages. That is mostly the tools, so the next is usually the same."""
+
+    def __init__(self, _session: Session) -> None:
+        self._body: Json | None = None
+        self._encoded = b""
+
+    def encoded(self, body: Json) -> bytes:
+        if body != self._body:
+            self._encoded = to_wire(body)
+            self._body = json.loads(self._encoded)  # a copy, since its provider may change the original
+        return self._encoded
 
 
 @frozen

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from attrs import frozen
-
 from ..basics.data import Tagged
+from ..basics.values import frozen
 
 if TYPE_CHECKING:
     from ..agent.session import Session

@@ -8,8 +8,7 @@ from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
-from attrs import frozen
-
+from ..basics.values import frozen
 from .events import Record
 from .models import Endpoint, Model
 

@@ -5,12 +5,11 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Literal, get_type_hints
 
-from attrs import frozen
-
 from ..basics.data import Json, structure
 from ..basics.errors import ToolError
 from ..basics.schema import object_schema
 from ..basics.text import one_line
+from ..basics.values import frozen
 from .effects import Effect
 from .messages import Image
 

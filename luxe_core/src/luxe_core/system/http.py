@@ -10,7 +10,7 @@ import socket
 import ssl
 import sys
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -102,6 +102,7 @@ class Http:
         self._settings = settings
         self._reinterpret = reinterpret  # lets plugins read a service's own wording
         self._clients: dict[tuple[bool, bool], httpx.AsyncClient] = {}
+        self._drains: set[asyncio.Task[None]] = set()
 
     def client(self, url: str) -> httpx.AsyncClient:
         """A shared client fit for `url`. Plain HTTP to this machine goes through no proxy."""
@@ -131,6 +132,8 @@ class Http:
     ) -> AsyncIterator[httpx.Response]:
         client = self.client(url)
         import httpx
+
+        await self._finish_drains()  # or their connections would be busy, and a new one takes longer
 
         method = "GET" if body is None else "POST"
         if body is not None:
@@ -179,7 +182,8 @@ class Http:
 
         `[DONE]` is `{"type": "done"}`, and closes too. A plain JSON reply is one event.
         """
-        async with self._open(url, headers, body) as response:
+        async with AsyncExitStack() as closing_request:
+            response = await closing_request.enter_async_context(self._open(url, headers, body))
             content_type = response.headers.get("content-type", "")
             if "text/html" in content_type:  # a wrong address, or a portal or maintenance page that will go away
                 problem = "the reply is a web page. Check base_url, which includes the version."
@@ -197,11 +201,13 @@ class Http:
                 yield event
                 if event.get("type") in ("done", *closing):
                     break
-            # Reading to the end lets the connection be used again, but the reply is whole whatever follows.
-            with suppress(Exception):
-                async with asyncio.timeout(_DRAIN_SECS):
-                    async for _ in stream:
-                        pass
+            drain = asyncio.create_task(_drain(stream, closing_request.pop_all()))
+            self._drains.add(drain)
+            drain.add_done_callback(self._drains.discard)
+
+    async def _finish_drains(self) -> None:
+        if self._drains:
+            await asyncio.wait(self._drains)
 
     def _event(self, data: bytes) -> Json:
         event = {"type": "done"} if data == b"[DONE]" else _parse(data)
@@ -210,8 +216,17 @@ class Http:
         return event
 
     async def close(self) -> None:
+        await self._finish_drains()
         while self._clients:
             await self._clients.popitem()[1].aclose()
+
+
+async def _drain(stream: AsyncIterator[object], request: AsyncExitStack) -> None:
+    """Read a stream to its end, so that its connection can be used again. The reply is whole, so its calls go ahead."""
+    with suppress(Exception):
+        async with request, asyncio.timeout(_DRAIN_SECS):
+            async for _ in stream:
+                pass
 
 
 async def _once(body: bytes) -> AsyncIterator[bytes]:

@@ -8,8 +8,7 @@ import time
 from collections.abc import Callable
 from typing import IO, cast
 
-from attrs import frozen
-
+from ..basics.values import frozen
 from .reaper import Reaper
 from .secrets import Secrets
 from .threads import in_thread

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import click
-from attrs import frozen, validators
+from attrs import frozen
 
 from luxe_core import (
     App,
@@ -23,10 +23,9 @@ from luxe_core import (
     Snapshots,
     hookimpl,
     only_reads,
+    positive,
     setting,
 )
-
-_POSITIVE = validators.gt(0)
 
 
 @frozen
@@ -34,12 +33,10 @@ class CheckpointSettings:
     block: ClassVar[str] = "checkpoints"
     workspace_wide: ClassVar[bool] = True
 
-    keep_turns: int = setting(100, "How many turns can be undone.", validator=_POSITIVE)
-    max_file_mb: float = setting(
-        50.0, "Larger files are left out of diffs and of a loop's checks.", validator=_POSITIVE
-    )
-    max_files: int = setting(200_000, "The most files that a checkpoint covers.", validator=_POSITIVE)
-    max_mb: float = setting(2000.0, "The most that the store may hold.", validator=_POSITIVE)
+    keep_turns: int = setting(100, "How many turns can be undone.", validator=positive)
+    max_file_mb: float = setting(50.0, "Larger files are left out of diffs and of a loop's checks.", validator=positive)
+    max_files: int = setting(200_000, "The most files that a checkpoint covers.", validator=positive)
+    max_mb: float = setting(2000.0, "The most that the store may hold.", validator=positive)
 
 
 @hookimpl

@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from attrs import Factory, frozen, validators
+from attrs import Factory, frozen
 
-from luxe_core import Json, setting
+from luxe_core import Json, positive, setting
 
 
 @frozen
@@ -18,6 +18,4 @@ class DebugSettings:
         'By a pattern for the program, such as "*.rb": the adapter\'s "command", and more "launch" arguments.',
         merge=lambda user, project: user | project,
     )
-    wait_secs: float = setting(
-        20.0, "How long a call waits for the program to stop.", free=True, validator=validators.gt(0)
-    )
+    wait_secs: float = setting(20.0, "How long a call waits for the program to stop.", free=True, validator=positive)

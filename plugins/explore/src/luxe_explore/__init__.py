@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Iterator
 from typing import Annotated, ClassVar
 
-from attrs import frozen, validators
+from attrs import frozen
 
 from luxe_core import (
     Call,
@@ -22,6 +22,7 @@ from luxe_core import (
     hookimpl,
     one_line,
     only_reads,
+    positive,
     prompt_text,
     setting,
     tool,
@@ -37,7 +38,7 @@ class SubagentSettings:
     block: ClassVar[str] = "subagent"
 
     model: str | None = setting(None, "The model that sub-agents run on. By default, the session's.")
-    max_rounds: int = setting(40, "The most rounds of tool calls for one sub-agent.", validator=validators.gt(0))
+    max_rounds: int = setting(40, "The most rounds of tool calls for one sub-agent.", validator=positive)
 
 
 def _reads_only(who: str) -> Callable[[Effect], Verdict | None]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from attrs import Factory, frozen, validators
+from attrs import Factory, frozen
 
-from luxe_core import hookimpl, setting
+from luxe_core import hookimpl, positive, setting
 
 if TYPE_CHECKING:
     from luxe_core.checks import Gate
@@ -37,7 +37,7 @@ class CommandSettings:
         "What must exit 0 for a phase to pass: argument lists, run without a shell.",
         validator=_each_names_a_program,
     )
-    timeout_secs: float = setting(600.0, "How long each command may take.", tighten=min, validator=validators.gt(0))
+    timeout_secs: float = setting(600.0, "How long each command may take.", tighten=min, validator=positive)
 
 
 @hookimpl

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import click
-from attrs import frozen, validators
+from attrs import frozen
 
-from luxe_core import App, OwnFile, Settings, WorkingCopies, hookimpl, hookspec, setting
+from luxe_core import App, OwnFile, Settings, WorkingCopies, hookimpl, hookspec, positive, setting
 
 from .settings import LoopSettings, Redirection
 
@@ -29,7 +29,7 @@ class GateSettings:
         tighten=lambda user, project: project or user,
     )
     known_failures: tuple[str, ...] = setting((), "Globs of the tests that may stay red if they were red already.")
-    max_secs: float = setting(14_400.0, "The longest that any one gate may take.", validator=validators.gt(0))
+    max_secs: float = setting(14_400.0, "The longest that any one gate may take.", validator=positive)
 
 
 @hookspec

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from typing import ClassVar
 from urllib.parse import urlsplit
 
-from attrs import frozen, validators
+from attrs import frozen
 
-from luxe_core import App, setting
+from luxe_core import App, positive, setting
 
 Target = str | tuple[str, ...]
 
@@ -26,21 +26,26 @@ def _is_a_url(text: str) -> bool:
     return "://" in text.partition(" ")[0]
 
 
+def _none_is_empty(_settings: object, _field: object, commands: tuple[tuple[str, ...], ...]) -> None:
+    if not all(commands):
+        raise ValueError("each command needs a program")
+
+
 @frozen
 class LoopSettings:
     block: ClassVar[str] = "loop"
 
     escalate: str | None = setting(None, "The model that tries a stuck phase once more, before it is parked.")
     max_rounds: int = setting(
-        200, "The most rounds of tool calls in one of the loop's turns.", tighten=min, validator=validators.gt(0)
+        200, "The most rounds of tool calls in one of the loop's turns.", tighten=min, validator=positive
     )
     setup: tuple[tuple[str, ...], ...] = setting(
         (),
         "Commands that finish a working copy, each a program and its arguments.",
-        validator=validators.deep_iterable(validators.min_len(1)),
+        validator=_none_is_empty,
     )
     setup_timeout_secs: float = setting(
-        1800.0, "The longest that one command of loop.setup may take.", validator=validators.gt(0)
+        1800.0, "The longest that one command of loop.setup may take.", validator=positive
     )
     notify: tuple[Target, ...] = setting(
         (),

@@ -6,9 +6,21 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import click
-from attrs import frozen, validators
+from attrs import frozen
 
-from luxe_core import App, Call, Reviews, Session, Settings, SlashCommand, Thinking, command, hookimpl, setting
+from luxe_core import (
+    App,
+    Call,
+    Reviews,
+    Session,
+    Settings,
+    SlashCommand,
+    Thinking,
+    command,
+    hookimpl,
+    positive,
+    setting,
+)
 
 if TYPE_CHECKING:
     from luxe_core.checks import Reviewer
@@ -23,7 +35,7 @@ class ReviewerSettings:
     use: str = setting("fresh", "The reviewer, by name.")
     model: str | None = setting(None, "The reviewer's model, if not the session's. It then reviews every phase.")
     thinking: Thinking | None = setting(None, "How hard the reviewer thinks.")
-    timeout_secs: float = setting(600.0, "How long a review may take.", tighten=min, validator=validators.gt(0))
+    timeout_secs: float = setting(600.0, "How long a review may take.", tighten=min, validator=positive)
 
 
 @hookimpl

@@ -14,16 +14,13 @@ import os
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from threading import Thread
-from typing import Any, TypeVar
+from typing import Any
 
 from luxe_sandbox import landlock, mounts
 from luxe_sandbox.layout import Layout, all_but, is_inside
-
-_T = TypeVar("_T")
+from luxe_sandbox.threads import OneUseThread
 
 
 class LinuxSandbox:
@@ -38,8 +35,9 @@ class LinuxSandbox:
         self._writable = list(layout.writable)
         self._hidden = [path for path in layout.hidden if not is_inside(path, layout.writable)]
         self._ruleset = self._new_ruleset()
+        self._next_thread: OneUseThread | None = None
         try:
-            _in_new_thread(lambda: landlock.restrict_thread(self._ruleset))
+            OneUseThread().run(lambda: landlock.restrict_thread(self._ruleset))
         except OSError:
             self.close()
             raise
@@ -52,7 +50,7 @@ class LinuxSandbox:
 
     def _protect_inner_folders(self, layout: Layout, warn: Callable[[str], None]) -> None:
         with suppress(OSError):
-            self._namespace = _in_new_thread(lambda: mounts.make_namespace(self._mounts))
+            self._namespace = OneUseThread().run(lambda: mounts.make_namespace(self._mounts))
             self._resources.callback(os.close, self._namespace)
             return
         exposed = [mount.path for mount in self._mounts if mount.path in layout.foreign + layout.hidden]
@@ -85,32 +83,24 @@ class LinuxSandbox:
         if self._uses_user_namespace:
             return subprocess.Popen(argv, preexec_fn=self._confine_child, **options)
 
-        def start() -> subprocess.Popen[bytes]:
-            if self._namespace is not None:
-                mounts.enter(self._namespace)
-            landlock.restrict_thread(self._ruleset)
-            return subprocess.Popen(argv, **options)
+        thread, self._next_thread = self._next_thread or OneUseThread(self._confine_thread), None
+        program = thread.run(lambda: subprocess.Popen(argv, **options))
+        if not self._hidden:
+            # Made while this program runs. It is in another Landlock domain, so the program cannot reach it.
+            self._next_thread = OneUseThread(self._confine_thread)
+        return program
 
-        return _in_new_thread(start)
+    def _confine_thread(self) -> None:
+        if self._namespace is not None:
+            mounts.enter(self._namespace)
+        landlock.restrict_thread(self._ruleset)
 
     def _confine_child(self) -> None:
         mounts.enter_new_user_namespace(self._mounts)
         landlock.restrict_thread(self._ruleset)
 
     def close(self) -> None:
+        if self._next_thread:
+            self._next_thread.dismiss()
         os.close(self._ruleset)
         self._resources.close()
-
-
-def _in_new_thread(work: Callable[[], _T]) -> _T:
-    """Landlock and a mount namespace hold a thread for good, so the thread must end with the work."""
-    outcome: Future[_T] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(work())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    Thread(target=run).start()
-    return outcome.result()
