@@ -10,6 +10,7 @@ from luxe_testkit import call
 
 PLUGINS = sorted(path.parent.name for path in Path(__file__).parents[2].glob("plugins/*/pyproject.toml"))
 SMALLEST = {"openai", "files", "shell", "modes", "headless"}
+NEEDED = ["headless", "modes", "openai"]
 HEAVY = {"textual", "rich", "pygments", "tree_sitter", "mcp", "acp", "pydantic", "genai_prices", "py_landlock"}
 PROMPT = "Follow the benchmark script."
 TRACE_IMPORTS = {"PYTHONPROFILEIMPORTTIME": "1"}
@@ -61,14 +62,19 @@ def test_quick_commands_load_no_http_client(luxe, arguments):
     assert not modules & {"httpx", *HEAVY}
 
 
-@pytest.mark.parametrize("name", PLUGINS)
-def test_a_turn_runs_with_any_one_plugin_left_out_or_says_what_it_misses(workspace, model, luxe, name):
+@pytest.mark.parametrize("name", NEEDED)
+def test_a_turn_says_which_needed_plugin_it_misses(workspace, model, luxe, name):
+    workspace.config(plugins={"disabled": [name]})
+    done = luxe("--headless", "-p", "Go.")
+    assert (done.returncode, f"{name} plugin" in done.stderr) == (2, True), done.stderr
+
+
+@pytest.mark.parametrize("name", [name for name in PLUGINS if name not in NEEDED])
+def test_a_turn_runs_with_any_other_plugin_left_out(workspace, model, run_turn, name):
     workspace.config(plugins={"disabled": [name]})
     model.script(call("write", path="a.txt", content="a"), call("bash", command="touch b.txt"), "Done.")
-    done = luxe("--headless", "-p", "Go.")
-    if name in ("headless", "modes", "openai"):
-        assert (done.returncode, f"{name} plugin" in done.stderr) == (2, True), done.stderr
-    else:
-        assert (done.returncode, done.stdout) == (0, "Done.\n"), done.stderr
-        made = [(workspace.path / file).exists() for file in ("a.txt", "b.txt")]
-        assert made == [name != "files", name != "shell"]
+    turn = run_turn()
+    assert (turn.end.exit_code, turn.end.text) == (0, "Done.")
+    assert not [warning for warning in turn.warnings if "failed" in warning]
+    made = [(workspace.path / file).exists() for file in ("a.txt", "b.txt")]
+    assert made == [name != "files", name != "shell"]

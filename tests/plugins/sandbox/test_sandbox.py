@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -100,12 +101,17 @@ async def test_a_command_cannot_read_luxes_environment(sh):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
-async def test_nor_through_the_thread_that_waits_for_the_next_command(sh):
-    await sh("true")
-    each_thread = f"for thread in /proc/{os.getpid()}/task/*; do echo tried; cat $thread/environ 2>/dev/null; done"
-    lines = (await sh(f"sleep 0.1; {each_thread}")).output.splitlines()
-    assert len(lines) > 1
-    assert set(lines) == {"tried"}
+async def test_nor_through_the_thread_that_waits_for_the_next_command(workspace):
+    script = f"until [ -s thread ]; do sleep 0.01; done; cat /proc/{os.getpid()}/task/$(cat thread)/environ"
+    async with App(workspace.path) as app:
+        before = set(threading.enumerate())
+        command = app.runner.start(["bash", "-c", script])
+        if any("sandbox does not work" in warning for warning in app.warnings):
+            pytest.skip("this kernel has no Landlock")
+        newest = max(thread.native_id for thread in set(threading.enumerate()) - before)
+        workspace.write("thread", str(newest))
+        await command.wait(60)
+        assert "Permission denied" in command.take_output()
 
 
 def can_mount():
