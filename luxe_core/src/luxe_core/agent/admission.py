@@ -53,7 +53,9 @@ class Rejected(NamedTuple):
     error: Exception
 
 
-async def admit(session: Session, approvals: Approvals, request: ToolCall, limit: int) -> Admitted | Rejected:
+async def admit(
+    session: Session, approvals: Approvals, request: ToolCall, limit: int, *, announce: bool = True
+) -> Admitted | Rejected:
     """Announce a call, and take it through each check."""
     call = Call(session, request.id, request.name, {}, limit)
     tool = session.tools.get(request.name)
@@ -62,7 +64,8 @@ async def admit(session: Session, approvals: Approvals, request: ToolCall, limit
             tool, request = await _understand(session, tool, request)
         finally:  # people see the call as it will be judged, and they see it however this went
             shown = masked_call(session.app.secrets, request)
-            session.emit(ToolStarted(shown, session.app.mask(tool.summary(shown.arguments)) if tool else ""))
+            if announce:
+                session.emit(ToolStarted(shown, session.app.mask(tool.summary(shown.arguments)) if tool else ""))
         call = evolve(call, arguments=tool.parse(request.arguments))
         effects = await _effects_of(tool, call)
         call = evolve(call, effects=effects)

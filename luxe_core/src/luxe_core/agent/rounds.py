@@ -60,6 +60,15 @@ async def run_round(session: Session, approvals: Approvals, calls: Sequence[Tool
     return outputs
 
 
+async def run_aside(session: Session, approvals: Approvals, request: ToolCall) -> ToolResult:
+    """Run a call that the model did not make. It is checked like any other, but neither shown nor stored."""
+    limit = _result_limit(session.model.usable_window, 1)
+    admission = await admit(session, approvals, request, limit, announce=False)
+    if isinstance(admission, Admitted):
+        return (await execute(admission)).result
+    return (await failed(admission.call, admission.error)).result
+
+
 def _result_limit(window_tokens: int, calls: int) -> int:
     """Characters for each result. At four to a token, a round fills at most half the window, and one call a quarter."""
     share = 2 * window_tokens // max(2, calls)

@@ -16,7 +16,7 @@ from ..spec import hooks
 from ..spec.contributions import SlashCommand
 from ..spec.effects import Action, Effect, Mode, Verdict, strictest
 from ..spec.events import Compacted, Entry, Event, ModeChanged, Notice, Spent, TurnEnded
-from ..spec.messages import AssistantMessage, Image, Message, Usage
+from ..spec.messages import AssistantMessage, Image, Message, ToolCall, ToolResult, Usage
 from ..spec.models import Model
 from ..spec.settings import S, Settings, key_of
 from ..spec.tools import Tool
@@ -26,6 +26,7 @@ from .approvals import Approvals, check_entry
 from .history import History
 from .inbox import Inbox
 from .requests import reply_aside
+from .rounds import run_aside
 from .selection import ModelSelection, Pick
 from .state import SessionState
 from .turn import Turn, ended, ended_by
@@ -252,6 +253,11 @@ class Session:
     async def complete(self, messages: Sequence[Message], *, max_tokens: int | None = None) -> AssistantMessage:
         """A reply on the side, such as a summary: billed here, not added to history, and with no tool calls."""
         return await reply_aside(self, messages, max_tokens)
+
+    async def use_tool(self, name: str, arguments: Json) -> ToolResult:
+        """Call a tool between turns, under the rules, hooks and masking of the model's calls. History is left alone."""
+        await self.selection.prepare()
+        return await run_aside(self, self._approvals, ToolCall("aside", name, arguments))
 
     # Rights
 

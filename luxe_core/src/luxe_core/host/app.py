@@ -405,6 +405,8 @@ def _slash_commands(app: App) -> dict[str, SlashCommand]:
     commands = {}
     for name, rivals in app.plugins.claims(hooks.luxe_slash_commands, app).items():
         firm = [(plugin, command) for plugin, command in rivals if not command.spare_name]
+        # A standard command gives way, or a new one would break the plugins that had its name first.
+        firm = [(plugin, command) for plugin, command in firm if plugin not in app.plugins.standard.tables] or firm
         commands[name] = sole(name, firm or rivals)
         if firm:
             commands |= {one.spare_name: evolve(one, name=one.spare_name) for _, one in rivals if one.spare_name}

@@ -30,7 +30,7 @@ class StatusItem(NamedTuple):
 
 
 class KeyBinding(NamedTuple):
-    """A key of the app, named like `f6` or `ctrl+b`. What `run` returns is shown."""
+    """A key of the app, named like `f6` or `alt+k`. What `run` returns is shown."""
 
     name: str
     help: str

@@ -14,6 +14,7 @@ from .models import Endpoint, Model
 
 if TYPE_CHECKING:
     from ..agent.session import Session
+    from ..system.process import Process
     from ..system.workspace import Workspace
 
 
@@ -94,6 +95,31 @@ class Checklists(Protocol):
 
     def items(self, session: Session) -> Sequence[ChecklistItem]:
         """The session's list as it is now. It changes only with an `Entry` event."""
+
+
+class JobInfo(NamedTuple):
+    """A command in the background. `state` is in words, such as "running for 12s" or "exit code 1"."""
+
+    number: int
+    command: str
+    state: str
+    is_running: bool
+
+
+class BackgroundJobs(Protocol):
+    """Service: a session's commands that run on while it does other things. They end with the session."""
+
+    def jobs(self, session: Session) -> Sequence[JobInfo]:
+        """All of them, those that have ended too."""
+
+    async def attend(self, session: Session, command: str, process: Process) -> int | None:
+        """Wait for a command to end, or for `let_go`, which makes a job of it. Returns the job's number, if so."""
+
+    def is_attending(self, session: Session) -> bool:
+        """Whether the session is waiting for a command that could run on in the background."""
+
+    def let_go(self, session: Session) -> None:
+        """Stop waiting for that command, on the user's word."""
 
 
 class SessionChanges(Protocol):

@@ -6,7 +6,7 @@ import os
 import subprocess
 import time
 from collections.abc import Callable
-from typing import IO, cast
+from typing import IO, Any, cast
 
 from ..basics.values import frozen
 from .reaper import Reaper
@@ -121,9 +121,13 @@ class Process:
         self._untaken = ""
         return self._secrets.mask(text)
 
-    async def wait(self, timeout: float | None = None) -> bool:
-        """Wait for the program itself, not for children that hold its pipe. False if it still runs."""
-        await asyncio.wait([self._exit], timeout=timeout)
+    async def wait(self, timeout: float | None = None, *, unless: asyncio.Future[Any] | None = None) -> bool:
+        """Wait for the program itself, not for children that hold its pipe. False if it still runs.
+
+        The wait also ends when `unless` is done.
+        """
+        awaited = [self._exit, unless] if unless else [self._exit]
+        await asyncio.wait(awaited, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
         return self._exit.done()
 
     async def kill(self) -> None:

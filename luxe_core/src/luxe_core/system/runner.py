@@ -99,14 +99,20 @@ class Runner:
     ) -> Completed:
         """Run a program to its end. A timeout or a cancellation ends all that it started."""
         process = self.start(argv, cwd=cwd, env=env, limit=limit, confined=confined, on_output=on_output)
-        finished = False
         try:
-            finished = await process.wait(timeout)
-        finally:
-            if finished:
-                process.release()
-            else:
-                await process.kill()
+            await process.wait(timeout)
+        except BaseException:
+            await process.kill()
+            raise
+        return await self.conclude(process, confined=confined)
+
+    async def conclude(self, process: Process, *, confined: bool = True) -> Completed:
+        """The result of a program from `start`. One that still runs is ended, and counts as timed out."""
+        finished = process.code is not None
+        if finished:
+            process.release()
+        else:
+            await process.kill()
         code = -signal.SIGKILL if process.code is None else process.code
         if not finished and code == 0:  # it took the signal calmly, which is no success
             code = -signal.SIGTERM

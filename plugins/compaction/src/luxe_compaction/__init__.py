@@ -68,6 +68,14 @@ async def _compact_command(session: Session, focus: str) -> str:
     return await session.shared(Compactor).compact_on_command(_threshold(session), focus)
 
 
+async def _context_command(session: Session, _: str) -> str:
+    from .breakdown import context_report
+
+    await session.selection.prepare()
+    return context_report(session, _threshold(session))
+
+
 @hookimpl
 def luxe_slash_commands() -> Iterator[SlashCommand]:
+    yield SlashCommand("context", "Show what fills the model's window", _context_command, instant=True)
     yield SlashCommand("compact", "Summarise older work to free the context, with an eye on FOCUS", _compact_command)

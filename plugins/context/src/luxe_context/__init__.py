@@ -41,8 +41,15 @@ def luxe_context(session: Session, moment: Moment) -> str | None:
     return None
 
 
+async def _init(session: Session, wishes: str) -> None:
+    from .writing import init_prompt
+
+    session.follow_up(init_prompt(session, wishes))
+
+
 @hookimpl
 def luxe_slash_commands(app: App) -> Iterator[SlashCommand]:
     from .commands import project_commands
 
-    return project_commands(app)
+    yield SlashCommand("init", "Have the agent write AGENTS.md, or improve it", _init)
+    yield from project_commands(app)

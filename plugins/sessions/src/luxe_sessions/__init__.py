@@ -102,7 +102,14 @@ async def _export(session: Session, name: str) -> str:
     return await export(session, name)
 
 
+async def _status(session: Session, _: str) -> str:
+    from .status import status_report
+
+    return await status_report(session)
+
+
 @hookimpl
 def luxe_slash_commands() -> Iterator[SlashCommand]:
+    yield SlashCommand("status", "Show the session's folder, model, mode, sandbox and spend", _status, instant=True)
     yield SlashCommand("sessions", "Go on with the session ID, or pick one", _resume)
     yield SlashCommand("export", "Save the conversation as Markdown, in FILE", _export, instant=True)
