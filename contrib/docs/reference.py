@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PAGE = Path(__file__).parents[2] / "docs/reference.md"
-PUBLIC_MODULES = ("luxe_core", "luxe_core.checks", "luxe_core.runners")
+PUBLIC_MODULES = ("luxe_core", "luxe_core.checks", "luxe_core.runners", "luxe_core.runs")
 
 # Plugins are handed these as attributes of other objects, and never need to import them.
 HANDED_OUT = {
@@ -38,6 +38,7 @@ SECTIONS = {
     "Errors, text and JSON": ("basics",),
     "Gates and reviewers, in luxe_core.checks": ("checks",),
     "Test runners, in luxe_core.runners": ("runners",),
+    "Runs of the loop, in luxe_core.runs": ("runs",),
     "Other names": ("",),
 }
 INTRODUCTION = """\

@@ -14,7 +14,17 @@ from .cli.terminal import at_terminal, confirm, offer_trust
 from .host.app import App
 from .host.registry import API_VERSION, Plugin
 from .spec import hooks
-from .spec.check_services import Authorship, PlanFiles, Recorder, Reviews, Snapshots, TestRunner
+from .spec.check_services import (
+    Authorship,
+    CheckFinder,
+    PlanFiles,
+    Recorder,
+    Reviews,
+    Runs,
+    RunScreen,
+    Snapshots,
+    TestRunner,
+)
 from .spec.contributions import Finding, Frontend, OwnFile, SlashCommand, Style
 from .spec.core_settings import AgentSettings, NetworkSettings
 from .spec.effects import Action, Change, Effect, Fetch, Mode, Read, Run, Verdict, Write, only_reads, strictest
@@ -107,6 +117,7 @@ __all__ = [
     "Card",
     "Catalog",
     "Change",
+    "CheckFinder",
     "ChecklistItem",
     "Checklists",
     "Compacted",
@@ -163,6 +174,8 @@ __all__ = [
     "Retrying",
     "Reviews",
     "Run",
+    "RunScreen",
+    "Runs",
     "Session",
     "SessionChanges",
     "SessionInfo",

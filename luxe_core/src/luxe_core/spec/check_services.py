@@ -1,12 +1,12 @@
-"""The services behind a phase's checks.
+"""The services behind the loop and a phase's checks.
 
-Their values are in `luxe_core.checks` and `luxe_core.runners`, which are slow to import. The protocols stand apart, so
-that a plugin can see which one is asked for without that cost.
+Their values are in `luxe_core.checks`, `luxe_core.runners` and `luxe_core.runs`, which are slow to import. The
+protocols stand apart, so that a plugin can see which one is asked for without that cost.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from ..agent.session import Session
     from ..checks import AuthoredChange, FileChange, Review, Reviewer, ReviewRequest
     from ..runners import Recording, Report, Selection
+    from ..runs import ReportSection, RunRequest, RunView, Starter
+    from .events import Event
     from .models import Model
 
 
@@ -106,3 +108,67 @@ class Recorder(Protocol):
         self, argv: Sequence[str], *, root: Path, cwd: Path, env: Mapping[str, str], junit: str, selection: Selection
     ) -> AbstractContextManager[Recording]:
         """`env` is all that the command would get. `junit` is a glob of the reports that it writes, or empty."""
+
+
+class CheckFinder(Protocol):
+    """Service: finds the commands that could check each phase, for a project that has named none."""
+
+    def find(self) -> list[list[str]]:
+        """The project's test, lint and type commands, each a program and its arguments."""
+
+    async def objection(self, command: list[str]) -> str | None:
+        """Run one of them once, as a gate would. Returns why it is of no use as a gate, if it is not."""
+
+    def adopt(self, commands: list[list[str]]) -> None:
+        """On the user's word, make these the project's gate, and trust it."""
+
+
+class Runs(Protocol):
+    """Service: the workspace's run of the loop, which has a process of its own and outlives whoever starts it.
+
+    Phases are named by their numbers. What cannot be done raises `LuxeError`, with words to show.
+    """
+
+    @property
+    def has_news(self) -> bool:
+        """Whether a run is going, or has ended since `mark_seen`. It is quick enough to ask at every start."""
+
+    def mark_seen(self) -> None:
+        """A person has been shown how the run ended."""
+
+    async def start(self, request: RunRequest, starter: Starter) -> bool:
+        """Ask what is still open, such as where to work, and return once the run has begun. False if called off."""
+
+    def follow(self) -> AsyncGenerator[RunView]:
+        """The run as it is now, and again whenever it changes, through later starts too. Waiting costs no CPU."""
+
+    def activity(self, phase: int) -> AsyncGenerator[Sequence[Event]]:
+        """A phase's recent events, and then new ones as they come. Its checks appear as `Notice` and `Card`."""
+
+    async def report(self) -> Sequence[ReportSection]:
+        """What needs attention first, then each phase. The table of phases is left out, as `RunView` has it."""
+
+    async def diff(self, phase: int) -> str:
+        """A phase's work as a unified diff, whether or not it is accepted."""
+
+    def tell(self, text: str, phase: int | None = None) -> None:
+        """Give a message to one phase's agent, or to all. It answers a parked phase, and waits for a run if need be."""
+
+    def pause(self, wanted: bool = True) -> None:
+        """Have the run end after its current step, or take that back."""
+
+    def stop(self) -> None:
+        """End the run at once. Its work stays."""
+
+    async def accept(self, phase: int) -> None:
+        """Between runs, take a phase as it is, unverified."""
+
+
+class RunScreen(Protocol):
+    """Service: a frontend that can show a run."""
+
+    async def watch(self) -> RunView | None:
+        """Take the terminal, and show the run until the user leaves. Returns it as it was last seen."""
+
+    def offer(self, session: Session, plan: Path) -> bool:
+        """Have the session's user start a run of this plan. False if the session is not on this screen."""

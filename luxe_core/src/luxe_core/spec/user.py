@@ -25,6 +25,7 @@ class Question:
     free_text: bool = True  # the user may type an answer of their own
     consent: bool = False  # an option starts work or grants a right, so no single key or stray text may choose it
     document: str = ""  # Markdown that the question is about, which stays in view while it is asked
+    document_file: str = ""  # the full path of the file that holds it, if the user may edit that before answering
 
 
 @frozen

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import click
 from attrs import frozen
 
-from luxe_core import App, OwnFile, Settings, WorkingCopies, hookimpl, hookspec, positive, setting
+from luxe_core import App, OwnFile, Runs, Settings, WorkingCopies, hookimpl, hookspec, positive, setting
 
 from .settings import LoopSettings, Redirection
 
@@ -59,6 +59,10 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
         from .copies import Copies
 
         yield app.shared(Copies)
+    if kind is Runs:
+        from .frontend import LoopRuns
+
+        yield LoopRuns(app)
 
 
 @hookimpl

@@ -117,7 +117,7 @@ def _path_shown(rev: str, path: str) -> str:
 @tool(effects=lambda rev, path: [Read(_path_shown(rev, path))], kind="read")
 async def git(
     call: Call,
-    command: Literal["status", "diff", "log", "show", "blame"],
+    command: Annotated[Literal["status", "diff", "log", "show", "blame"], "What to look at"],
     rev: Annotated[str, "A commit (HEAD if omitted), a range A..B, or COMMIT:FILE to show a file as it was"] = "",
     path: Annotated[str, "Only this file or folder. blame needs a file."] = "",
 ) -> str:

@@ -38,7 +38,7 @@ async def choose_commands(app: App, questions: Questions) -> None:
     """Find the project's commands, run each once, and write those that the person wants as its gate."""
     if "commands" not in app.gates:
         return
-    existing = _project_gate(app).get("commands") or []
+    existing = project_gate(app).get("commands") or []
     if existing:
         is_trusted = "gate.commands" not in app.trust.pending
         advice = "`luxe loop check` runs them." if is_trusted else "Run `luxe trust` to use them."
@@ -48,17 +48,26 @@ async def choose_commands(app: App, questions: Questions) -> None:
     commands = []
     for candidate in _candidates(app, existing):
         click.echo(printable(f"{candidate.purpose}: running `{shlex.join(candidate.argv)}` once"))
-        trial = await _try(app, candidate)
+        trial = await try_once(app, candidate)
         last_lines = [line for line in trial.output.splitlines() if line.strip()][-_LAST_LINES:]
         for line in (*(f"  | {one_line(line, 160)}" for line in last_lines), f"  {trial.verdict}"):
             click.echo(printable(line))
         if questions.ask("  Check each phase of `luxe loop` with it?", default=trial.is_recommended):
             commands.append(candidate.argv)
     if commands:
-        _add_to_project_gate(app, commands=[*existing, *commands])
-        app.trust.grant({"gate.commands": [*existing, *commands]})
+        adopt_commands(app, [*existing, *commands])
         shown = " and ".join(f"`{shlex.join(argv)}`" for argv in commands)
         click.echo(printable(f"Wrote the gate {shown} to {app.config.project_file}, and trusted it."))
+
+
+def adopt_commands(app: App, commands: list[object]) -> None:
+    _add_to_project_gate(app, commands=commands)
+    app.trust.grant({"gate.commands": commands})
+
+
+def find_tests(app: App) -> list[Candidate]:
+    commands = [argv for runner in app.services(TestRunner) if (argv := runner.command(app.workspace))]
+    return [Candidate("Tests", argv) for argv in commands] or make_test(app.workspace)
 
 
 def _candidates(app: App, existing: list[object]) -> list[Candidate]:
@@ -67,15 +76,14 @@ def _candidates(app: App, existing: list[object]) -> list[Candidate]:
     new_linters = [linter for linter in linters if linter.argv not in existing]
     if len(existing) > len(linters) - len(new_linters):
         return new_linters  # the gate has a command that is no linter, so it runs the tests in its own way
-    commands = [argv for runner in app.services(TestRunner) if (argv := runner.command(app.workspace))]
-    tests = [Candidate("Tests", argv) for argv in commands] or make_test(app.workspace)
+    tests = find_tests(app)
     if not tests:
         example = '{"gate": {"commands": [["make", "test"]]}}'
         click.echo(f"Found no tests for `luxe loop` to run. Name a command in {app.config.project_file}: {example}")
     return tests + new_linters
 
 
-async def _try(app: App, candidate: Candidate) -> Trial:
+async def try_once(app: App, candidate: Candidate) -> Trial:
     """Run it as a gate would, in the sandbox."""
     started = time.monotonic()
     try:
@@ -100,7 +108,7 @@ async def _try(app: App, candidate: Candidate) -> Trial:
 
 
 def offer_reviewer(app: App, questions: Questions) -> None:
-    if not app.reviewers or not app.gates or "review" in _project_gate(app):
+    if not app.reviewers or not app.gates or "review" in project_gate(app):
         return
     click.echo("A reviewer is a second agent that reads a phase's changes. It catches what tests cannot, for a few")
     click.echo(
@@ -111,13 +119,13 @@ def offer_reviewer(app: App, questions: Questions) -> None:
         click.echo(f"Wrote gate.review to {app.config.project_file}.")
 
 
-def _project_gate(app: App) -> Json:
+def project_gate(app: App) -> Json:
     return read_json(app.config.project_file).get("gate") or {}
 
 
 def _add_to_project_gate(app: App, **settings: object) -> None:
     config = read_json(app.config.project_file)
-    write_json(app.config.project_file, {**config, "gate": {**_project_gate(app), **settings}})
+    write_json(app.config.project_file, {**config, "gate": {**project_gate(app), **settings}})
 
 
 def choose_tools(app: App, questions: Questions) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -93,21 +94,25 @@ async def status(app: App, as_json: bool) -> None:
 @_as_json
 async def report(app: App, as_json: bool) -> None:
     """Say what needs attention and what each phase did, as Markdown."""
+    from ..records.last_start import mark_seen
     from ..views.report import current_report
 
     now = await current_report(app)
     _show(app, json.dumps(now.as_json(), indent=2) if as_json else now.as_markdown())
+    if sys.stdout.isatty() and not now.status.running:
+        mark_seen(app)
 
 
 @command()
 @_as_json
-async def watch(app: App, as_json: bool) -> int:
-    """Follow the run from its start. ctrl+c leaves it running."""
+@click.option("--plain", is_flag=True, help="Print step lines, even on a terminal.")
+async def watch(app: App, as_json: bool, plain: bool) -> int:
+    """Follow the run, on the app's screen. ctrl+c leaves it running."""
     from . import reaching
 
     if as_json:
         app.options.format = "json"
-    return await reaching.watch(app)
+    return await reaching.watch(app, plain=plain or as_json)
 
 
 @command()

@@ -1,24 +1,34 @@
 """`luxe loop watch`, `tell` and `stop`: reaching a run from another terminal."""
 
 import asyncio
+import sys
 
 import click
 
-from luxe_core import App, ConfigError
+from luxe_core import App, ConfigError, RunScreen, at_terminal
 
 from ..records import control
 from ..records.events import RunEnded
 from ..records.log import follow
 from ..records.standing import standing
 from ..records.state import Message, Progress, State
+from ..records.storage import load_state
 from ..views.steps import Steps
 
 _STOP_WAIT_SECS, _POLL_SECS = 10, 0.05
-_LONGEST_MESSAGE = 20_000
+_LEFT_RUNNING = 130  # as after ctrl+c
 
 
-async def watch(app: App) -> int:
-    """Print the latest run from its start until it ends, and return its exit code."""
+async def watch(app: App, *, plain: bool) -> int:
+    """Show the latest run, on the app's screen where there is one, and return its exit code."""
+    screen = app.service(RunScreen) if not plain and at_terminal() and sys.stdout.isatty() else None
+    if not screen or not (control.is_running(app) or load_state(app).runs):
+        return await _print_steps(app)
+    run = await screen.watch()
+    return run.exit_code if run and not run.is_running else _LEFT_RUNNING
+
+
+async def _print_steps(app: App) -> int:
     steps, last = Steps(app), None
     async for last in follow(app):
         steps(last)
@@ -33,15 +43,12 @@ async def watch(app: App) -> int:
 
 async def tell(app: App, text: str, phase_name: str | None) -> None:
     app.require_person("tell the loop something")
-    if not text.strip():
-        raise ConfigError('There is nothing to tell. Type it in quotes, as in `luxe loop tell "Use SQLite."`.')
-    if len(text) > _LONGEST_MESSAGE:
-        raise ConfigError(f"A message may have {_LONGEST_MESSAGE:,} characters. Put the rest in a file, and name that.")
+    text = control.checked_message(text)
     state = await standing(app)
     if not state.open_phases:
         raise ConfigError("No phase is open, so no agent would read that.")
     phase = _open_phase(state, phase_name) if phase_name else None
-    control.tell(app, Message(text.strip(), phase.number if phase else None))
+    control.tell(app, Message(text, phase.number if phase else None))
     if not control.is_running(app):
         click.echo("Kept for the next `luxe loop start`.")
     elif phase and phase.status != "working":

@@ -15,6 +15,7 @@ from ..places.place import Place
 from ..places.seal import Seal
 from ..plans import Plan
 from ..records.control import waiting_messages
+from ..records.doorbell import ring
 from ..records.events import Listener, LoopEvent, Remark
 from ..records.state import Progress
 from ..rulings import Checks
@@ -85,6 +86,7 @@ class Run:
 
     def save(self) -> None:
         self.is_unsaved = False
+        self.count_time()
         self.place.save()
 
     def remark(self, text: str, phase: Progress | None = None, *, minor: bool = False) -> None:
@@ -122,11 +124,13 @@ class Run:
             self.remark(f"you said: {message.text}")
             if message.phase is not None:
                 self.parked.discard(message.phase)
-        if waiting:
-            self.save()
+        if not waiting:
+            return
+        self.save()
         for path in waiting:
             with suppress(OSError):
                 path.unlink()
+        ring(self.app)
 
     def count_usage(self, session: Session) -> None:
         self.last_session = session.id

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
-from attrs import frozen
+from attrs import fields, frozen
+
+from luxe_core import App
+
+_REMEMBERED_WITH_THE_PLAN = ("file", "goal", "branch")
 
 
 @frozen(kw_only=True)
@@ -24,3 +28,20 @@ class Options:
     @property
     def wants_own_branch(self) -> bool:
         return self.worktree or self.jobs is not None or self.branch is not None
+
+    def flags_to_repeat(self, app: App) -> tuple[str, ...]:
+        """The flags that take the plan up again in the same place, on the same model and within the same limits."""
+        given = {one.name: value for one in fields(Options) if (value := getattr(self, one.name)) != one.default}
+        shared = app.options
+        given |= {
+            "model": app.models.named(),
+            "thinking": shared.thinking,
+            "mode": shared.mode,
+            "on_ask": shared.on_ask,
+        }
+        flags = [f"--add-dir={app.resolve(folder)}" for folder in shared.add_dir or ()]
+        for name, value in given.items():
+            if value and name not in _REMEMBERED_WITH_THE_PLAN:
+                flag = f"--{name.replace('_', '-')}"
+                flags.append(flag if value is True else f"{flag}={value}")
+        return tuple(flags)

@@ -23,6 +23,7 @@ async def run_phase(run: Run, app: App, phase: Progress) -> None:
     """Work on a phase in `app`'s workspace. Raises `Halt` if the whole run must end."""
     stronger_model = app.settings(LoopSettings).escalate
     phase.status, phase.attention = "working", []
+    run.save()  # for whoever watches, as the baseline may take long
     while True:
         builder = Builder(run, app, phase)
         try:

@@ -14,10 +14,12 @@ from ..places.seal import Seal, lift_abandoned_seal
 from ..records import events
 from ..records.control import is_requested, locked
 from ..records.events import Listener, LoopEvent, RunEnded
+from ..records.last_start import note_start
 from ..records.log import EventLog
 from ..records.standing import Standing, take_up
 from ..records.state import State
 from ..records.storage import save_state
+from ..views.cards import Cards
 from .context import Announcer, Run
 from .hooks import BuilderHooks
 from .limits import Halt, failure, finished
@@ -73,6 +75,8 @@ async def _run(app: App, found: Standing, prepared: Preparation, options: Option
             phase.reason = "the run was cut off by a crash or a kill"
     state.runs, state.started_at, state.spend, state.stopped, state.next = state.runs + 1, time.time(), {}, "", ""
     found.save(app)
+    note_start(app, state, options.flags_to_repeat(app))
+    emit.listeners.insert(0, Cards(app, state))
     seal = Seal(app, prepared.frozen_files, lambda text: emit(events.Remark(text, minor=True)))
     run = Run(found.plan, prepared.place, prepared.checks, prepared.mode, options, seal, emit)
     emit(events.RunStarted(prepared.setup))
@@ -111,7 +115,6 @@ async def _watch(run: Run, work: asyncio.Task[Halt]) -> Halt:
     while not (await asyncio.wait([work], timeout=_TICK_SECS))[0]:
         run.seal.beat()
         if run.is_unsaved and time.monotonic() - saved_at > _SAVE_EVERY_SECS:
-            run.count_time()
             run.save()
             saved_at = time.monotonic()
         halt = run.limits.at_once()

@@ -12,6 +12,7 @@ from .limits import Halt, OutOfTurns, failure, finished
 from .phase import run_phase
 
 _HOW_TO_ANSWER = 'answer first with: luxe loop tell "TEXT"'
+_ANSWER_POLL_SECS = 0.5
 
 
 class Scheduler:
@@ -27,6 +28,8 @@ class Scheduler:
         run, tasks = self._run, set[asyncio.Task[None]]()
         try:
             while True:
+                if run.parked:
+                    run.take_messages()  # one may be an answer
                 for phase in run.ready_phases()[: (run.options.jobs or 1) - len(tasks)]:
                     self._first_halt = self._first_halt or run.limits.before_a_turn()
                     if not self._first_halt:
@@ -34,7 +37,8 @@ class Scheduler:
                         tasks.add(asyncio.create_task(self._work_on(phase)))
                 if not tasks:
                     return self._ending()
-                _, tasks = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+                patience = _ANSWER_POLL_SECS if run.parked else None
+                _, tasks = await asyncio.wait(tasks, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for task in tasks:
                 task.cancel()

@@ -9,11 +9,13 @@ from typing import IO, Literal
 
 from luxe_core import App, ConfigError, read_json, write_json
 
+from .doorbell import ring
 from .folder import loop_file
 from .state import Message
 
 Request = Literal["pause", "stop"]
 _LOCK_TRIES, _LOCK_WAIT_SECS = 10, 0.03
+_LONGEST_MESSAGE = 20_000
 
 
 def _locks(file: IO[bytes], kind: int) -> bool:
@@ -51,10 +53,17 @@ def is_running(app: App) -> bool:
         return False
 
 
+def wait_until_not_running(app: App) -> None:
+    """Blocks until the lock is let go, however the run ends."""
+    with loop_file(app, "lock").open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_SH)
+
+
 def request(app: App, what: Request) -> None:
     path = loop_file(app, what)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch()
+    ring(app)
 
 
 def is_requested(app: App, what: Request) -> bool:
@@ -63,12 +72,22 @@ def is_requested(app: App, what: Request) -> bool:
 
 def withdraw(app: App, what: Request) -> None:
     loop_file(app, what).unlink(missing_ok=True)
+    ring(app)
+
+
+def checked_message(text: str) -> str:
+    if not text.strip():
+        raise ConfigError('There is nothing to tell. Type it in quotes, as in `luxe loop tell "Use SQLite."`.')
+    if len(text) > _LONGEST_MESSAGE:
+        raise ConfigError(f"A message may have {_LONGEST_MESSAGE:,} characters. Put the rest in a file, and name that.")
+    return text.strip()
 
 
 def tell(app: App, message: Message) -> None:
     """Leave a message for the run, or for the next start. It reaches an agent with that agent's next request."""
     path = loop_file(app, "messages") / f"{time.time_ns()}.json"
     write_json(path, {"version": 1, "text": app.mask(message.text), "phase": message.phase}, private=True)
+    ring(app)
 
 
 def waiting_messages(app: App) -> dict[Path, Message]:

@@ -43,8 +43,8 @@ def _as_logged(event: LoopEvent) -> LoopEvent | None:
     match inner := event.event:
         case ToolStarted(call):
             return evolve(event, event=evolve(inner, call=evolve(call, arguments={})))
-        case ToolResult(refused=True):
-            return evolve(event, event=evolve(inner, text=clip(inner.text, 2000)))
+        case ToolResult(refused=True) | ToolResult(is_error=True):
+            return evolve(event, event=evolve(inner, text=clip(inner.text, 2000), images=(), diff=""))
         case Compacted():
             return evolve(event, event=evolve(inner, summary=""))
         case Retrying() | Notice():

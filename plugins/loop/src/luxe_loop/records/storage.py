@@ -9,6 +9,7 @@ from attrs import asdict
 
 from luxe_core import App, ConfigError, structure
 
+from .doorbell import ring
 from .folder import as_toml, loop_file, read_toml, write_durably
 from .migration import from_version_1
 from .state import Progress, State
@@ -48,6 +49,11 @@ def save_state(app: App, state: State, *, twice: bool = False) -> None:
     write_durably(loop_file(app, _STATE), text, previous=loop_file(app, _PREVIOUS))
     if twice:
         write_durably(loop_file(app, _PREVIOUS), text)
+    ring(app)
+
+
+def saved_at(app: App) -> float:
+    return loop_file(app, _STATE).stat().st_mtime
 
 
 def _encode(app: App, state: State) -> str:

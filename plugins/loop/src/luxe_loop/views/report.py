@@ -47,18 +47,26 @@ class Report:
 
     def as_markdown(self) -> str:
         heading = titled("# Loop report", inline(self.status.state.title))
-        return "\n".join([heading, "", *self.overview(), *self.details(), *self._ending()])
+        return "\n".join([heading, "", *self.overview(), *self.details(), *self.ending()])
 
     def overview(self) -> Iterator[str]:
         state = self.status.state
         yield f"{_totals(state)}\n"
+        yield from self.attention()
+        if state.phases:
+            header = ("Phase", "Outcome", "Evidence", "Files", "Commit", "Time")
+            yield from ("## Phases\n", *table(header, [_row(state, phase) for phase in state.phases]), "")
+        yield from self.branch()
+
+    def attention(self) -> Iterator[str]:
+        state = self.status.state
         if attention := list(self._attention()):
             yield from ("## Needs attention\n", *attention, "")
         elif any(phase.status == "accepted" for phase in state.phases):
             yield "Nothing needs attention.\n"
-        if state.phases:
-            header = ("Phase", "Outcome", "Evidence", "Files", "Commit", "Time")
-            yield from ("## Phases\n", *table(header, [_row(state, phase) for phase in state.phases]), "")
+
+    def branch(self) -> Iterator[str]:
+        state = self.status.state
         if state.branch:
             origin = f", from {code(state.base_branch)}" if state.base_branch else ""
             yield f"## Branch\n\n{code(state.branch)}{origin}.\n"
@@ -82,12 +90,14 @@ class Report:
             yield from _attention_lines(state, phase)
 
     def details(self) -> Iterator[str]:
-        state = self.status.state
-        for phase in state.phases:
-            if phase.turns or phase.files or phase.record.checks:
-                yield from _phase_lines(state, phase)
+        for phase in self.status.state.phases:
+            yield from self.details_of(phase)
 
-    def _ending(self) -> Iterator[str]:
+    def details_of(self, phase: Progress) -> Iterator[str]:
+        if phase.turns or phase.files or phase.record.checks:
+            yield from _phase_lines(self.status.state, phase)
+
+    def ending(self) -> Iterator[str]:
         status = self.status
         yield "## Still running\n" if status.running else f"## Why it stopped\n\n{inline(status.stopped)}\n"
         for name, folder in self.worktrees.items():
@@ -171,7 +181,7 @@ def _bullet(name: str, text: str, ending: str = "") -> Iterator[str]:
         yield from fenced(rest, indent="  ")
 
 
-def _outcome(state: State, phase: Progress) -> str:
+def outcome(state: State, phase: Progress) -> str:
     match phase.status:
         case "accepted":
             return "verified" if phase.verified else "accepted, unverified"
@@ -187,7 +197,7 @@ def _outcome(state: State, phase: Progress) -> str:
     return "open" if phase.turns else "not started"
 
 
-def _evidence(phase: Progress) -> str:
+def evidence(phase: Progress) -> str:
     """In a few words, why an accepted phase can be believed, or how little is known."""
     if phase.status != "accepted":
         return ""
@@ -206,8 +216,8 @@ def _evidence(phase: Progress) -> str:
 def _row(state: State, phase: Progress) -> list[str]:
     return [
         inline(titled(phase.name, one_line(phase.title, 60))),
-        _outcome(state, phase),
-        _evidence(phase),
+        outcome(state, phase),
+        evidence(phase),
         str(len(phase.files) or ""),
         phase.commit[:7] if phase.done else "",
         duration(phase.seconds) if phase.turns else "",
@@ -215,7 +225,7 @@ def _row(state: State, phase: Progress) -> list[str]:
 
 
 def _phase_lines(state: State, phase: Progress) -> Iterator[str]:
-    yield f"## {inline(titled(f'Phase {phase.name}', phase.title))} — {_outcome(state, phase)}\n"
+    yield f"## {inline(titled(f'Phase {phase.name}', phase.title))} — {outcome(state, phase)}\n"
     if phase.summary:
         yield f"The agent's summary: {inline(phase.summary)}\n"
     record = phase.record
