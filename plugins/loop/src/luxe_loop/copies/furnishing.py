@@ -190,10 +190,11 @@ class Copy:
 
 def forget_compiled_python(root: Path, changed: list[str]) -> None:
     """Python trusts a compiled file whose source has the same size and second, as two quick versions can."""
-    for folder in {(root / name).parent for name in changed if name.endswith(".py")}:
-        if folder.resolve().is_relative_to(root):
+    for inner in {os.path.dirname(name) for name in changed if name.endswith(".py")}:
+        folder = root / inner
+        if folder.is_dir() and folder.resolve().is_relative_to(root):
             remove(folder / "__pycache__")
-            if folder.is_dir() and not any(folder.iterdir()):
+            if not any(folder.iterdir()):
                 os.removedirs(folder)  # or it could still be imported, as a namespace package
 
 

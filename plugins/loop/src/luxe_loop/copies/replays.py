@@ -100,6 +100,5 @@ def _is_as_written(path: str, stamp: tuple[int, int] | None) -> bool:
 
 def _remove_inside(root: Path, name: str) -> None:
     """A command may have put a link in the place of a folder, and what is behind that is not the copy's."""
-    path = root / name
-    if os.path.lexists(path) and path.parent.resolve() == path.parent:
-        remove(path)
+    if os.path.lexists(f"{root}/{name}") and (folder := (root / name).parent).resolve() == folder:
+        remove(root / name)
