@@ -39,6 +39,7 @@ def workspace(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.Monk
     for name, folder in _TOOLCHAINS.items():  # found through the real home folder
         monkeypatch.setenv(name, os.environ.get(name) or os.path.expanduser(f"~/{folder}"))
     monkeypatch.setenv("LUXE_NO_DISCOVERY", "1")  # keeps tests away from this machine's own model servers
+    monkeypatch.setenv("LUXE_NO_LANGUAGE_SERVERS", "1")  # and from its language servers
     monkeypatch.setenv("HOME", str(workspace.home))
     monkeypatch.chdir(workspace.path)
     workspace.git("init", "--quiet")

@@ -10,6 +10,7 @@ import click
 
 from ..basics.text import printable
 from ..host.app import App
+from ..spec import hooks
 from ..system.reaper import COMMAND_MARK
 from .command import command
 
@@ -47,6 +48,7 @@ def offer_trust(app: App) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def trust_command(app: App, revoke: bool, yes: bool) -> int:
     """Show what this project's files would run, and remember a yes."""
+    app.plugins.call(hooks.luxe_before_trust, app=app)
     if revoke:
         app.trust.revoke()
         click.echo("This project is no longer trusted.")

@@ -79,9 +79,18 @@ class Config:
             raise ConfigError(f'{path}: "{name}" must be an object, as in "{name}": {{...}}.')
         return block or {}
 
+    def _fields_in(self, path: Path, kind: type[Settings]) -> dict[str, Any]:
+        """A class's block, with the keys that are no field's name gathered in the field that its `other_keys` names."""
+        block = self._block(path, kind.block)
+        gatherer, fields = getattr(kind, "other_keys", ""), attrs.fields_dict(kind)
+        others = {key: value for key, value in block.items() if key not in fields} if gatherer else {}
+        if others and isinstance(block.get(gatherer, {}), dict):
+            return block | {gatherer: block.get(gatherer, {}) | others}
+        return block
+
     def _read(self, path: Path, kind: type[Settings]) -> dict[str, Any]:
         """The fields of a class that one file gives."""
-        block = self._block(path, kind.block)
+        block = self._fields_in(path, kind)
         try:
             return {name: _parse(kind, name, block[name]) for name in attrs.fields_dict(kind) if name in block}
         except ValueError as error:
@@ -91,7 +100,7 @@ class Config:
         """A field's value, given the user's and the project's. Trust is asked for only if it would matter."""
         key = key_of(kind, name)
         rule: ProjectRule = self._rules.get(key) or attrs.fields_dict(kind)[name].metadata["rule"]
-        as_written = self._block(self.project_file, kind.block)[name]
+        as_written = self._fields_in(self.project_file, kind)[name]
         if rule.never(projects):
             self._warn(f"{self.project_file}: a project cannot set {key} to {as_written!r}; ignored.")
             return users
@@ -118,12 +127,13 @@ class Config:
 
     def _unknown_keys(self, path: Path) -> Iterator[str]:
         blocks, keys = {kind.block for kind in self.classes}, self._fields()
+        open_blocks = {kind.block for kind in self.classes if hasattr(kind, "other_keys")}
         for block in self._files[path]:
             if block in MODELS_FILE_KEYS:
                 yield f'"{block}" is ignored here. Only your own models.json sets it; a project never can.'
             elif block in blocks:
                 for key in (f"{block}.{name}" for name in self._block(path, block)):
-                    if key not in keys:
+                    if key not in keys and block not in open_blocks:
                         yield f'unknown key "{key}".{suggest(key, keys)}'
             elif block != "$schema":
                 yield f'unknown key "{block}".{suggest(block, [*blocks, *keys])}'

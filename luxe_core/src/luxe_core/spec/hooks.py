@@ -160,6 +160,11 @@ def luxe_start(app: App) -> None:
 
 
 @hookspec
+def luxe_before_trust(app: App) -> None:
+    """`luxe trust` is about to list what the project asks for. Ask `app.trust` now for what you ask on first need."""
+
+
+@hookspec
 def luxe_doctor(app: App) -> Iterable[Finding]:
     """Lines for `luxe doctor`: what you found, and what you could not use. Called by that command alone."""
 

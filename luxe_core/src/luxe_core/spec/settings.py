@@ -10,7 +10,10 @@ Combine = Callable[[Any, Any], Any]
 
 
 class Settings(attrs.AttrsInstance, Protocol):
-    """A frozen attrs class whose fields are made by `setting`. Several classes may share a block."""
+    """A frozen attrs class whose fields are made by `setting`. Several classes may share a block.
+
+    In a block whose keys the user makes up, the class variable `other_keys` names the dict field that takes them.
+    """
 
     block: ClassVar[str]
 

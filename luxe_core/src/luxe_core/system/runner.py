@@ -45,7 +45,7 @@ class Runner:
 
     def __init__(self, root: Path, secrets: Secrets, policy: CommandPolicy) -> None:
         self._root, self._secrets, self._policy = root, secrets, policy
-        self._reaper = Reaper()
+        self._reaper, self._helpers = Reaper(), Reaper()
 
     def environment(self) -> dict[str, str]:
         """Luxe's environment without provider keys, and with pagers, editors and prompts turned off."""
@@ -62,19 +62,22 @@ class Runner:
         confined: bool = True,
         on_output: Callable[[str], None] | None = None,
         talk: bool = False,
+        helper: bool = False,
     ) -> Process:
         """Start a program; raises OSError if it cannot be. `env` adds to the environment.
 
         With `talk`, its stdin and stdout are the caller's, through `streams`, and the output is its stderr.
+        A `helper` works for Luxe and changes no file, as a language server does. It never makes the runner `busy`.
         """
-        mark = self._reaper.new_mark()
+        reaper = self._helpers if helper else self._reaper
+        mark = reaper.new_mark()
         variables = {**self.environment(), **(env or {}), COMMAND_MARK: mark}
         confinement = None
         if confined:
             confinement = self._policy.confinement()
             variables |= self._policy.added_variables(variables)
         spawn = confinement.spawn if confinement else subprocess.Popen
-        with self._reaper.marking(mark):
+        with reaper.marking(mark):
             popen = spawn(
                 argv,
                 cwd=cwd or self._root,
@@ -84,7 +87,7 @@ class Runner:
                 stderr=subprocess.PIPE if talk else subprocess.STDOUT,
                 start_new_session=True,
             )
-        return Process(self._reaper, popen, mark, limit, on_output, self._secrets, self._policy.find_secrets)
+        return Process(reaper, popen, mark, limit, on_output, self._secrets, self._policy.find_secrets)
 
     async def run(
         self,
@@ -132,4 +135,9 @@ class Runner:
         return self._reaper.has_survivors
 
     async def close(self) -> None:
+        """End every program but the helpers."""
         await self._reaper.close()
+
+    async def close_helpers(self) -> None:
+        """End the helpers, as the workspace does when it closes."""
+        await self._helpers.close()

@@ -54,4 +54,5 @@ class Workspace:
     async def close(self) -> None:
         """End its programs."""
         await self.runner.close()
+        await self.runner.close_helpers()
         state_dir_of(self.root, self._state_root)  # a plain folder gets its birthmark only once Luxe has worked there

@@ -21,6 +21,7 @@ def config_schema(app: App) -> Json:
         hint = get_type_hints(kind)[field.name]
         schema = {"anyOf": [json_schema(hint), {"type": "null"}]} if NoneType in get_args(hint) else json_schema(hint)
         block = blocks.setdefault(kind.block, {"type": "object", "properties": {}, "additionalProperties": False})
+        block["additionalProperties"] |= hasattr(kind, "other_keys")
         default = unstructure(getattr(kind(), field.name))
         block["properties"][field.name] = {**schema, "description": field.metadata["doc"], "default": default}
     return {
