@@ -35,8 +35,12 @@ def test_from_plan_to_build(luxe, model, workspace):
         terminal.type("1\r")
         terminal.wait("Built.")
         terminal.wait("─ build ─")
-        terminal.type("/quit\r")
+        terminal.wait(lambda: terminal.screen.title == "Luxe · project · Plan a counter")
+        terminal.type("/exit\r")
         terminal.wait("luxe --resume")
+        app, _, scrollback = terminal.output.decode().partition("\x1b[?1049l")
+        assert re.search(r"(?s)Built\..*2 files changed:.*count\.py +\+1 -0.*Cost: ", scrollback)
+        assert app.index("\x1b[22;2t") < app.index("\x1b]2;") < app.rindex("\x1b]2;") < app.index("\x1b[23;2t")
         assert terminal.process.wait(60) == 0
         assert termios.tcgetattr(terminal.device)[3] & termios.ECHO
         assert re.search(COLOUR, terminal.output)
@@ -96,8 +100,8 @@ def test_without_a_terminal_it_points_to_headless(luxe, model):
 def test_alt_enter_is_a_new_line_and_the_screen_comes_back_after_ctrl_z(luxe, model):
     with Terminal(luxe) as terminal:
         terminal.wait("shift+tab")
-        terminal.type("one\x1b\rtwo")
-        terminal.wait("│ two")
+        terminal.type("one\x1b\rjunk two.x\x1b\x7f\x7f\x01\x1bd\x04")  # and alt+backspace, ctrl+a, alt+d, ctrl+d
+        terminal.wait("│ two ")
         assert "│ one" in terminal.text and not model.requests
         terminal.type("\x1a")
         _, status = os.waitpid(terminal.process.pid, os.WUNTRACED)

@@ -15,5 +15,6 @@ async def test_context_adds_up_and_names_the_largest_things(workspace, model):
     del sizes["Free"]
     assert abs(sum(sizes.values()) - session.history.tokens) < len(sizes) == 6
     assert sizes["Tool results"] > sizes["Instructions"] > sizes["System prompt"] > sizes["Replies"] > 0
+    assert 0.18 < sizes["Instructions"] / sizes["Tool results"] < 0.3  # 8.5 kB of AGENTS.md, and a read of 39 kB
     assert report.partition("Largest\n")[2].splitlines()[0].endswith("result of read big.txt")
     assert len(model.requests) == 2

@@ -17,7 +17,8 @@ class Seat:
 
     def __init__(self, ui, pilot):
         self.ui, self.pilot, self.written = ui, pilot, []
-        ui.write_raw = self.written.append
+        self.titles = []
+        ui.write_raw = lambda raw: (self.titles if raw.startswith("\x1b]2;") else self.written).append(raw)
 
     @property
     def session(self):

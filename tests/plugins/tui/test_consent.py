@@ -112,7 +112,7 @@ async def test_no_stream_of_careless_keys_allows_anything_however_it_is_timed(ap
     async with app() as seat:
         sent = []
 
-        async def record(typed):
+        async def record(typed, later=False):
             sent.append(typed)
 
         monkeypatch.setattr(seat.ui.conversation, "send", record)

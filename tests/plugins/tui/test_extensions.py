@@ -43,6 +43,8 @@ async def test_a_panel_a_status_item_a_key_and_a_card(app, model):
         assert "▎ On call" in seat.text and "MESSAGES" in seat.text and "NOTHING HERE" not in seat.text
         assert seat.text.count("[/x] [red]a[/]") == 2 and seat.text.replace("\n", "").isprintable()
         seat.send("/help")
+        await seat.until("/clear")
+        seat.press("ctrl+end")
         await seat.until("Show who is on call")
         await seat.pilot.resize_terminal(80, 24)
         await seat.until("1 requests · ")

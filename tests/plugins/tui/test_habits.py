@@ -25,10 +25,15 @@ async def test_a_sentence_that_begins_like_a_command_is_sent(app, model):
 
 async def test_a_command_file_named_like_one_of_the_apps_is_kept(app, model, workspace):
     workspace.write(".luxe/commands/new.md", "Make a new $1.")
+    for name in ("status", "copy"):
+        workspace.write(f".claude/commands/{name}.md", "Mine.")
     model.script("Made.")
     async with app() as seat:
         seat.send("/project:new parser")
         await seat.idle("Made.")
+        for name in ("status", "copy"):
+            seat.send(f"/{name}")
+            await seat.until(f"your own command of that name is /project:{name}.")
     assert b"Make a new parser." in model.requests[0].raw
 
 

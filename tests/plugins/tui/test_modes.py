@@ -3,19 +3,22 @@ from luxe_testkit import call
 PLAN = "# Plan\n\n## Phase 0\nCount words.\n"
 
 
-async def test_shift_tab_goes_round_the_guarded_modes_and_plan_has_its_own_colour(app):
+async def test_shift_tab_goes_to_plan_and_straight_back_and_plan_has_its_own_colour(app):
     async with app() as seat:
         await seat.until("─ build ─")
         usual = seat.style_of("╭").color
         seat.press("shift+tab")
         await seat.until("─ plan ─")
         await seat.until(lambda: seat.style_of("╭").color != usual)
-        seen = ["plan"]
-        while seen[-1] != "build":
+        seat.press("shift+tab")
+        await seat.until("─ build ─")
+        seat.press("alt+m")
+        await seat.asked("❯ build")
+        seat.send("approve")
+        await seat.until("─ approve ─")
+        for mode in ("plan", "approve"):  # the way back loosens nothing
             seat.press("shift+tab")
-            await seat.until(lambda: seat.session.mode.name != seen[-1])
-            seen.append(seat.session.mode.name)
-        assert sorted(seen) == ["approve", "build", "explore", "plan", "review"]
+            await seat.until(f"─ {mode} ─")
 
 
 async def test_the_title_and_the_dock_open_the_list_and_royal_asks_for_consent(app):

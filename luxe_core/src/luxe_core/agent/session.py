@@ -117,6 +117,9 @@ class Session:
         if not command:
             return await self.send(line, images)
         argument = "".join(rest).strip()
+        for other in self.app.slash_commands.values():
+            if other.name == other.spare_name and other.name.partition(":")[2] == command.name:
+                self.app.warn(f"/{command.name} is taken, so your own command of that name is /{other.name}.")
         if command.instant and self.busy:
             return await self._run_command(command, argument, beside_a_turn=True)
         return await self._exclusively(lambda: self._run_command(command, argument, beside_a_turn=False))

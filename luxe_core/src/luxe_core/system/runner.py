@@ -124,6 +124,16 @@ class Runner:
             output = self._with_confinement_hint(output)
         return Completed(code, output, timed_out=not finished)
 
+    async def can_write_in(self, folder: Path) -> bool:
+        """Whether a confined command can write in a folder. It is tried, since some systems confine nothing."""
+        folder.mkdir(parents=True, exist_ok=True)
+        probe = folder / f".luxe-probe-{os.getpid()}"
+        try:
+            await self.run(["touch", str(probe)], timeout=30)
+            return probe.exists()
+        finally:
+            probe.unlink(missing_ok=True)
+
     def _with_confinement_hint(self, output: str) -> str:
         confinement = self._policy.confinement()
         hint = confinement.explain(output) if confinement else None

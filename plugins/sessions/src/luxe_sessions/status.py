@@ -48,13 +48,8 @@ def _model(session: Session) -> str:
 async def _sandbox(session: Session) -> str:
     if not session.confined:
         return f"off in {session.mode.name} mode"
-    # Tried rather than assumed, since some kernels and containers cannot confine a command.
-    probe = session.app.state_dir / "sandbox-probe"
-    probe.parent.mkdir(parents=True, exist_ok=True)
-    await session.app.runner.run(["sh", "-c", ': > "$0"', str(probe)], timeout=10)
-    was_written = probe.exists()
-    probe.unlink(missing_ok=True)
-    return "not in force: commands can write anywhere" if was_written else "on"
+    is_open = await session.app.runner.can_write_in(session.app.state_dir)
+    return "not in force: commands can write anywhere" if is_open else "on"
 
 
 def _context(session: Session) -> str:

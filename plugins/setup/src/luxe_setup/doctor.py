@@ -86,13 +86,9 @@ async def _model(app: App) -> bool:
 async def _sandbox(app: App) -> bool:
     if not app.service(Confinement):
         return _say(app, "commands are not confined: the sandbox plugin is not loaded, or cannot work here", False)
-    app.state_dir.mkdir(parents=True, exist_ok=True)
     well = True
     for folder, where, allowed in ((app.workspace, "the workspace", True), (app.state_dir, "Luxe's state", False)):
-        probe = folder / f".luxe-doctor-{os.getpid()}"
-        await app.runner.run(["touch", str(probe)], timeout=30)
-        wrote = probe.exists()
-        probe.unlink(missing_ok=True)
+        wrote = await app.runner.can_write_in(folder)
         well &= _say(app, f"a command {'can' if wrote else 'cannot'} write in {where}", wrote == allowed)
     return well
 

@@ -1,6 +1,5 @@
 """The sandbox's self-test: what a confined command must be able to do, and what it must not. None does any harm."""
 
-import os
 import sys
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -36,7 +35,6 @@ async def try_sandbox(app: App) -> AsyncIterator[Finding]:
     if not app.service(Confinement):
         yield Finding("sandbox", False, "commands are not confined: the plugin is not loaded, or cannot work here")
         return
-    app.state_dir.mkdir(parents=True, exist_ok=True)
     yield await _try_writing(app, app.workspace, "the workspace", is_allowed=True)
     yield await _try_writing(app, app.state_dir, "Luxe's state", is_allowed=False)
     for ability, argv in _WHAT_TOOLCHAINS_NEED.items():
@@ -54,8 +52,5 @@ async def try_sandbox(app: App) -> AsyncIterator[Finding]:
 
 
 async def _try_writing(app: App, folder: Path, place: str, *, is_allowed: bool) -> Finding:
-    probe = folder / f".luxe-doctor-{os.getpid()}"
-    await app.runner.run(["touch", str(probe)], timeout=_TIMEOUT_SECS)
-    wrote = probe.exists()
-    probe.unlink(missing_ok=True)
+    wrote = await app.runner.can_write_in(folder)
     return Finding("sandbox", wrote == is_allowed, f"a command {'can' if wrote else 'cannot'} write in {place}")

@@ -18,6 +18,7 @@ class AppSettings:
     theme: Literal["auto", "dark", "light"] = setting("auto", "The colours; auto asks the terminal.", free=True)
     mouse: bool = setting(True, "Take the mouse, for clicks and the wheel.", free=True)
     notify: bool = setting(True, "Ring when Luxe needs an answer or ends a long turn.", free=True)
+    title: bool = setting(True, "Set the terminal's title.", free=True)
 
 
 @hookimpl

@@ -1,10 +1,10 @@
 """The app: its layout, its keys, and where what the user types goes."""
 
 import asyncio
-import re
 import time
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Iterable, Sequence
 from importlib import import_module
+from itertools import takewhile
 from typing import Any, ClassVar, TypeVar
 
 from textual import events
@@ -19,6 +19,7 @@ from luxe_core import (
     CallDelta,
     Event,
     LuxeError,
+    Mode,
     Notice,
     TextDelta,
     ThinkingDelta,
@@ -27,12 +28,12 @@ from luxe_core import (
     in_thread,
     one_line,
     plural,
-    suggest,
 )
 
 from . import AppSettings
 from .asking import Person
-from .cards import ToolCard
+from .branch import Branch
+from .cards import Card, ToolCard, UserCard
 from .code import is_diff
 from .completion import Completer
 from .composer import Composer, Frame
@@ -42,13 +43,12 @@ from .extensions import Extensions
 from .feature import DOUBLE_ESCAPE
 from .features import COMMANDS, FEATURES, KEYS
 from .host import Host
-from .images import images_in
-from .keys import APP_KEYS, TAKEN_KEYS
+from .keys import APP_KEYS, EDITING_KEYS, TAKEN_KEYS
 from .menu import Choices, Item, Menu
 from .palette import TONES, Palette, tone
 from .panel import Panel, Pending
 from .recall import Recall
-from .slash import app_commands, every_command, plugin_commands
+from .routing import Router
 from .status import Activity, StatusLine
 from .terminal import DOCK_FROM_COLUMNS, Heard
 from .transcript import Transcript
@@ -78,12 +78,14 @@ class LuxeApp(Host):
             self.register_theme(self.palette.theme(name))
         self.person = Person(self)
         self.conversation = Conversation(luxe, self.person, self)
+        self.router = Router(self)
+        self.branch = Branch(luxe.workspace, self._show_branch)
         self._errands: set[asyncio.Task[Any]] = set()
         self._wants_dock: bool | None = None  # None leaves it to the terminal's width
         self._quit_key, self._quit_key_at = "", 0.0
         self._escaped_at = 0.0  # when esc last had nothing to do
-        self._taken_for_typo = ""
-        self._drawn = False
+        self._mode_before_planning = ""  # where shift+tab goes back to, if not to the default
+        self._drawn = self._is_ready = False
         self._print_warning = luxe.on_warning
 
     async def open(self) -> None:
@@ -101,7 +103,8 @@ class LuxeApp(Host):
         console, conversation = self.palette.console, self.conversation
         suggestions, completer = Choices(console), Completer(self.luxe)
         self.transcript, self.activity = Transcript(console), Activity(console, conversation)
-        self.composer = Composer(suggestions, completer, Recall(self.luxe), self.submit)
+        self.composer = Composer(suggestions, completer, Recall(self.luxe), self)
+        self.composer.label_style = console.get_style("name")
         self.panel, self.frame = Panel(self.composer), Frame(self.composer)
         self.status = StatusLine(console, conversation, self.extensions)
         self.dock = Dock(console, conversation, self.extensions)
@@ -120,6 +123,8 @@ class LuxeApp(Host):
 
     def on_ready(self) -> None:
         in_thread(lambda: import_module(".markdown", __package__))  # ready by the first reply
+        self._is_ready = True
+        self.branch.check()
         for feature in FEATURES:
             if feature.on_open:
                 self.start(feature.on_open(self))
@@ -129,6 +134,7 @@ class LuxeApp(Host):
         for task in self._errands:
             task.cancel()
         self.extensions.close()
+        self.branch.close()
         await self.conversation.close()
 
     def start(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[object]:
@@ -160,16 +166,35 @@ class LuxeApp(Host):
         mode, busy = self.conversation.session.mode, self.conversation.busy
         self.theme = tone(mode)
         self.frame.border_title = Content(one_line(mode.name))
+        if not mode.read_only:
+            self._mode_before_planning = mode.name if mode.guarded else ""
+        self.set_window_title(self._window_words())
+        if self._is_ready:
+            self.branch.check()
         self.frame.stop_button.display = busy
         self.composer.placeholder = Content(self._invitation())
         self.activity.repaint()
         self._repaint_figures()
         self.extensions.update(self.conversation.session, self._repaint_figures)
 
+    def _window_words(self) -> str:
+        """The state comes first, since a tab shows only the start of its title."""
+        state = "? " if self.activity.asking else "● " if self.conversation.busy else ""
+        first_message = next((card.text for card in self.conversation.feed.cards if isinstance(card, UserCard)), "")
+        words = (f"{state}Luxe", self.luxe.workspace.name, one_line(first_message, 40))
+        return " · ".join(filter(None, words))
+
+    def _show_branch(self) -> None:
+        self.frame.border_subtitle = Content(f"⎇ {self.branch.name}" if self.branch.name else "")
+
+    def on_app_focus(self) -> None:
+        if self._is_ready:
+            self.branch.check()
+
     def _invitation(self) -> str:
         """What the empty composer says."""
         if self.conversation.busy:
-            return "Steer the agent…"
+            return "Steer the agent… enter sends now · tab queues"
         if self.conversation.has_failed:
             return "enter tries again · or type a message"
         return f"Type here · {one_line(self.conversation.session.mode.summary)}"
@@ -208,60 +233,41 @@ class LuxeApp(Host):
 
     # What the user sends
 
-    def submit(self, text: str) -> None:
-        """Act on enter in the composer, which may have been empty."""
+    def submit(self, text: str, *, later: bool = False) -> None:
+        """Act on enter in the composer, which may have been empty. With `later`, the text waits for the turn's end."""
         if not text:
             if self.conversation.has_failed and not self.conversation.busy:
                 self.start(self.conversation.send(TRY_AGAIN))
             return
         self.transcript.follow()
-        if self.person.typed_answer:
+        if self.person.typed_answer and not later:
             self.person.typed_answer.take(text)
         elif text.strip() != "!":
-            self.start(self._route(text))
+            self.start(self.router.route(text, later=later))
 
-    async def _route(self, text: str) -> None:
-        command = re.fullmatch(r"(?s)/([\w:-]+)(?:\s+(.*))?", text)
-        name, argument = (command[1].lower(), (command[2] or "").strip()) if command else ("", "")
-        if apps_own := app_commands(self.luxe).get(name):
-            await apps_own.run(self, argument)
-            return
-        if plugins_own := plugin_commands(self.luxe).get(name):
-            await self.conversation.send(Typed(f"/{plugins_own.name} {argument}".rstrip()))
-            return
-        try:
-            if name:
-                self._refuse_if_mistyped(text, name, argument)
-            typed = Typed(text, () if text.startswith("!") else images_in(self.luxe, text))
-        except (LuxeError, OSError):
-            self.give_back(text)
-            raise
-        if not self.conversation.is_message(typed):
-            await self.conversation.send(typed)
-        elif await self._has_model_for(text):
-            await self.conversation.send(typed)
-            self.person.sent_a_message()
-
-    def _refuse_if_mistyped(self, text: str, name: str, argument: str) -> None:
-        """`/hlep` and `/modle x` are slips, while `/api returns 500` is a message. So is anything sent twice."""
-        nearest = suggest(name, every_command(self.luxe))
-        is_sentence = argument and not nearest
-        if is_sentence or text == self._taken_for_typo:
-            return
-        self._taken_for_typo = text
-        raise LuxeError(f"There is no /{name}.{nearest} /help lists them all, and enter again sends this as a message.")
-
-    async def _has_model_for(self, text: str) -> bool:
-        """With no model chosen, the user picks one, while the message waits in the composer."""
-        if self.conversation.session.selection.name:
-            return True
-        from .models import pick_model
-
-        self.give_back(text)
-        if not await pick_model(self):
+    def takes_key(self, key: str) -> bool:
+        """Some keys edit the draft when they can, and otherwise do something else."""
+        composer, conversation = self.composer, self.conversation
+        if key == "tab" and conversation.busy and composer.text.strip():
+            composer.send(later=True)
+        elif key == "up" and conversation.waiting and not composer.text:
+            conversation.take_back(conversation.waiting[-1])
+        elif key == "ctrl+b" and conversation.awaits_command:
+            conversation.let_command_go()
+        elif key == "ctrl+b" and not composer.text:
+            self.remark("No shell command is running that could go to the background.")
+        elif key in KEYS and (key not in EDITING_KEYS or composer.cursor_at_end_of_text):
+            self.start(KEYS[key].run(self))
+        else:
             return False
-        self.composer.put(self.composer.text.removeprefix(text).lstrip("\n"))
         return True
+
+    def just_refused(self) -> str:
+        latest_turn = takewhile(lambda card: not isinstance(card, UserCard), reversed(self.conversation.feed.cards))
+        return _first_refused(latest_turn)
+
+    def remark(self, text: str) -> None:
+        self.status.flash(text)
 
     async def choose(self, title: str, items: Sequence[Item], current: str | None = None) -> str | None:
         pending = Pending[str]()
@@ -304,9 +310,6 @@ class LuxeApp(Host):
 
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key) and not event.is_forwarded and not self.is_covered:
-            if event.key in KEYS and self.focused is self.composer:
-                self.start(KEYS[event.key].run(self))
-                return
             if event.key in self.extensions.keys:
                 self.start(self._press_plugin_key(event.key))
                 return
@@ -376,6 +379,8 @@ class LuxeApp(Host):
     def action_end_of_input(self) -> None:
         if self.conversation.busy:
             self._quit_if_repeated("ctrl+d", "Work is under way. ctrl+d again stops it and quits.")
+        elif self.conversation.running_jobs:
+            self._quit_if_repeated("ctrl+d", "A background job is running. ctrl+d again ends it and quits.")
         else:
             self.exit()
 
@@ -391,16 +396,22 @@ class LuxeApp(Host):
             self._quit_key, self._quit_key_at = key, now
             self.status.flash(warning)
 
-    def action_next_mode(self) -> None:
+    def action_toggle_plan(self) -> None:
         session = self.conversation.session
+        planning = _planning_mode(self.luxe)
         try:
-            session.set_mode(_mode_after(self.luxe, session.mode.name))
+            if not planning:
+                self.action_menu("mode")
+            elif session.mode.name != planning.name:
+                session.set_mode(planning.name)
+            else:
+                session.set_mode(self._mode_before_planning or self.luxe.default_mode.name)
         except LuxeError as error:
             self.conversation.tell(explain(error), warning=True)
 
     def action_editor(self) -> None:
         async def edit() -> None:
-            self.composer.put(await self.in_editor(self.composer.text))
+            self.composer.put(await self.in_editor(self.composer.whole_text))
 
         self.start(edit())
 
@@ -412,8 +423,7 @@ class LuxeApp(Host):
         self.show()
 
     def action_take_refused(self) -> None:
-        cards = (card for card in reversed(self.conversation.feed.cards) if isinstance(card, ToolCard))
-        if command := next((card.refused_command for card in cards if card.refused_command), ""):
+        if command := _first_refused(reversed(self.conversation.feed.cards)):
             self.composer.put(f"!{command}")
 
     def action_dock(self) -> None:
@@ -430,12 +440,10 @@ class LuxeApp(Host):
         self.transcript.follow()
 
 
-def _mode_after(app: App, current: str) -> str:
-    """The next of the guarded modes: the default, the loosest that only reads, and the rest from loose to strict."""
-    loosest_first = [mode for mode in reversed(app.modes.values()) if mode.guarded]
-    default = [mode for mode in loosest_first if mode.default]
-    read_only = [mode for mode in loosest_first if mode.read_only]
-    ring = list(dict.fromkeys(mode.name for mode in [*default, *read_only[:1], *loosest_first]))
-    if current not in ring:
-        return ring[0]
-    return ring[(ring.index(current) + 1) % len(ring)]
+def _planning_mode(app: App) -> Mode | None:
+    """The loosest of the modes that only read."""
+    return next((mode for mode in reversed(app.modes.values()) if mode.guarded and mode.read_only), None)
+
+
+def _first_refused(cards: Iterable[Card]) -> str:
+    return next((card.refused_command for card in cards if isinstance(card, ToolCard) and card.refused_command), "")

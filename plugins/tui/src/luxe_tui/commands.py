@@ -80,6 +80,12 @@ async def _mouse(ui: LuxeApp, _: str) -> None:
     ui.status.flash("Luxe has the mouse." if ui.has_mouse else "The terminal has the mouse. /mouse takes it back.")
 
 
+async def _jobs(ui: LuxeApp, argument: str) -> None:
+    from .jobs import manage_jobs
+
+    await manage_jobs(ui, argument)
+
+
 async def _quit(ui: LuxeApp, _: str) -> None:
     ui.exit()
 
@@ -89,9 +95,17 @@ _COMMANDS = {
     "model": Command("Switch to the model PROVIDER/ID, or pick one", _model),
     "thinking": Command("Set how hard the model thinks", _thinking, THINKING_LEVELS),
     "new": Command("Start a new session", _new),
+    "clear": Command("Start a new session, as /new does", _new),
+    "jobs": Command(
+        "List the background commands, to see one's output or to stop it",
+        _jobs,
+        stands_in=True,
+        is_available=lambda app: "jobs" in app.slash_commands and not app.slash_commands["jobs"].spare_name,
+    ),
     "retry": Command("Go on with a turn that failed or was stopped", _retry),
     "copy": Command("Copy the last reply, its code, or a command", _copy),
     "mouse": Command("Give the mouse to the terminal, or take it back", _mouse),
     "quit": Command("Leave Luxe", _quit),
+    "exit": Command("Leave Luxe, as /quit does", _quit),
 }
 FEATURE = Feature(_COMMANDS)

@@ -1,77 +1,153 @@
 """Where the user types."""
 
+import re
 from collections.abc import Callable
+from typing import Protocol
 
+from rich.style import Style
+from rich.text import Text
 from textual import events
 from textual.containers import Horizontal
-from textual.widgets import Static, TextArea
+from textual.widgets import Static
 
-from luxe_core import printable
+from luxe_core import Image, LuxeError, explain, in_thread, printable
 
 from .completion import Completer
-from .keys import EDITING_KEYS, NEW_LINE_KEYS
-from .menu import Choices
+from .composing.field import Field
+from .composing.pastes import LABEL, Pastes
+from .keys import EDITING_KEYS, NEW_LINE_KEYS, PASTE_KEYS
+from .menu import Choices, Item
 from .recall import Recall
 
+_UP, _DOWN = ("up", "ctrl+p"), ("down", "ctrl+n")
+_LONGEST_LABEL = 50
+_FILE_COMPLETED = "complete_file"
 
-class Composer(TextArea):
-    """The field for messages. `send` gets what was typed, with the composer already empty."""
 
-    def __init__(self, suggestions: Choices, completer: Completer, recall: Recall, send: Callable[[str], None]) -> None:
-        super().__init__(compact=True, highlight_cursor_line=False)
-        self.cursor_blink = False  # an idle app draws nothing
-        self._suggestions, self._completer, self._recall, self._send = suggestions, completer, recall, send
+class Listener(Protocol):
+    """What the composer needs of the app."""
+
+    def submit(self, text: str, *, later: bool = False) -> None:
+        """Send what was typed, with the composer already empty. With `later`, only once the turn is over."""
+
+    def takes_key(self, key: str) -> bool:
+        """Act on a key that types nothing, or return False to leave it to the composer."""
+
+    def just_refused(self) -> str:
+        """The last command that was refused in the latest turn, if any."""
+
+    def remark(self, text: str) -> None:
+        """Say something about the key that was just pressed."""
+
+
+class Composer(Field):
+    """The field for messages."""
+
+    def __init__(self, suggestions: Choices, completer: Completer, recall: Recall, listener: Listener) -> None:
+        super().__init__()
+        self.pastes = Pastes()
+        self.label_style = Style(bold=True)
+        self._suggestions, self._completer, self._recall, self._listener = suggestions, completer, recall, listener
         self._word = ""
+        self._search: Callable[[str], None] | None = None  # set while the draft is a search of earlier messages
+        self._draft_before_search = ""
+
+    @property
+    def whole_text(self) -> str:
+        """The draft with its long pastes unfolded."""
+        whole = self.pastes.unfold(self.text)
+        # The user cannot see how a folded paste begins, so it must not turn the message into a command.
+        is_hidden_command = whole.lstrip("\n")[:1] in ("!", "/") and self.text.lstrip("\n").startswith("[")
+        return f" {whole}" if is_hidden_command else whole
 
     def put(self, text: str) -> None:
         """Replace the draft, in a way that can be undone."""
-        self.replace(printable(text), (0, 0), self.document.end)
+        self._search = None
+        self.replace(printable(self.pastes.fold(text)), (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self.dismiss_suggestions()
 
+    def get_line(self, line_index: int) -> Text:
+        line = super().get_line(line_index)
+        for label in re.finditer(LABEL, line.plain):
+            if label[0] in self.pastes:
+                line.stylize(self.label_style, *label.span())
+        return line
+
     def dismiss_suggestions(self) -> bool:
-        """Close the list of suggestions. False if there was none."""
-        if not self._suggestions.items:
+        """Close the list of suggestions, or give up the search. False if there was neither."""
+        if self._search:
+            self.put(self._draft_before_search)
+            return True
+        if not (self._suggestions.items or self._suggestions.caption):
             return False
+        self._suggestions.caption = ""
         self._suggestions.offer(())
         return True
+
+    # Keys
 
     async def _on_key(self, event: events.Key) -> None:
         """Keys act here, in order. As bindings they would act later, and a burst of typing would overtake them."""
         event.stop()
         event.prevent_default()
-        match key := event.key:
-            case "up" | "down" if self._suggestions.items:
-                self._suggestions.step(1 if key == "down" else -1)
-            case "up" if self.navigator.is_first_wrapped_line(self.cursor_location):
+        key, previous_action, self.last_action = event.key, self.last_action, ""
+        if self._steer_list(key):
+            return
+        # alt+d arrives with the character d.
+        is_typed = event.is_printable and not re.fullmatch(r"alt\+[a-z]", key)
+        if not is_typed and self._listener.takes_key(key):
+            return
+        match key:
+            case _ if is_typed:
+                if event.character == "#" and previous_action == _FILE_COMPLETED:
+                    self.replace_before_cursor(1, "")  # lines follow, and completion has added a space
+                self.type_in(event.character or "")
+                self._suggest()
+            case _ if key in _UP and self.navigator.is_first_wrapped_line(self.cursor_location):
                 self.put(self._recall.step(self.text, 1))
-            case "down" if self.navigator.is_last_wrapped_line(self.cursor_location):
+            case _ if key in _DOWN and self.navigator.is_last_wrapped_line(self.cursor_location):
                 self.put(self._recall.step(self.text, -1))
-            case "tab" if self._suggestions.items:
-                self._accept()
             case "enter":
                 self._enter()
+            case "ctrl+r":
+                self._begin_search()
+            case _ if key in PASTE_KEYS:
+                await self._paste_from_clipboard()
             case _ if key in NEW_LINE_KEYS:
-                self._type("\n")
-                self.dismiss_suggestions()
-            case _ if event.is_printable:
-                self._type(event.character or "")
-                self._suggest()
+                self.type_in("\n")
+                self._after_edit()
+            case "backspace" if label := self._label_before_cursor():
+                self.replace_before_cursor(len(label), "")
+                self._after_edit()
             case _ if key in EDITING_KEYS:
-                await self.run_action(EDITING_KEYS[key])
-                if key == "backspace":
-                    self._suggest()
-                else:
-                    self.dismiss_suggestions()
+                await self.press_editing_key(key, previous_action)
+                self._after_edit(suggest=key == "backspace")
 
-    async def _on_paste(self, event: events.Paste) -> None:
-        event.stop()
-        event.prevent_default()
-        self._type(printable(event.text.replace("\r\n", "\n").replace("\r", "\n")))
-        self.dismiss_suggestions()
+    def _steer_list(self, key: str) -> bool:
+        """Let a key move in the suggestions or the search's matches, or take one. False if it does not."""
+        offered = self._suggestions
+        if not (offered.items or self._search):
+            return False
+        if key in _DOWN or (self._search and key == "ctrl+r"):
+            offered.step(1)
+        elif key in _UP or (self._search and key == "ctrl+s"):
+            offered.step(-1)
+        elif self._search and key in ("enter", "tab"):
+            self.put(offered.items[offered.index].chosen if offered.items else self.text)
+        elif key == "tab":
+            self._accept()
+        else:
+            return False
+        return True
 
-    def _type(self, text: str) -> None:
-        self.replace(text, *self.selection, maintain_selection_offset=False)
+    def _after_edit(self, *, suggest: bool = False) -> None:
+        if suggest or self._search:
+            self._suggest()
+        else:
+            self.dismiss_suggestions()
+
+    # Sending
 
     def _enter(self) -> None:
         offered = self._suggestions
@@ -80,25 +156,86 @@ class Composer(TextArea):
             self._accept()
             if is_file:
                 return
-        row, column = self.cursor_location
-        if self.document[row][:column].endswith("\\"):
-            self.replace("\n", (row, column - 1), (row, column), maintain_selection_offset=False)
-            return
-        text = self.text.rstrip().lstrip("\n")
+        if self.before_cursor.endswith("\\"):
+            self.replace_before_cursor(1, "\n")
+        else:
+            self.send()
+
+    def send(self, *, later: bool = False) -> None:
+        self.replace(self.text.rstrip().lstrip("\n"), (0, 0), self.document.end)
+        text = self.whole_text
         self.put("")
         if text:
             self._recall.add(text)
-        self._send(text)
+        self._listener.submit(text, later=later)
+
+    # Pasting
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        event.prevent_default()
+        self.last_action = ""
+        if event.text:
+            self._paste(event.text)
+        else:  # which is how some terminals paste a picture
+            await self._paste_from_clipboard()
+
+    def _paste(self, text: str) -> None:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        label = self.pastes.label_for_text(text)
+        if label and label == self._label_before_cursor():
+            self.replace_before_cursor(len(label), printable(text))
+        else:
+            self.type_in(label or printable(text))
+        self._after_edit()
+
+    async def _paste_from_clipboard(self) -> None:
+        from .composing.clipboard import read_clipboard
+
+        try:
+            content = await in_thread(read_clipboard)
+        except (LuxeError, OSError) as error:
+            self._listener.remark(explain(error))
+            return
+        if isinstance(content, Image):
+            self._paste(self.pastes.label_for_image(content))
+        elif content:
+            self._paste(content)
+        else:
+            self._listener.remark("There is no image on the clipboard.")
+
+    def _label_before_cursor(self) -> str:
+        label = re.search(rf"(?:{LABEL})\Z", self.before_cursor[-_LONGEST_LABEL:])
+        return label[0] if label and label[0] in self.pastes and self.selection.is_empty else ""
+
+    # Suggesting
+
+    def _begin_search(self) -> None:
+        earlier = [Item(text) for text in self._recall.newest_first()]
+        if refused := self._listener.just_refused():
+            earlier.insert(0, Item(f"!{refused}", "refused, for you to run"))
+
+        def search(query: str) -> None:
+            words = query.lower().split()
+            matches = [item for item in earlier if item.matches(words)]
+            hint = "enter takes one · esc" if matches else "none has these words · esc"
+            self._suggestions.caption = f"Earlier messages: type to search · {hint}"
+            self._suggestions.offer(matches)
+
+        self._search, self._draft_before_search = search, self.text
+        self._suggest()
 
     def _accept(self) -> None:
-        row, column = self.cursor_location
         chosen = printable(self._suggestions.items[self._suggestions.index].chosen)
-        self.replace(f"{chosen} ", (row, column - len(self._word)), (row, column), maintain_selection_offset=False)
+        self.replace_before_cursor(len(self._word), f"{chosen} ")
+        self.last_action = _FILE_COMPLETED if chosen.startswith("@") else ""
         self._suggest()
 
     def _suggest(self, look_for_files: bool = True) -> None:
-        row, column = self.cursor_location
-        self._word, items = self._completer.complete(self.document[row][:column], is_first_line=row == 0)
+        if self._search:
+            self._search(self.text)
+            return
+        self._word, items = self._completer.complete(self.before_cursor, is_first_line=self.cursor_location[0] == 0)
         if items or self._suggestions.items:
             self._suggestions.offer(items)
         if self._word == "@" and look_for_files:

@@ -2,15 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
 from luxe_core import (
     App,
+    BackgroundJobs,
     Event,
     Handoff,
     Image,
+    JobInfo,
     LuxeError,
     Note,
     Notice,
@@ -26,6 +28,7 @@ from luxe_core import (
 
 from .cards import WelcomeCard
 from .code import count_changes, diff_rows
+from .composing.excerpts import Excerpt, attach
 from .feed import Feed
 from .own_command import command_card, run_own_command
 
@@ -36,6 +39,18 @@ class Typed(NamedTuple):
     text: str
     images: tuple[Image, ...] = ()
     by_plugin: bool = False  # a plugin wrote it, so it is a message however it begins
+    excerpts: tuple[Excerpt, ...] = ()  # read when it is sent
+
+
+class Waiting(NamedTuple):
+    """Something of the user's that has not gone yet."""
+
+    text: str
+    is_steering: bool
+
+    @property
+    def when(self) -> str:
+        return "at the next step" if self.is_steering else "when this ends"
 
 
 TRY_AGAIN = Typed("/retry")  # stands for going on with the last turn
@@ -107,6 +122,61 @@ class Conversation:
     def has_waiting(self) -> bool:
         return bool(self.steered or self.queued)
 
+    @property
+    def waiting(self) -> list[Waiting]:
+        """In the order in which they will go."""
+        queued = [Waiting(typed.text, is_steering=False) for typed in self.queued if not typed.by_plugin]
+        return [*(Waiting(text, is_steering=True) for text in self.steered), *queued]
+
+    def withdraw(self, message: Waiting) -> bool:
+        """Drop a message that waits. False if it has gone already."""
+        if message not in self.waiting:
+            return False
+        if message.is_steering:
+            self.steered.remove(message.text)
+            self._unsteer(message.text)
+        else:
+            self.queued.remove(next(typed for typed in self.queued if typed.text == message.text))
+        self._view.show()
+        return True
+
+    def take_back(self, message: Waiting) -> bool:
+        """Withdraw a message to the composer. False if it has gone already."""
+        if was_waiting := self.withdraw(message):
+            self._view.give_back(message.text)
+        return was_waiting
+
+    def _unsteer(self, text: str) -> None:
+        steering, follow_ups = self.session.take_waiting()
+        with suppress(ValueError):
+            steering.remove(text)
+        for other in steering:
+            self.session.steer(other)
+        for prompt in follow_ups:
+            self.session.follow_up(prompt)
+
+    @property
+    def _job_service(self) -> BackgroundJobs | None:
+        """Not looked up, and so not loaded, before there can be a job."""
+        return self._app.service(BackgroundJobs) if self.started else None
+
+    @property
+    def jobs(self) -> Sequence[JobInfo]:
+        return self._job_service.jobs(self.session) if self._job_service else ()
+
+    @property
+    def running_jobs(self) -> int:
+        return sum(job.is_running for job in self.jobs)
+
+    @property
+    def awaits_command(self) -> bool:
+        """Whether the work is held up by a command that could run on in the background."""
+        return bool(self._job_service and self._job_service.is_attending(self.session))
+
+    def let_command_go(self) -> None:
+        if self._job_service:
+            self._job_service.let_go(self.session)
+
     def tell(self, text: str, *, warning: bool = False) -> None:
         self._take(Notice(text, "warning" if warning else "info"))
 
@@ -122,12 +192,13 @@ class Conversation:
         name = typed.text.split()[0].removeprefix("/")
         return self._app.slash_commands.get(name.lower())
 
-    async def send(self, typed: Typed) -> None:
-        """Now, if that can be done; else at the turn's next step, or after it."""
+    async def send(self, typed: Typed, *, later: bool = False) -> None:
+        """Now, if that can be done; else at the turn's next step, or after it. With `later`, after it in any case."""
         command = self._slash_command(typed)
-        if command and command.instant and self.session.busy:
+        can_steer = self.is_message(typed) and not (typed.images or typed.excerpts)  # steering is only words
+        if command and command.instant and self.session.busy and not later:
             await self.session.submit(typed.text)
-        elif self._in_turn and self.is_message(typed) and not typed.images:
+        elif self._in_turn and can_steer and not later:
             self.steered.append(typed.text)
             self.session.steer(typed.text)
         else:
@@ -172,8 +243,10 @@ class Conversation:
         try:
             if typed.text.startswith("!") and not typed.by_plugin:
                 await self._run_own_command(typed.text.removeprefix("!").strip())
+            elif typed.excerpts:
+                await self._run_with_excerpts(typed)
             else:
-                await self._run_in_session(typed)
+                await self._run_in_session(typed, typed.text)
         except Exception as error:
             self._take(TurnEnded("error", detail=self._app.report(error)))
 
@@ -195,7 +268,20 @@ class Conversation:
             self.feed.cards.remove(card)  # the message that it left has a card of its own
             self._in_turn = False
 
-    async def _run_in_session(self, typed: Typed) -> None:
+    async def _run_with_excerpts(self, typed: Typed) -> None:
+        reading = asyncio.create_task(attach(self.session, typed.text, typed.excerpts))
+        self._cancel_work = reading.cancel
+        try:
+            await asyncio.wait([reading])
+        finally:
+            reading.cancel()
+        if reading.cancelled() or reading.exception():
+            self.stop()
+            self._view.give_back(typed.text)
+        if not reading.cancelled():
+            await self._run_in_session(typed, reading.result())
+
+    async def _run_in_session(self, typed: Typed, prompt: str) -> None:
         self._cancel_work = self.session.cancel
         self.has_failed = False
         if typed is TRY_AGAIN:
@@ -203,7 +289,7 @@ class Conversation:
             end = await self.session.try_again()
         elif self.is_message(typed):
             self._unsent = None if typed.by_plugin else typed
-            end = await self.session.send(typed.text, typed.images)
+            end = await self.session.send(prompt, typed.images)
         else:
             end = await self.session.submit(typed.text, typed.images)
 
@@ -231,7 +317,8 @@ class Conversation:
         first, *later = [Typed(prompt, by_plugin=True) for prompt in prompts]
         while self.queued and self.is_message(self.queued[-1]):
             earlier = self.queued.pop()
-            first = Typed(f"{earlier.text}\n\n{first.text}", earlier.images + first.images, earlier.by_plugin)
+            text, images = f"{earlier.text}\n\n{first.text}", earlier.images + first.images
+            first = Typed(text, images, earlier.by_plugin, earlier.excerpts + first.excerpts)
         self.queued += [first, *later]
 
     def _give_back(self, texts: list[str]) -> None:

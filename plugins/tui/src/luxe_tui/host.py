@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import time
+from types import SimpleNamespace
 
 from textual import events
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
@@ -16,23 +17,40 @@ from luxe_core import in_thread, one_line
 from . import AppSettings, desktop
 from .terminal import ALTERNATE_SCREEN, Heard
 
+_SET_TITLE = "\x1b]2;"
+_SAVE_TITLE = "\x1b[22;2t"
+_RESTORE_TITLE = f"{_SET_TITLE}\a\x1b[23;2t"  # emptied first, for a terminal that could not save it
 _MOUSE_MODES = "\x1b[?1000{0}\x1b[?1003{0}\x1b[?1015{0}\x1b[?1006{0}"
 
 # Many terminals send one of these for alt+enter or shift+enter, and Textual would take it for a plain enter.
 for _sequence in ("\x1b\r", "\x1b\n", "\x1b[27;2;13~", "\x1b[27;3;13~"):
     ANSI_SEQUENCES_KEYS[_sequence] = (Keys.ControlJ,)  # type: ignore[index]
 
+# Textual takes this for ctrl+w, which deletes further than alt+backspace does.
+ANSI_SEQUENCES_KEYS["\x1b\x7f"] = (SimpleNamespace(value="alt+backspace"),)  # type: ignore[index]
+
 
 class _Driver(LinuxDriver):
-    """Takes over from `EarlyScreen`. Entering the alternate screen again would blank it."""
+    """Takes over from `EarlyScreen`. Entering the alternate screen again would blank it.
 
-    _entered = False
+    Whenever it gives the terminal back, the title is the user's again.
+    """
+
+    _entered = _has_title = False
 
     def write(self, data: str) -> None:
         if data == ALTERNATE_SCREEN and not self._entered:
             self._entered = True
-        else:
-            super().write(data)
+            return
+        if data.startswith(_SET_TITLE) and not self._has_title:
+            self._has_title, data = True, _SAVE_TITLE + data
+        super().write(data)
+
+    def stop_application_mode(self) -> None:
+        if self._has_title:
+            self._has_title = False
+            super().write(_RESTORE_TITLE)
+        super().stop_application_mode()
 
 
 class Host(App[None]):
@@ -48,6 +66,7 @@ class Host(App[None]):
         self.has_mouse = settings.mouse
         self.last_key = 0.0  # on the monotonic clock
         self.is_editing = False  # the user's editor has the terminal
+        self._window_title = ""
 
     def on_load(self) -> None:
         # Textual starts tasks eagerly from Python 3.12 on, which the core and other plugins do not expect.
@@ -65,6 +84,7 @@ class Host(App[None]):
         """The terminal is ours again, after ctrl+z or an editor, and its screen is empty."""
         self.last_key = time.monotonic()
         self.take_mouse(self.has_mouse)
+        self._write_title()
         self.screen.refresh(layout=True)
 
     def on_ready(self) -> None:
@@ -90,6 +110,16 @@ class Host(App[None]):
         """A desktop notification where the terminal has them, and the bell."""
         if self._settings.notify:
             self.write_raw(f"\x1b]9;Luxe: {one_line(text)}\x1b\\\a")
+
+    def set_window_title(self, text: str) -> None:
+        if (title := one_line(text, 80)) != self._window_title:
+            self._window_title = title
+            if not self.is_editing:
+                self._write_title()
+
+    def _write_title(self) -> None:
+        if self._settings.title:
+            self.write_raw(f"{_SET_TITLE}{self._window_title}\a")
 
     def take_mouse(self, wanted: bool) -> None:
         self.has_mouse = wanted

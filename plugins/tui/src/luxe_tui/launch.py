@@ -5,7 +5,7 @@ import gc
 import os
 import sys
 
-from luxe_core import App, ConfigError, SessionStore, offer_trust, one_line
+from luxe_core import App, ConfigError, offer_trust, one_line
 
 from .terminal import EarlyScreen
 
@@ -30,9 +30,14 @@ async def launch(app: App, prompt: str) -> int:
     await ui.run_async()
     if ui.crash:
         raise ui.crash
-    session = ui.conversation.session
-    if session.history.messages and app.service(SessionStore) is not None:
-        print(f"To go on: luxe --resume {session.id}", file=sys.stderr)
-    if (task := asyncio.current_task()) and task.cancelling():
-        raise asyncio.CancelledError  # a signal: Textual takes it for an ordinary end
+    from .farewell import farewell
+
+    conversation = ui.conversation
+    was_signalled = (task := asyncio.current_task()) and task.cancelling()
+    if conversation.started and not was_signalled:
+        await conversation.recount_files()  # a turn may have been cut short
+    if words := farewell(conversation.session, conversation.feed.files, conversation.running_jobs):
+        print(words, file=sys.stderr)
+    if was_signalled:
+        raise asyncio.CancelledError  # Textual takes a signal for an ordinary end
     return 0

@@ -38,6 +38,7 @@ class Choices(Painted):
         super().__init__(console)
         self.items: Sequence[Item] = ()
         self.index = 0
+        self.caption = ""  # a line above the items
 
     def offer(self, items: Sequence[Item], index: int = 0) -> None:
         self.items, self.index = items, index
@@ -54,7 +55,7 @@ class Choices(Painted):
     def paint(self, painter: Painter) -> list[Line]:
         labels = {index: Text(one_line(self.items[index].label, 300)) for index in self._window}
         column = min(painter.width // 2, max((label.cell_len for label in labels.values()), default=0))
-        lines = []
+        lines = [painter.row(Text(f"  {self.caption}", "muted"))] if self.caption else []
         for index, label in labels.items():
             current = index == self.index
             label.pad_right(column - label.cell_len)
@@ -115,8 +116,10 @@ class Menu(Choices, can_focus=True):
     def on_key(self, event: events.Key) -> None:
         event.stop()
         match event.key:
-            case "up" | "down":
-                self.step(1 if event.key == "down" else -1)
+            case "up" | "ctrl+p":
+                self.step(-1)
+            case "down" | "ctrl+n":
+                self.step(1)
             case "enter" if self.items:
                 self._answer(self.items[self.index].chosen)
             case "backspace":

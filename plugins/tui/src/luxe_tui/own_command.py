@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable
 
-from luxe_core import Session, ToolCall, ToolResult, UserMessage, explain
+from luxe_core import BackgroundJobs, Session, ToolCall, ToolResult, UserMessage, explain
 
 from .cards import ToolCard
 
@@ -20,21 +20,31 @@ async def run_own_command(session: Session, command: str, show: Callable[[str], 
     """Run it, and add it to the conversation as the user's words: its output must not pass for Luxe's own note."""
     app = session.app
     try:
-        done = await app.runner.run(
-            ["bash", "-c", command],
-            timeout=None,
-            limit=_MOST_OUTPUT_BYTES,
-            confined=False,
-            on_output=lambda text: show(app.mask(text)),
-        )
-        output = done.output.rstrip("\n")
-        if done.code:
-            output += f"\n[exit code {done.code}]"
+        output = await _output_of(session, command, show)
     except asyncio.CancelledError:
         output = "[stopped]"
     except OSError as error:
         output = explain(error)
     session.emit(UserMessage(app.mask(_REPORT.format(command, output.lstrip("\n") or "(no output)"))))
+
+
+async def _output_of(session: Session, command: str, show: Callable[[str], None]) -> str:
+    app, jobs = session.app, session.app.service(BackgroundJobs)
+    argv, job = ["bash", "-c", command], None
+
+    def on_output(text: str) -> None:
+        if not job:
+            show(app.mask(text))
+
+    if jobs:
+        process = app.runner.start(argv, limit=_MOST_OUTPUT_BYTES, confined=False, on_output=on_output)
+        if job := await jobs.attend(session, command, process):
+            return f"[It runs on in the background, as job {job}, which has its output]"
+        done = await app.runner.conclude(process, confined=False)
+    else:
+        done = await app.runner.run(argv, timeout=None, limit=_MOST_OUTPUT_BYTES, confined=False, on_output=on_output)
+    output = done.output.rstrip("\n")
+    return f"{output}\n[exit code {done.code}]" if done.code else output
 
 
 def recognise(message: str) -> ToolCard | None:

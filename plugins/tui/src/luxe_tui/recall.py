@@ -1,8 +1,11 @@
-"""What the user has sent before in this workspace, for the up and down keys."""
+"""What the user has sent before in this workspace, for the up and down keys and for ctrl+r."""
 
+import re
 from contextlib import suppress
 
 from luxe_core import App, ConfigError, read_json, write_json
+
+from .composing.pastes import IMAGE_LABEL
 
 _VERSION = 1
 _MOST_KEPT, _LONGEST_KEPT = 200, 10_000
@@ -22,18 +25,27 @@ class Recall:
             return [str(text) for text in read_json(self._path).get("prompts", [])]
         return []
 
+    def newest_first(self) -> list[str]:
+        stored_forms = set(map(self._as_stored, self._sent))
+        from_other_runs = [text for text in self._stored() if text not in stored_forms]
+        return list(dict.fromkeys(reversed(from_other_runs + self._sent)))
+
+    def _as_stored(self, text: str) -> str:
+        return re.sub(IMAGE_LABEL, "[image]", self._mask(text))  # in a later run, the label is another picture's
+
     def add(self, text: str) -> None:
         """The file is read again first, since another Luxe may have added to it."""
         self._trail, self._sent = [], [*self._sent, text]
         if len(text) <= _LONGEST_KEPT:
-            prompts = [*(old for old in self._stored() if old != text), self._mask(text)][-_MOST_KEPT:]
+            kept = self._as_stored(text)
+            prompts = [*(old for old in self._stored() if old != kept), kept][-_MOST_KEPT:]
             with suppress(OSError):
                 write_json(self._path, {"version": _VERSION, "prompts": prompts}, private=True)
 
     def step(self, current: str, by: int) -> str:
         """An older (1) or newer (-1) message. The draft, and edits made on the way, are kept."""
         if not self._trail:
-            self._trail, self._at = [current, *dict.fromkeys(reversed(self._stored() + self._sent))], 0
+            self._trail, self._at = [current, *self.newest_first()], 0
         self._trail[self._at] = current
         self._at = max(0, min(self._at + by, len(self._trail) - 1))
         return self._trail[self._at]

@@ -17,6 +17,8 @@ from .palette import tone
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _TICK_SECS = 0.1
 _FLASH_SECS = 3
+_READ_CHARS_PER_SEC = 20
+_SLOW_COMMAND_SECS = 2
 _MOST_WAITING_SHOWN = 3
 
 
@@ -37,11 +39,11 @@ class StatusLine(Painted):
 
         self._flash = text
         self.repaint()
-        self.set_timer(_FLASH_SECS, end)
+        self.set_timer(max(_FLASH_SECS, len(text) / _READ_CHARS_PER_SEC), end)
 
     def paint(self, painter: Painter) -> list[Line]:
         if self._flash:
-            return [painter.row(styled(self._flash, "accent"))]
+            return painter.prose(styled(self._flash, "accent"))
         session = self._conversation.session
         if self.docked:
             left, figures = ["ctrl+j new line", "ctrl+o details", "/help"], []
@@ -49,7 +51,8 @@ class StatusLine(Painted):
             left = [one_line(session.selection.name or "no model chosen"), session.thinking or ""]
             figures = self._figures()
         plugins_words = one_line(" · ".join(self._extensions.status_words), painter.width // 2)
-        return [painter.row(_dotted(left), _dotted([plugins_words, *figures]))]
+        jobs = self._conversation.running_jobs
+        return [painter.row(_dotted(left), _dotted([plugins_words, plural(jobs, "job") if jobs else "", *figures]))]
 
     def _figures(self) -> list[str]:
         session, feed = self._conversation.session, self._conversation.feed
@@ -80,6 +83,7 @@ class Activity(Painted):
         super().__init__(console)
         self._conversation = conversation
         self.asking = False  # a question is waiting for the user
+        self._command_seen_at: float | None = None  # when the command that holds up the work was first seen
 
     def on_mount(self) -> None:
         self._timer = self.set_interval(_TICK_SECS, self.repaint, pause=True)
@@ -101,13 +105,19 @@ class Activity(Painted):
         elapsed = f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
         frame = _SPINNER[int(now / _TICK_SECS) % len(_SPINNER)]
         spinner = Text(f"{frame} ", tone(self._conversation.session.mode))
-        work = Text.assemble(spinner, self._doing(now), (f"  {elapsed} · esc stops", "muted"))
+        work = Text.assemble(spinner, self._doing(now), (f"  {elapsed} · {self._keys(now)}", "muted"))
         return [BLANK, painter.row(work), *self._waiting(painter)]
 
+    def _keys(self, now: float) -> str:
+        self._command_seen_at = (self._command_seen_at or now) if self._conversation.awaits_command else None
+        is_slow = self._command_seen_at and now - self._command_seen_at >= _SLOW_COMMAND_SECS
+        return "esc stops · ctrl+b backgrounds it" if is_slow else "esc stops"
+
     def _waiting(self, painter: Painter) -> list[Line]:
-        conversation = self._conversation
-        waiting = [(text, "at the next step") for text in conversation.steered]
-        waiting += [(typed.text, "when this ends") for typed in conversation.queued if not typed.by_plugin]
+        waiting = [(message.text, message.when) for message in self._conversation.waiting]
+        if waiting and not self.asking:
+            text, when = waiting.pop()
+            waiting.append((text, f"↑ edits · {when}"))
         shown = waiting[-_MOST_WAITING_SHOWN:]
         lines = [painter.row(Text(f"↳ {one_line(text)}"), Text(when, "muted")) for text, when in shown]
         if len(waiting) > len(shown):

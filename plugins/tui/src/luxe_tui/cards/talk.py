@@ -12,6 +12,7 @@ from luxe_core import clip, one_line, plural
 
 from ..checklist import Checklist, paint_checklist, progress
 from ..code import diff_rows, is_diff, paint_diff
+from ..composing.excerpts import detach
 from ..paint import BLANK, Line, Painter, styled
 from .base import Card, Folding, left_out
 
@@ -23,7 +24,7 @@ _LIVE_THINKING_CHARS, _GLIMPSE_CHARS = 4000, 400
 _PLUGIN_CHARS = 20_000
 _TONE_INKS = {"plain": "name", "good": "ok", "warning": "literal", "bad": "error"}
 _NAME = ("█   █ █ █ █ █▀▀", "█   █ █ ▄▀▄ █▀ ", "▀▀▀ ▀▀▀ ▀ ▀ ▀▀▀")
-_FIRST_KEYS = {"/": "commands", "@": "files", "!": "shell", "shift+tab": "mode"}
+_FIRST_KEYS = {"/": "commands", "@": "files", "!": "shell", "shift+tab": "plan"}
 
 
 class WelcomeCard(Card):
@@ -44,19 +45,21 @@ class UserCard(Folding):
     """A message that the user sent."""
 
     def __init__(self, text: str, images: int = 0) -> None:
-        self._text, self._images = text.strip("\n"), images
+        typed, self._excerpts = detach(text)
+        self.text, self._images = typed.strip("\n"), images
 
     def searchable(self, painter: Painter) -> str:
-        return self._text
+        return self.text
 
     def paint(self, painter: Painter) -> list[Line]:
-        inner, text = painter.inset(3), self._text
+        inner, text = painter.inset(3), self.text
         shown = text if self.is_open else "\n".join(text[:_USER_CHARS].split("\n")[:_USER_LINES])
         lines = inner.prose(styled(shown))
         if shown != text:
             lines += left_out(inner, text.count("\n", len(shown)) or 1)
         if self._images:
             lines.append(inner.row(Text(f"▣ {plural(self._images, 'image')} attached", "name")))
+        lines += [inner.row(styled(f"▣ {title} attached", "name")) for title in self._excerpts]
         bar = Text("▌ ", "accent")
         return painter.tint(painter.indent(lines, bar, bar), "panel")
 

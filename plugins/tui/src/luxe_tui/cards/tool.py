@@ -121,7 +121,7 @@ class ToolCard(Folding):
         if result and result.refused:
             lines = painter.prose(styled(result.text.strip(), "error"))
             if self.command:
-                lines.append(painter.row(Text("ctrl+r puts it in the composer, for you to run", "muted")))
+                lines.append(painter.row(Text("alt+r puts it in the composer, for you to run", "muted")))
             return lines
         output = re.sub(_OVERDRAWN, "", self._live + (result.text if result else "")).strip("\n")
         if self.is_open:

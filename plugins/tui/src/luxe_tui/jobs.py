@@ -1,0 +1,30 @@
+"""`/jobs` as a menu. What it chooses is done by the plugin's command of that name."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from luxe_core import one_line
+
+from .conversation import Typed
+from .menu import Item
+
+if TYPE_CHECKING:
+    from .app import LuxeApp
+
+
+async def manage_jobs(ui: LuxeApp, argument: str) -> None:
+    if not argument and ui.conversation.jobs and not (argument := await _choose(ui)):
+        return
+    await ui.conversation.send(Typed(f"/jobs {argument}".rstrip()))
+
+
+async def _choose(ui: LuxeApp) -> str:
+    """The argument for what the user wants, or nothing if they leave the menu."""
+    jobs = {str(job.number): job for job in sorted(ui.conversation.jobs, key=lambda job: not job.is_running)}
+    items = [Item(f"{number}. {one_line(job.command, 45)}", job.state, number) for number, job in jobs.items()]
+    number = await ui.choose("Jobs", items)
+    if not number or not jobs[number].is_running:
+        return number or ""
+    actions = [Item("Show its output", value=number), Item("Stop it", value=f"stop {number}")]
+    return await ui.choose(f"Job {number}: {one_line(jobs[number].command, 50)}", actions) or ""
