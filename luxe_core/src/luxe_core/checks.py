@@ -25,6 +25,7 @@ __all__ = [
     "Gate",
     "GateResult",
     "GateRun",
+    "Handover",
     "Phase",
     "PlanFiles",
     "Review",
@@ -220,3 +221,14 @@ class Reviewer:
 
     name: str
     review: Callable[[ReviewRequest], Awaitable[Review]]
+
+
+@frozen
+class Handover:
+    """A plan's progress at one moment, from `PlanRunner.hand_over`."""
+
+    state: str  # versioned text, with the known secrets masked
+    tip: str  # the branch's commit at that moment; empty if it holds no work
+    drafts: tuple[str, ...]  # the commits that hold the open phases' work
+    phases_done: int
+    phase_count: int

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import subprocess
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
+from ..basics.data import Json
 from ..basics.values import frozen
 from .events import Record
 from .models import Endpoint, Model
 
 if TYPE_CHECKING:
     from ..agent.session import Session
+    from ..checks import Handover
     from ..system.process import Process
     from ..system.workspace import Workspace
 
@@ -152,3 +154,34 @@ class WorkingCopies(Protocol):
 
     def repoint(self, text: str) -> str:
         """If this workspace is a copy, make the original's paths in a word of a command lead here."""
+
+
+class PlanRunner(Protocol):
+    """Service: works through a plan on a branch of its own, in a way that another clone can take over."""
+
+    def title_of(self, plan: Path) -> str:
+        """A plan's title, which may be empty. Raises `ConfigError` if the file cannot be run."""
+
+    async def run(
+        self, plan: Path, *, branch: str, max_turns: int, max_cost: float | None, on_event: Callable[[Json], None]
+    ) -> Json:
+        """Work until something ends the run, and return its last event. Cancelling ends it in good order.
+
+        `on_event` gets the run's own events, as `luxe loop watch --json` has them under `event`. Only a parked phase
+        is notified. What cannot work raises `ConfigError` before any request.
+        """
+
+    async def report(self) -> Json:
+        """The last run's report as JSON, with its text as `markdown`."""
+
+    async def hand_over(self) -> Handover:
+        """The progress as it is now, also during a run."""
+
+    async def take_over(self, state: str, plan: Path, *, branch: str) -> None:
+        """Put a `Handover.state` in place of this clone's progress. Its commits must have been fetched."""
+
+    async def remove_copies(self) -> None:
+        """Delete this workspace's working copies, whatever they hold."""
+
+    async def notify(self, text: str, fields: Json) -> bool:
+        """Send a notification as a run would. False if the user has named nobody to tell."""

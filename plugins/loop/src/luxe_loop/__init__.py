@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import click
 from attrs import frozen
 
-from luxe_core import App, OwnFile, Runs, Settings, WorkingCopies, hookimpl, hookspec, positive, setting
+from luxe_core import App, OwnFile, PlanRunner, Runs, Settings, WorkingCopies, hookimpl, hookspec, positive, setting
 
 from .settings import LoopSettings, Redirection
 
@@ -63,6 +63,10 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
         from .frontend import LoopRuns
 
         yield LoopRuns(app)
+    if kind is PlanRunner:
+        from .plan_runner import LoopRunner
+
+        yield LoopRunner(app)
 
 
 @hookimpl

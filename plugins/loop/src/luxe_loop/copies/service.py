@@ -117,6 +117,10 @@ class Copies:
         """Remove a worktree whatever its files are. It is for a caller that has put all their work in commits."""
         await self._worktree(name).remove_unasked()
 
+    async def discard_all(self) -> None:
+        """Delete every copy, for a caller that is about to delete the repository too."""
+        await in_thread(lambda: remove(self._home))
+
     # Replays
 
     @asynccontextmanager

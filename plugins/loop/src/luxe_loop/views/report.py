@@ -106,7 +106,10 @@ class Report:
 
 
 async def current_report(app: App) -> Report:
-    status = await current_status(app)
+    return await report_on(app, await current_status(app))
+
+
+async def report_on(app: App, status: Status) -> Report:
     state = status.state
     return Report(status, await _diffstat(app, state), await _uncommitted(app, state), _worktrees(app, state))
 

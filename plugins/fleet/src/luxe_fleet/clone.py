@@ -1,0 +1,226 @@
+"""A repository's clone, and what travels through its remote: the branch, and a record of the loop's progress.
+
+The record is a chain of commits under `refs/luxe/fleet/`, whose messages hold the progress. One atomic push moves both
+refs, and none is ever forced. So the remote never has a phase's commit without knowing that the phase is done, and of
+two machines that work on one repository, only the one that added to the chain last can push again.
+"""
+
+import asyncio
+import json
+import os
+import re
+from pathlib import Path
+
+from attrs import frozen
+
+from luxe_core import GitError, LuxeError, git
+from luxe_core.checks import Handover
+
+from .records import VERSION
+
+_NETWORK_SECS = 3600
+# The user's ways of reaching a remote, which Luxe's own git calls otherwise leave out.
+_PASSED_ON = (
+    "GIT_SSH",
+    "GIT_SSL_",
+    "GIT_ASKPASS",
+    "GIT_PROXY_",
+    "GIT_HTTP_",
+    "GIT_CONFIG_SYSTEM",
+    "GIT_ALLOW_PROTOCOL",
+)
+_UNATTENDED = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
+    "GIT_HTTP_LOW_SPEED_LIMIT": "1",
+    "GIT_HTTP_LOW_SPEED_TIME": "300",
+}
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")  # git shows a token that stands in the place of a name
+_SUBJECT = "Record the progress of a Luxe fleet"
+
+
+class RemoteError(LuxeError):
+    """The remote could not be read, or did not take a push. Another try may mend it."""
+
+
+class Overtaken(RemoteError):
+    """Another machine has taken the repository over."""
+
+
+class BranchInTheWay(LuxeError):
+    """The remote has a branch of the fleet's name that is somebody else's."""
+
+
+@frozen
+class Recorded:
+    """What the newest commit of the chain says."""
+
+    state: str
+    cost: float
+
+
+class Clone:
+    """`url` may hold credentials. It reaches git through the environment, and is in no file and no command line."""
+
+    def __init__(self, folder: Path, address: str, url: str, branch: str) -> None:
+        self.folder, self._address, self._url, self._branch = folder, address, url, branch
+        self._branch_ref = f"refs/heads/{branch}"
+        self._record_ref = f"refs/luxe/fleet/{branch.removeprefix('luxe/')}"
+        self._record = ""  # the newest commit of this clone's chain
+        self._remote_record = self._remote_tip = ""  # as they were last seen
+
+    @property
+    def is_all_on_the_remote(self) -> bool:
+        return bool(self._record) and self._record == self._remote_record
+
+    def is_pushed(self, commit: str) -> bool:
+        return bool(commit) and commit == self._remote_tip
+
+    # Taking the work up
+
+    async def bring_up_to_date(self) -> Recorded | None:
+        """Clone or fetch. Returns the remote's record, if that knows something which this clone does not."""
+        is_new = not self.folder.exists()
+        try:
+            await (self._clone() if is_new else self._update_default_branch())
+            self._remote_record, self._remote_tip = await self._look_at_the_remote()
+            refs = {self._record_ref: self._remote_record, self._branch_ref: self._remote_tip}
+            if present := [ref for ref, commit in refs.items() if commit]:
+                await self._reach("fetch", "--quiet", "--no-tags", "--", self._address, *present)
+        except GitError as error:
+            raise RemoteError(f"It cannot be {'cloned' if is_new else 'fetched'}: {_cause(error)}") from None
+        self._record, tip = await self._commit_of(self._record_ref), await self._commit_of(self._branch_ref)
+        if self._remote_record and not await self._contains(self._record, self._remote_record):
+            return await self._adopt_the_remotes_work(tip)
+        if self._remote_tip and not tip:
+            raise BranchInTheWay(f"It has a branch {self._branch} already, of other work. Name another with --branch.")
+        if tip != self._remote_tip and await self._contains(self._remote_tip, tip):  # a person has added to it
+            await self._ask("update-ref", self._branch_ref, self._remote_tip)
+        return None
+
+    async def _clone(self) -> None:
+        """Under another name at first, so that half a clone is never taken for a whole one."""
+        draft = self.folder.with_name(f".cloning-{os.urandom(4).hex()}")
+        # With hard links, a write to the clone's objects would reach the original.
+        options = ("--quiet", "--single-branch", "--no-hardlinks", "--origin=origin")
+        await self._reach("clone", *options, "--", self._address, str(draft), cwd=draft.parent)
+        draft.rename(self.folder)
+
+    async def _update_default_branch(self) -> None:
+        """It may have gained a gate. What a person has changed in the clone stays."""
+        await self._reach("fetch", "--quiet", "--", self._address, "HEAD")
+        if await self._ask("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != self._branch_ref:
+            await self._ask("merge", "--quiet", "--ff-only", "FETCH_HEAD", ok=(0, 1, 128))
+
+    async def _look_at_the_remote(self) -> tuple[str, str]:
+        listing = await self._reach("ls-remote", "--", self._address, self._record_ref, self._branch_ref)
+        commits = {ref: commit for commit, _, ref in (line.partition("\t") for line in listing.splitlines())}
+        return commits.get(self._record_ref, ""), commits.get(self._branch_ref, "")
+
+    async def _adopt_the_remotes_work(self, own_tip: str) -> Recorded:
+        recorded = await self._read_record(self._remote_record)
+        if own_tip:
+            await self._ask("update-ref", f"refs/luxe/overtaken/{own_tip[:12]}", own_tip)
+        if self._remote_tip:
+            await self._ask("update-ref", self._branch_ref, self._remote_tip)
+        elif own_tip:
+            await self._ask("update-ref", "-d", self._branch_ref)
+        self._record = self._remote_record
+        return recorded
+
+    async def _read_record(self, commit: str) -> Recorded:
+        message = await self._ask("rev-list", "--max-count=1", "--format=%b", commit)
+        try:
+            data = json.loads(message.partition("\n")[2])
+            if data["version"] > VERSION:
+                raise LuxeError(f"{self._record_ref} on the remote was written by a newer Luxe. Upgrade to use it.")
+            return Recorded(data["state"], float(data["cost"]))
+        except (ValueError, KeyError, TypeError):
+            raise LuxeError(f"{self._record_ref} on the remote is not a fleet's record. Use --branch.") from None
+
+    async def keep_record(self) -> None:
+        """Only once the loop has taken the progress over, or after a crash the clone would seem to know it."""
+        await self._ask("update-ref", self._record_ref, self._record)
+
+    # Handing it on
+
+    async def push(self, handover: Handover, cost: float) -> None:
+        """Push the branch with its record, both or neither."""
+        data = {"version": VERSION, "state": handover.state, "cost": cost, "nonce": os.urandom(8).hex()}
+        parents = dict.fromkeys(filter(None, [self._record, handover.tip, *handover.drafts]))
+        arguments = [word for parent in parents for word in ("-p", parent)]
+        message = f"{_SUBJECT}\n\n{json.dumps(data)}\n".encode()
+        self._record = await self._ask("commit-tree", "HEAD^{tree}", *arguments, stdin=message)
+        await self.keep_record()
+        branch = [f"{handover.tip}:{self._branch_ref}"] if handover.tip else []
+        try:
+            await self._push("--atomic", "--", self._address, f"{self._record}:{self._record_ref}", *branch)
+        except RemoteError:
+            if not await self._has_arrived_after_all():
+                raise
+        self._remote_record, self._remote_tip = self._record, handover.tip or self._remote_tip
+
+    async def _has_arrived_after_all(self) -> bool:
+        """A push can fail after the remote has taken it. Raises `Overtaken` if somebody else's is there."""
+        try:
+            record, _ = await self._look_at_the_remote()
+        except GitError:
+            return False
+        if record and not await self._contains(self._record, record):
+            raise Overtaken("Another run of this fleet has taken it over.")
+        return record == self._record
+
+    @property
+    def has_a_record_on_the_remote(self) -> bool:
+        return bool(self._remote_record)
+
+    async def push_branch_alone(self, tip: str) -> None:
+        """For a remote that takes no record. Then only this clone can go on with the work."""
+        await self._push("--", self._address, f"{tip}:{self._branch_ref}")
+        self._remote_tip = tip
+
+    async def _push(self, *arguments: str) -> None:
+        try:
+            await self._reach("push", "--quiet", "--no-follow-tags", "--no-signed", *arguments)
+        except GitError as error:
+            raise RemoteError(f"The push was refused: {_cause(error)}") from None
+
+    # git
+
+    async def _ask(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+        return os.fsdecode(await git(self.folder, *arguments, stdin=stdin, ok=ok)).strip()
+
+    async def _commit_of(self, ref: str) -> str:
+        return await self._ask("rev-parse", "--quiet", "--verify", ref, ok=(0, 1))
+
+    async def _contains(self, head: str, commit: str) -> bool:
+        return bool(head and commit) and await self._ask("merge-base", head, commit, ok=(0, 1, 128)) == commit
+
+    async def _reach(self, *arguments: str, cwd: Path | None = None) -> str:
+        """Run a command that talks to the remote. It has no terminal, so it fails where it would ask for a password."""
+        env = _UNATTENDED | {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
+        settings = _settings_in_the_environment()
+        if self._url != self._address:
+            settings[f"url.{self._url}.insteadOf"] = self._address
+        try:
+            async with asyncio.timeout(_NETWORK_SECS):
+                return os.fsdecode(await git(cwd or self.folder, *arguments, env=env, programs=settings))
+        except TimeoutError:
+            raise GitError(f"git {arguments[0]}: it did not end within an hour") from None
+        except GitError as error:
+            raise GitError(_CREDENTIALS.sub("", str(error).replace(self._url, self._address))) from None
+
+
+def _settings_in_the_environment() -> dict[str, str]:
+    """CI systems give git its credentials this way."""
+    names = [name for name in os.environ if name.startswith("GIT_CONFIG_KEY_")]
+    return {os.environ[name]: os.environ.get(name.replace("KEY", "VALUE"), "") for name in names}
+
+
+def _cause(error: GitError) -> str:
+    cause = str(error).partition(": ")[2].removeprefix("fatal: ").partition(" hint: ")[0]
+    if "terminal prompts disabled" in cause:
+        return f"{cause}. Nobody is there to type a password: give git a credential helper or an SSH key."
+    return cause

@@ -1,0 +1,286 @@
+"""One repository, from its clone to its row."""
+
+import asyncio
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from luxe_core import (
+    App,
+    Json,
+    LuxeError,
+    explain,
+    in_thread,
+    one_line,
+    read_text,
+    structure,
+    unstructure,
+    write_file,
+)
+from luxe_core.checks import Handover
+
+from .addresses import folder_name
+from .budget import OUT_OF_MONEY
+from .child import LONGEST_MESSAGE, Assignment, Ending, plan_runner
+from .clone import BranchInTheWay, Clone, Overtaken, RemoteError
+from .records import Fleet, Orders, Row, Status, try_to_lock
+
+_GRACE_SECS = 12  # for a run that is told to stop; a command has 20 s to end after a signal
+_MOST_REASONS, _REASON_CHARS = 5, 500
+_STATUS_OF: dict[str, Status] = {"paused": "attention", "refused": "attention", "stopped": "stopped"}
+
+
+class Job:
+    """The work on one repository, in the folder `home`. It keeps `row` up to date, and calls `on_change` with it.
+
+    `allow_more` is told what the repository has spent in this run of the fleet, and answers as `Budget.allow_more`.
+    A job that `is_one_of_many` machines' cannot keep work to itself: what it cannot push, it does not go on with.
+    """
+
+    def __init__(
+        self,
+        app: App,
+        orders: Orders,
+        row: Row,
+        home: Path,
+        *,
+        on_change: Callable[[Row], None],
+        allow_more: Callable[[float], Awaitable[float]],
+        url: str | None = None,
+        is_one_of_many: bool = False,
+    ) -> None:
+        self._app, self._orders, self.row, self._home = app, orders, row, home
+        self._on_change, self._allow_more, self._is_one_of_many = on_change, allow_more, is_one_of_many
+        self._clone = Clone(home / "clone" / folder_name(row.address), row.address, url or row.address, orders.branch)
+        self._papers = Fleet(app, orders.branch).papers(row.address)
+        self._is_stopping = False
+        self._lost_remote: RemoteError | None = None  # why the run was told to stop, if that was for a push
+        self.may_pass = False  # it failed in a way that another try may mend
+
+    async def do(self) -> None:
+        """Whatever goes wrong is put in the row. Cancelling ends the run in good order, and pushes what it did."""
+        row = self.row
+        row.status, row.reasons, row.notes, row.finished_plan = "working", [], [], ""
+        try:
+            await self._work()
+        except asyncio.CancelledError:
+            if row.status == "working":
+                self._conclude("stopped", "The fleet was stopped.")
+            raise
+        except BranchInTheWay as error:
+            self._conclude("attention", str(error))
+        except Exception as error:
+            self.may_pass = isinstance(error, RemoteError | ChildProcessError)
+            self._conclude("failed", self._app.report(error), *row.reasons)
+        finally:
+            row.doing = ""
+            await self._tidy_up()
+            self._on_change(row)
+
+    def _conclude(self, status: Status, *reasons: str) -> None:
+        self.row.status, self.row.reasons = status, [self._line(reason) for reason in reasons[:_MOST_REASONS]]
+        if len(reasons) > _MOST_REASONS:
+            self.row.reasons.append(f"And {len(reasons) - _MOST_REASONS} more, in the loop's own report.")
+
+    def _line(self, text: str) -> str:
+        return one_line(self._app.mask(text), _REASON_CHARS)
+
+    def _doing(self, text: str) -> None:
+        self.row.doing = text
+        self._on_change(self.row)
+
+    async def _work(self) -> None:
+        allowance = None if self._orders.max_cost is None else await self._allow_more(self.row.spent)
+        if allowance == 0:
+            self._conclude("stopped", OUT_OF_MONEY)
+            return
+        self._doing("cloning")
+        self._clone.folder.parent.mkdir(parents=True, exist_ok=True)
+        with (self._home / "lock").open("ab") as lock:
+            while not try_to_lock(lock):  # the child of a parent that was killed takes a moment to end
+                await asyncio.sleep(0.1)
+            for half_made in self._clone.folder.parent.glob(".cloning-*"):
+                shutil.rmtree(half_made, ignore_errors=True)
+            if recorded := await self._clone.bring_up_to_date():
+                self.row.cost = max(self.row.cost, recorded.cost)
+            plan_file = self._home / "plan.md"
+            write_file(plan_file, self._orders.plan)
+            self._doing("starting")
+            state = recorded.state if recorded else None
+            await self._run_child(Assignment(self._orders, str(plan_file), state, allowance), lock)
+
+    # The child
+
+    async def _run_child(self, assignment: Assignment, lock: IO[bytes]) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            process = self._start_child(theirs.fileno(), lock.fileno())
+        reader, writer = await asyncio.open_connection(sock=ours, limit=LONGEST_MESSAGE)
+        writer.write(json.dumps(unstructure(assignment)).encode() + b"\n")
+        serving = asyncio.create_task(self._serve(reader, writer))
+        try:
+            await asyncio.shield(serving)
+        except asyncio.CancelledError:
+            self._tell_to_stop(writer)
+            with suppress(TimeoutError, LuxeError, OSError):
+                await asyncio.wait_for(serving, _GRACE_SECS)
+            raise
+        finally:
+            writer.close()
+            await in_thread(lambda: _wait_for_end(process))
+
+    def _start_child(self, connection: int, lock: int) -> subprocess.Popen[bytes]:
+        """Not through `app.runner`, which is for an agent's commands: this one needs the providers' keys."""
+        orders = self._orders
+        argv = [sys.executable, "-P", "-m", "luxe_core", "fleet", "child", str(connection)]
+        flags = {"--model": orders.model, "--thinking": orders.thinking, "--on-ask": orders.on_ask}
+        argv += [f"{flag}={value}" for flag, value in flags.items() if value]
+        if orders.trust_project:
+            argv.append("--trust-project")
+        env = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+        with (self._home / "output.log").open("wb") as output:
+            return subprocess.Popen(
+                argv,
+                cwd=self._clone.folder,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=(connection, lock),
+                start_new_session=True,  # ctrl+c is for the parent, which passes it on
+            )
+
+    def _tell_to_stop(self, writer: asyncio.StreamWriter) -> None:
+        self._is_stopping = True
+        with suppress(OSError):
+            writer.write_eof()
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with suppress(ConnectionError):
+            while (line := await reader.readline()).endswith(b"\n"):
+                message = json.loads(line)
+                if message["type"] == "ended":
+                    return await self._take_ending(structure(message["value"], Ending))
+                try:
+                    answer = await self._handle(message)
+                except RemoteError as error:
+                    self._lost_remote = error
+                    self._tell_to_stop(writer)
+                    continue
+                if answer is not None and not self._is_stopping:
+                    writer.write(f"{answer}\n".encode())
+        last_words = read_text(self._home / "output.log").strip().rpartition("\n")[2].removeprefix("luxe: ")
+        raise ChildProcessError(0, f"Its run ended abruptly. {last_words or 'It may have been killed.'}")
+
+    async def _handle(self, message: Json) -> float | None:
+        """Returns the answer, if one is due."""
+        row, value = self.row, message["value"]
+        match message["type"]:
+            case "took_over":
+                await self._clone.keep_record()
+            case "doing":
+                self._doing(value)
+            case "spent":
+                row.cost, row.spent = row.cost + (value or 0), row.spent + (value or 0)
+                row.has_unpriced_requests |= value is None
+                self._on_change(row)
+            case "more" if not self._is_stopping:
+                return await self._allow_more(row.spent)
+            case "save":
+                await self._save(structure(value, Handover), is_last=False)
+                return 0
+        return None
+
+    # What it has done
+
+    async def _save(self, handover: Handover, *, is_last: bool) -> None:
+        row, clone = self.row, self._clone
+        row.phases_done, row.phase_count, row.commit = handover.phases_done, handover.phase_count, handover.tip
+        try:
+            if self._orders.push and not self._lost_remote:
+                await self._push(handover)
+        except RemoteError as error:
+            if is_last or self._is_one_of_many or isinstance(error, Overtaken):
+                raise
+        finally:
+            row.pushed = clone.is_pushed(handover.tip)
+            self._on_change(row)
+
+    async def _push(self, handover: Handover) -> None:
+        try:
+            await self._clone.push(handover, self.row.cost)
+        except Overtaken:
+            raise
+        except RemoteError:
+            if self._is_one_of_many or self._clone.has_a_record_on_the_remote:
+                raise
+            if handover.tip:
+                await self._clone.push_branch_alone(handover.tip)
+
+    async def _take_ending(self, ending: Ending) -> None:
+        row, phases = self.row, ending.report.get("phases", [])
+        row.notes = [self._line(note) for note in ending.notes]
+        attention = [f"Phase {phase['label']}: {text}" for phase in phases for text in phase["attention"]]
+        if ending.report:
+            write_file(self._papers / "report.md", f"{ending.report['markdown']}\n", private=True)
+        if ending.handover:
+            await self._save(ending.handover, is_last=True)
+        if self._lost_remote:
+            raise self._lost_remote
+        if ending.outcome == "finished":
+            is_verified = all(phase["verified"] for phase in phases if phase["status"] != "skipped")
+            has_work = any(phase["status"] == "accepted" for phase in phases)
+            self._conclude(
+                "attention" if attention else "verified" if is_verified and has_work else "accepted", *attention
+            )
+            row.finished_plan = self._orders.digest
+        elif ending.outcome == "paused" and "parked" in ending.why:
+            self._conclude("attention", *attention)
+        else:
+            self.may_pass = ending.outcome == "interrupted"
+            self._conclude(_STATUS_OF.get(ending.outcome, "failed"), ending.why, *attention)
+
+    async def _tidy_up(self) -> None:
+        """A clone stays while this machine may need it to go on, or while it holds work that is nowhere else."""
+        clone = self._clone
+        is_delivered = self._orders.push and bool(self.row.finished_plan) and clone.is_all_on_the_remote
+        is_spare = self._is_one_of_many or is_delivered
+        self.row.clone = "" if is_spare or not clone.folder.exists() else str(clone.folder)
+        if is_spare:
+            try:
+                _keep_conversations(clone.folder / ".luxe/sessions", self._papers / "sessions")
+                await remove_home(self._app, self._home)
+            except (LuxeError, OSError) as error:
+                self._app.warn(f"A clone could not be removed: {explain(error)}")
+
+
+def _wait_for_end(process: subprocess.Popen[bytes]) -> None:
+    try:
+        process.wait(_GRACE_SECS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+def _keep_conversations(source: Path, target: Path) -> None:
+    if source.is_dir() and source.resolve() == source:
+        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+
+
+async def remove_home(app: App, home: Path) -> None:
+    """Delete a job's folder, with the working copies and the state that Luxe keeps elsewhere for its clone."""
+    folders = [home]
+    for clone in home.glob("clone/[!.]*/.git"):
+        async with app.open_workspace(clone.parent, inherit_settings=True) as workspace:
+            await plan_runner(app.within(workspace)).remove_copies()
+        folders.append(workspace.state_dir)
+    for folder in reversed(folders):
+        await in_thread(partial(shutil.rmtree, folder, ignore_errors=True))

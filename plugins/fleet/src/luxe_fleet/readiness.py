@@ -1,0 +1,33 @@
+"""What a machine that does the work must have, and telling a person when the work has ended."""
+
+from collections.abc import Mapping
+
+from luxe_core import App, ConfigError, GitError, dollars, git
+
+from .child import plan_runner
+from .records import Status, clones_folder
+from .views import exit_code, summary
+
+
+async def require_ready(app: App, *, needs_price: bool = False) -> None:
+    """Refuse now what would otherwise fail in every repository."""
+    plan_runner(app)
+    async with await app.open_session() as session:
+        if needs_price and not session.model.cost:
+            name, path = session.model.name, app.models.path
+            raise ConfigError(f"--max-cost needs a price for {name}. Give it a cost under models in {path}.")
+    try:
+        await git(clones_folder(), "var", "GIT_COMMITTER_IDENT")
+    except GitError:
+        raise ConfigError("A fleet needs a name to commit under. Set git's global user.name and user.email.") from None
+
+
+async def announce_end(app: App, branch: str, counts: Mapping[Status, int], spent: float) -> bool:
+    """False if there is nobody to tell."""
+    code = exit_code(counts)
+    is_cut_short = counts.get("stopped") or counts.get("waiting")
+    event = "failed" if code == 1 else "paused" if is_cut_short else "finished"
+    cost = f", for {dollars(spent)}" if spent else ""
+    text = f"Luxe's fleet on {branch} has ended. {summary(counts)}{cost}. Next: luxe fleet report"
+    fields = {"event": event, "project": "fleet", "branch": branch, "next": "luxe fleet report", "exit_code": code}
+    return await plan_runner(app).notify(text, {**fields, "phase": None, "counts": dict(counts)})

@@ -1,0 +1,180 @@
+"""What a fleet is asked to do, how each repository stands, and the files that hold both."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import IO, Any, Literal
+from urllib.parse import quote
+
+from attrs import Factory, define, frozen
+
+from luxe_core import App, ConfigError, read_json, structure, unstructure, write_json
+
+from .addresses import key_of
+
+VERSION = 1
+Status = Literal["waiting", "working", "verified", "accepted", "attention", "stopped", "failed"]
+
+
+@frozen(kw_only=True)
+class Orders:
+    """What is to be done in each repository. It goes to Temporal, so it holds no key and no credential."""
+
+    plan: str  # its text
+    branch: str
+    push: bool = False
+    trust_project: bool = False
+    max_cost: float | None = None  # in dollars, for the whole fleet
+    max_turns: int = 50
+    model: str | None = None
+    thinking: str | None = None
+    on_ask: str | None = None
+
+    @property
+    def digest(self) -> str:
+        return sha256(self.plan.encode()).hexdigest()[:16]
+
+
+@define
+class Row:
+    """How one repository stands."""
+
+    address: str
+    status: Status = "waiting"
+    doing: str = ""  # while it is being worked on
+    reasons: list[str] = Factory(list)  # why it needs a person, or why it stopped
+    notes: list[str] = Factory(list)
+    phases_done: int = 0
+    phase_count: int = 0
+    finished_plan: str = ""  # the digest of the plan, once every phase of it is done
+    commit: str = ""  # the branch's tip; empty if the branch holds no work
+    pushed: bool = False  # the remote has that commit
+    clone: str = ""  # its folder, if it is kept on this machine
+    cost: float = 0.0  # in dollars, over all runs
+    spent: float = 0.0  # the latest run's part of that
+    has_unpriced_requests: bool = False
+
+    def is_done(self, orders: Orders) -> bool:
+        return self.finished_plan == orders.digest and (self.pushed or not orders.push or not self.commit)
+
+
+@define
+class Workflow:
+    """Where Temporal runs a fleet."""
+
+    server: str
+    id: str
+    first_run_id: str
+    is_open: bool = True  # as far as this machine knows
+
+
+@define
+class Run:
+    """A fleet's latest run."""
+
+    branch: str
+    title: str
+    digest: str
+    addresses: list[str]
+    max_cost: float | None = None
+    workflow: Workflow | None = None
+
+
+def fleets_folder(app: App) -> Path:
+    return app.state_root / "fleet"
+
+
+def clones_folder() -> Path:
+    """Beside the loop's working copies. Commands could not read a clone that was among Luxe's guarded records."""
+    data_home = Path(os.environ.get("XDG_DATA_HOME", ""))
+    folder = (data_home if data_home.is_absolute() else Path.home() / ".local/share").resolve() / "luxe/fleet"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return folder
+
+
+def try_to_lock(file: IO[Any], kind: int = fcntl.LOCK_EX) -> bool:
+    """The system releases the lock however its holders end."""
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+class Fleet:
+    """This machine's records of one fleet, which is named by its branch."""
+
+    def __init__(self, app: App, branch: str) -> None:
+        self.name = quote(branch, safe="")
+        self.folder = fleets_folder(app) / self.name
+        self._latest_file = fleets_folder(app) / ".latest.json"
+
+    @classmethod
+    def find(cls, app: App, branch: str | None) -> "Fleet":
+        """The one with this branch, or else the one that was started last."""
+        if not (name := branch or read_json(fleets_folder(app) / ".latest.json").get("branch")):
+            raise ConfigError("No fleet has run on this machine. `luxe fleet run PLAN --repos FILE` starts one.")
+        fleet = cls(app, branch_named(name))
+        if not fleet.run():
+            raise ConfigError(f"No fleet has run on branch {name} from this machine.")
+        return fleet
+
+    def run(self) -> Run | None:
+        run: Run | None = _read(self.folder / "run.json", Run)
+        return run
+
+    def save_run(self, run: Run) -> None:
+        _write(self.folder / "run.json", run)
+        write_json(self._latest_file, {"version": VERSION, "branch": run.branch}, private=True)
+
+    def papers(self, address: str) -> Path:
+        """The folder with a repository's row, its loop's report and its conversations."""
+        return self.folder / "repositories" / key_of(address)
+
+    def row(self, address: str) -> Row:
+        row: Row = _read(self.papers(address) / "row.json", Row) or Row(address)
+        row.address = address  # the list may spell it another way now
+        return row
+
+    def save_row(self, row: Row) -> None:
+        _write(self.papers(row.address) / "row.json", row)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (self.folder / "lock").open("ab") as file:
+            for _ in range(10):  # `is_locked` holds it for an instant
+                if try_to_lock(file):
+                    break
+                time.sleep(0.03)
+            else:
+                raise ConfigError("This fleet is already running. See `luxe fleet status`.")
+            yield
+
+    def is_locked(self) -> bool:
+        with (self.folder / "lock").open("ab") as file:
+            return not try_to_lock(file, fcntl.LOCK_SH)
+
+
+def branch_named(name: str) -> str:
+    return name if name.startswith("luxe/") else f"luxe/{name}"
+
+
+def _write(path: Path, value: Run | Row) -> None:
+    write_json(path, {"version": VERSION, **unstructure(value)}, private=True)
+
+
+def _read(path: Path, kind: type) -> Any:
+    """None for a file that is missing, or that a power cut has left empty."""
+    if not (data := read_json(path)):
+        return None
+    if data.get("version", VERSION) > VERSION:
+        raise ConfigError(f"{path} was written by a newer Luxe (format {data['version']}). Upgrade to use it.")
+    try:
+        return structure(data, kind)
+    except ValueError as error:
+        raise ConfigError(f"{path} is damaged ({error}). Delete it, and run the fleet again.") from None
