@@ -38,6 +38,7 @@ from .budget import OUT_OF_MONEY
 from .records import Orders
 
 LONGEST_MESSAGE = 1 << 28
+_SLOW_PUSH_SECS = 60  # after that the work goes on beside it
 _NO_GATE = (
     "It has no gate, so nothing would check the work. Set gate.commands in its .luxe/config.json, or in your own "
     "config.json for all."
@@ -182,15 +183,24 @@ class _Child:
 
     @hookimpl(tryfirst=True)
     async def luxe_before_request(self, session: Session) -> None:
-        for save in self._saves:
-            await asyncio.shield(save)
-        async with self._asking:
+        try:
+            if self._saves:
+                await asyncio.wait(self._saves, timeout=_SLOW_PUSH_SECS)
             if self._allowance is not None and self._allowance <= 0:
-                self.send("more", None)
-                self._allowance = 0  # a sub-agent may spend while the answer is on its way
-                more = await self._answers.get()
-                self._allowance += more
-                if not more:
-                    self._end("stopped", OUT_OF_MONEY)
-        if self._ended_by:
-            await asyncio.Future()  # the run is being cancelled, and this request with it
+                await self._ask_for_more()
+            if self._ended_by:
+                await asyncio.Future()  # the run is being cancelled, and this request with it
+        except asyncio.CancelledError:
+            # After plugins.timeout_secs a hook is passed over, and the request would go out unpaid for.
+            self._end("interrupted", "The fleet did not answer in time.")
+            session.stop("The run is ending.")
+            raise
+
+    async def _ask_for_more(self) -> None:
+        async with self._asking:
+            self.send("more", None)
+            self._allowance = 0  # a sub-agent may spend while the answer is on its way
+            more = await self._answers.get()
+            self._allowance += more
+        if not more:
+            self._end("stopped", OUT_OF_MONEY)

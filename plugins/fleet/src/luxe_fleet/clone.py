@@ -38,11 +38,16 @@ _UNATTENDED = {
     "GIT_HTTP_LOW_SPEED_TIME": "300",
 }
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")  # git shows a token that stands in the place of a name
+_DECLINED = re.compile(r"declined|denied|deny|does not support|error: 403")
 _SUBJECT = "Record the progress of a Luxe fleet"
 
 
 class RemoteError(LuxeError):
     """The remote could not be read, or did not take a push. Another try may mend it."""
+
+
+class Declined(RemoteError):
+    """The remote's own rules forbid a push, so another try would fare no better."""
 
 
 class Overtaken(RemoteError):
@@ -185,7 +190,8 @@ class Clone:
         try:
             await self._reach("push", "--quiet", "--no-follow-tags", "--no-signed", *arguments)
         except GitError as error:
-            raise RemoteError(f"The push was refused: {_cause(error)}") from None
+            kind = Declined if _DECLINED.search(str(error)) else RemoteError
+            raise kind(f"The push was refused: {_cause(error)}") from None
 
     # git
 

@@ -30,7 +30,7 @@ from luxe_core.checks import Handover
 from .addresses import folder_name
 from .budget import OUT_OF_MONEY
 from .child import LONGEST_MESSAGE, Assignment, Ending, plan_runner
-from .clone import BranchInTheWay, Clone, Overtaken, RemoteError
+from .clone import BranchInTheWay, Clone, Declined, Overtaken, RemoteError
 from .records import Fleet, Orders, Row, Status, try_to_lock
 
 _GRACE_SECS = 12  # for a run that is told to stop; a command has 20 s to end after a signal
@@ -78,7 +78,7 @@ class Job:
         except BranchInTheWay as error:
             self._conclude("attention", str(error))
         except Exception as error:
-            self.may_pass = isinstance(error, RemoteError | ChildProcessError)
+            self.may_pass = isinstance(error, RemoteError | ChildProcessError) and not isinstance(error, Declined)
             self._conclude("failed", self._app.report(error), *row.reasons)
         finally:
             row.doing = ""
