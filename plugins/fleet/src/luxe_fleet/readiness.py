@@ -1,6 +1,8 @@
 """What a machine that does the work must have, and telling a person when the work has ended."""
 
+import shutil
 from collections.abc import Mapping
+from tempfile import TemporaryDirectory
 
 from luxe_core import App, ConfigError, GitError, dollars, git
 
@@ -12,10 +14,14 @@ from .views import exit_code, summary
 async def require_ready(app: App, *, needs_price: bool = False) -> None:
     """Refuse now what would otherwise fail in every repository."""
     plan_runner(app)
-    async with await app.open_session() as session:
-        if needs_price and not session.model.cost:
-            name, path = session.model.name, app.models.path
-            raise ConfigError(f"--max-cost needs a price for {name}. Give it a cost under models in {path}.")
+    with TemporaryDirectory() as empty:  # the settings of the current folder's project do not reach the clones
+        async with app.open_workspace(empty) as workspace, await app.open_session(workspace=workspace) as session:
+            model = session.model
+        shutil.rmtree(workspace.state_dir, ignore_errors=True)
+    if needs_price and not model.cost:
+        raise ConfigError(
+            f"--max-cost needs a price for {model.name}. Give it a cost under models in {app.models.path}."
+        )
     try:
         await git(clones_folder(), "var", "GIT_COMMITTER_IDENT")
     except GitError:
