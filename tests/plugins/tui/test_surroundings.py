@@ -35,8 +35,8 @@ async def test_the_branch_follows_a_switch_made_elsewhere(app, workspace):
     workspace.commit({"a.txt": "a"})
     workspace.git("switch", "--quiet", "-c", "first")
     async with app() as seat:
-        await seat.until("⎇ first")
-        for arguments, shown in ((("-c", "fix/second"), "⎇ fix/second"), (("--detach",), "⎇ detached at ")):
+        await seat.until("git: first")
+        for arguments, shown in ((("-c", "fix/second"), "git: fix/second"), (("--detach",), "git: detached at ")):
             workspace.git("switch", "--quiet", *arguments)
             await seat.until(shown)
 

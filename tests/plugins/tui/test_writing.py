@@ -44,12 +44,14 @@ async def test_readline_keys_move_cut_and_put_back(app):
 
 
 async def test_a_long_paste_is_one_line_and_is_sent_whole(app, model, workspace):
-    text = "!touch ran\n" + "".join(f"\trow {number} \n" for number in range(5000))
+    text = "!touch ran @gone.py#1-2\n" + "".join(f"\trow {number} \n" for number in range(5000))
     model.script("Got it.")
     async with app() as seat:
         seat.paste(text)
         await seat.until("[Paste 1: 5,001 lines]")
-        seat.press("backspace")
+        seat.press("left", "<", "right", ">")
+        await seat.until(lambda: seat.draft == "<[Paste 1: 5,001 lines]>")
+        seat.press("backspace", "ctrl+w", "backspace")
         await seat.until(lambda: not seat.draft)
         seat.paste(text)
         seat.send("Why?")

@@ -185,7 +185,7 @@ class LuxeApp(Host):
         return " · ".join(filter(None, words))
 
     def _show_branch(self) -> None:
-        self.frame.border_subtitle = Content(f"⎇ {self.branch.name}" if self.branch.name else "")
+        self.frame.border_subtitle = Content(f"git: {self.branch.name}" if self.branch.name else "")
 
     def on_app_focus(self) -> None:
         if self._is_ready:
@@ -217,6 +217,8 @@ class LuxeApp(Host):
         self.activity.asking = bool(question)
         if question:
             self.alert(question)
+            if not self.composer.text:
+                self.composer.dismiss_suggestions()  # a search that has not begun makes room
             self.call_after_refresh(self.transcript.reveal, -1)  # the last card is what it is about
         else:
             self.transcript.follow()
@@ -250,7 +252,9 @@ class LuxeApp(Host):
         composer, conversation = self.composer, self.conversation
         if key == "tab" and conversation.busy and composer.text.strip():
             composer.send(later=True)
-        elif key == "up" and conversation.waiting and not composer.text:
+        elif (
+            key == "up" and conversation.waiting and composer.navigator.is_first_wrapped_line(composer.cursor_location)
+        ):
             conversation.take_back(conversation.waiting[-1])
         elif key == "ctrl+b" and conversation.awaits_command:
             conversation.let_command_go()
@@ -367,7 +371,9 @@ class LuxeApp(Host):
 
     def action_interrupt(self) -> None:
         is_writing = self.composer.text and self.focused is self.composer
-        if is_writing and self.activity.asking and not self.person.typed_answer:
+        if self.composer.is_searching:
+            self.composer.dismiss_suggestions()
+        elif is_writing and self.activity.asking and not self.person.typed_answer:
             self.person.set_draft_aside()
         elif is_writing:
             self.composer.put("")

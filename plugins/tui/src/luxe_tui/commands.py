@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from luxe_core import THINKING_LEVELS, LuxeError
+from luxe_core import THINKING_LEVELS, LuxeError, plural
 
 from .cards import ReplyCard, SheetCard, ToolCard
 from .conversation import TRY_AGAIN
@@ -47,8 +47,10 @@ async def _thinking(ui: LuxeApp, level: str) -> None:
 async def _new(ui: LuxeApp, _: str) -> None:
     if ui.conversation.busy:
         raise LuxeError("Stop this turn first, with esc.")
-    mode = ui.conversation.session.mode
+    mode, running_jobs = ui.conversation.session.mode, ui.conversation.running_jobs
     await ui.conversation.open(mode=mode.name if mode.guarded else None)
+    if running_jobs:
+        ui.conversation.tell(f"Ended the last session's {plural(running_jobs, 'background job')}.")
 
 
 async def _retry(ui: LuxeApp, _: str) -> None:

@@ -1,11 +1,8 @@
 """Where the user types."""
 
-import re
 from collections.abc import Callable
 from typing import Protocol
 
-from rich.style import Style
-from rich.text import Text
 from textual import events
 from textual.containers import Horizontal
 from textual.widgets import Static
@@ -13,14 +10,12 @@ from textual.widgets import Static
 from luxe_core import Image, LuxeError, explain, in_thread, printable
 
 from .completion import Completer
-from .composing.field import Field
-from .composing.pastes import LABEL, Pastes
+from .composing.labels import LabelledField
 from .keys import EDITING_KEYS, NEW_LINE_KEYS, PASTE_KEYS
 from .menu import Choices, Item
 from .recall import Recall
 
 _UP, _DOWN = ("up", "ctrl+p"), ("down", "ctrl+n")
-_LONGEST_LABEL = 50
 _FILE_COMPLETED = "complete_file"
 
 
@@ -40,13 +35,11 @@ class Listener(Protocol):
         """Say something about the key that was just pressed."""
 
 
-class Composer(Field):
+class Composer(LabelledField):
     """The field for messages."""
 
     def __init__(self, suggestions: Choices, completer: Completer, recall: Recall, listener: Listener) -> None:
         super().__init__()
-        self.pastes = Pastes()
-        self.label_style = Style(bold=True)
         self._suggestions, self._completer, self._recall, self._listener = suggestions, completer, recall, listener
         self._word = ""
         self._search: Callable[[str], None] | None = None  # set while the draft is a search of earlier messages
@@ -60,19 +53,16 @@ class Composer(Field):
         is_hidden_command = whole.lstrip("\n")[:1] in ("!", "/") and self.text.lstrip("\n").startswith("[")
         return f" {whole}" if is_hidden_command else whole
 
+    @property
+    def is_searching(self) -> bool:
+        return self._search is not None
+
     def put(self, text: str) -> None:
         """Replace the draft, in a way that can be undone."""
         self._search = None
         self.replace(printable(self.pastes.fold(text)), (0, 0), self.document.end)
         self.move_cursor(self.document.end)
         self.dismiss_suggestions()
-
-    def get_line(self, line_index: int) -> Text:
-        line = super().get_line(line_index)
-        for label in re.finditer(LABEL, line.plain):
-            if label[0] in self.pastes:
-                line.stylize(self.label_style, *label.span())
-        return line
 
     def dismiss_suggestions(self) -> bool:
         """Close the list of suggestions, or give up the search. False if there was neither."""
@@ -95,7 +85,7 @@ class Composer(Field):
         if self._steer_list(key):
             return
         # alt+d arrives with the character d.
-        is_typed = event.is_printable and not re.fullmatch(r"alt\+[a-z]", key)
+        is_typed = event.is_printable and key != f"alt+{event.character}"
         if not is_typed and self._listener.takes_key(key):
             return
         match key:
@@ -116,9 +106,6 @@ class Composer(Field):
                 await self._paste_from_clipboard()
             case _ if key in NEW_LINE_KEYS:
                 self.type_in("\n")
-                self._after_edit()
-            case "backspace" if label := self._label_before_cursor():
-                self.replace_before_cursor(len(label), "")
                 self._after_edit()
             case _ if key in EDITING_KEYS:
                 await self.press_editing_key(key, previous_action)
@@ -183,7 +170,7 @@ class Composer(Field):
     def _paste(self, text: str) -> None:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
         label = self.pastes.label_for_text(text)
-        if label and label == self._label_before_cursor():
+        if label and self.before_cursor.endswith(label):
             self.replace_before_cursor(len(label), printable(text))
         else:
             self.type_in(label or printable(text))
@@ -203,10 +190,6 @@ class Composer(Field):
             self._paste(content)
         else:
             self._listener.remark("There is no image on the clipboard.")
-
-    def _label_before_cursor(self) -> str:
-        label = re.search(rf"(?:{LABEL})\Z", self.before_cursor[-_LONGEST_LABEL:])
-        return label[0] if label and label[0] in self.pastes and self.selection.is_empty else ""
 
     # Suggesting
 
@@ -239,7 +222,7 @@ class Composer(Field):
         if items or self._suggestions.items:
             self._suggestions.offer(items)
         if self._word == "@" and look_for_files:
-            self.run_worker(self._find_files(), exclusive=True)
+            self.run_worker(self._find_files())
 
     async def _find_files(self) -> None:
         await self._completer.find_files()

@@ -26,7 +26,7 @@ class Recall:
         return []
 
     def newest_first(self) -> list[str]:
-        stored_forms = set(map(self._as_stored, self._sent))
+        stored_forms = {self._as_stored(text) for text in self._sent if len(text) <= _LONGEST_KEPT}
         from_other_runs = [text for text in self._stored() if text not in stored_forms]
         return list(dict.fromkeys(reversed(from_other_runs + self._sent)))
 

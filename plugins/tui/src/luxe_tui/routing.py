@@ -43,7 +43,8 @@ class Router:
             if name:
                 self._refuse_if_mistyped(text, name, argument)
             images = ui.composer.pastes.images_in(text) + images_in(ui.luxe, text)
-            typed = Typed(text, images, excerpts=excerpts_in(conversation.session, text))
+            # A folded paste is someone else's text, and cannot ask for a file's lines.
+            typed = Typed(text, images, excerpts=excerpts_in(conversation.session, ui.composer.pastes.fold(text)))
         except (LuxeError, OSError):
             ui.give_back(text)
             raise

@@ -26,5 +26,5 @@ async def _take_back(ui: LuxeApp) -> None:
 
 FEATURE = Feature(
     commands={"queue": Command("Edit or drop a message that waits, or queue TEXT", _queue)},
-    keys={"alt+up": Key("Edit the last message that waits; so does ↑ with nothing typed", _take_back)},
+    keys={"alt+up": Key("Edit the last message that waits, as ↑ does", _take_back)},
 )

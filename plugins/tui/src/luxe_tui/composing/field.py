@@ -59,7 +59,8 @@ class Field(TextArea):
             self.action_delete_left()
             return
         word = re.match(r"\s*\S*", before[::-1])  # backwards, since a search from the left is quadratic
-        self.replace_before_cursor(word.end() if word else 0, "")
+        row, column = self.cursor_location
+        self.delete((row, column - (word.end() if word else 0)), (row, column), maintain_selection_offset=False)
 
     def action_yank(self) -> None:
         if self._kills:

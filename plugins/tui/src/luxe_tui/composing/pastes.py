@@ -16,6 +16,9 @@ class Pastes:
         self._texts: dict[str, str] = {}
         self._images: dict[str, Image] = {}
 
+    def __len__(self) -> int:
+        return len(self._texts) + len(self._images)
+
     def __contains__(self, label: str) -> bool:
         return label in self._texts or label in self._images
 
