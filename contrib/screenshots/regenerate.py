@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import night_story
 import story
 from svg import DARK, LIGHT, Scheme, draw
 
@@ -22,8 +23,8 @@ WIDE, SMALL = (124, 43), (80, 24)
 
 @contextmanager
 def luxe(
-    *arguments: str, size: tuple[int, int], scheme: Scheme = DARK, chosen: bool = True
-) -> Iterator[tuple[Terminal, ScriptedModel]]:
+    *arguments: str, size: tuple[int, int], scheme: Scheme = DARK, chosen: bool = True, commit: bool = False
+) -> Iterator[tuple[Terminal, ScriptedModel, Command]]:
     with TemporaryDirectory() as folder, ScriptedModel() as model:
         home = Path(folder).resolve()
         workspace = Workspace(home / "wordcount", home)
@@ -31,6 +32,10 @@ def luxe(
         workspace.git("init", "--quiet")
         for name, content in story.FILES.items():
             workspace.write(name, content)
+        if commit:
+            workspace.git("config", "user.name", "Luxe")
+            workspace.git("config", "user.email", "luxe@example.com")
+            workspace.commit({".gitignore": "__pycache__/\n", "pytest.ini": "[pytest]\n"})
         workspace.models(
             default_model="lab/qwen3-coder" if chosen else None,
             providers={"lab": {"base_url": f"{model.url}/v1"}},
@@ -41,9 +46,10 @@ def luxe(
         os.environ.update(HOME=str(home), PATH=f"{Path(sys.executable).parent}:{os.defpath}", LANG="C.UTF-8")
         os.environ.update(LUXE_NO_DISCOVERY="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         paper = "/".join(scheme.paper[at : at + 2] for at in (1, 3, 5))
-        with Terminal(Command(workspace), *arguments, size=size, background=paper) as terminal:
+        command = Command(workspace)
+        with Terminal(command, *arguments, size=size, background=paper) as terminal:
             terminal.wait("shift+tab")
-            yield terminal, model
+            yield terminal, model, command
 
 
 def shoot(terminal: Terminal, awaited: str, name: str, scheme: Scheme = DARK) -> None:
@@ -52,13 +58,34 @@ def shoot(terminal: Terminal, awaited: str, name: str, scheme: Scheme = DARK) ->
     (FOLDER / f"{name}.svg").write_text(draw(terminal.screen, scheme), "utf-8")
 
 
+def shoot_the_loop() -> None:
+    with luxe(size=(132, 38), commit=True) as (terminal, model, command):
+        crew = model.reply = night_story.Crew()
+        command.workspace.commit({"PLAN.md": night_story.PLAN})
+        try:
+            terminal.type("/loop --jobs 4\r")
+            for question in ("Use these as the gate?", "Start the loop?"):
+                terminal.wait(question)
+                terminal.settle(1)
+                terminal.type("1\r")
+            terminal.wait(lambda: crew.waiting == 3, 300)
+            shoot(terminal, "2 of 6 done", "loop")
+            crew.go_on.set()
+            terminal.wait("■ paused", 300)
+            shoot(terminal, "Needs attention", "morning")
+        finally:
+            crew.go_on.set()
+            command("loop", "stop")
+
+
 def main() -> None:
     FOLDER.mkdir(parents=True, exist_ok=True)
-    with luxe(size=WIDE) as (terminal, model):
+    shoot_the_loop()
+    with luxe(size=WIDE) as (terminal, model, _):
         model.script(*story.BUILD)
         terminal.type("Empty files report one line. Fix it, and cover it with a test.\r")
         shoot(terminal, "Both tests pass", "app")
-    with luxe("--plan", size=(124, 30)) as (terminal, model):
+    with luxe("--plan", size=(124, 30)) as (terminal, model, _):
         model.script(*story.PLAN)
         terminal.type("Plan a --top flag that lists the most common words.\r")
         terminal.wait("Type your own answer")
@@ -67,11 +94,11 @@ def main() -> None:
         shoot(terminal, "How should ties", "question")
         terminal.type("\r")
         shoot(terminal, "Build it here", "plan-ready")
-    with luxe("--mode", "approve", size=SMALL, scheme=LIGHT) as (terminal, model):
+    with luxe("--mode", "approve", size=SMALL, scheme=LIGHT) as (terminal, model, _):
         model.script(story.FIX)
         terminal.type("Empty files report one line. Fix it.\r")
         shoot(terminal, "Allow once", "approval", LIGHT)
-    with luxe(size=SMALL, chosen=False) as (terminal, model):
+    with luxe(size=SMALL, chosen=False) as (terminal, model, _):
         terminal.type("What does this project do?\r")
         shoot(terminal, "PROVIDER/ID", "first-run")
 

@@ -31,17 +31,19 @@ _PLAN = """\
 """
 
 
-def _reply(*calls: ToolCall, text: str = "", reasoning: str = "") -> Reply:
+def reply(*calls: ToolCall, text: str = "", reasoning: str = "") -> Reply:
     return Reply(text, calls, reasoning, input_tokens=14_200, output_tokens=180, cache_read_tokens=12_900)
 
 
-def _call(name: str, /, **arguments: Any) -> ToolCall:
+def tool_call(name: str, /, **arguments: Any) -> ToolCall:
     return ToolCall(name, arguments)
 
 
 def _todo(done: int) -> ToolCall:
     states = ["done"] * done + ["doing", "pending", "pending"]
-    return _call("todo", items=[{"text": text, "status": state} for text, state in zip(_STEPS, states, strict=False)])
+    return tool_call(
+        "todo", items=[{"text": text, "status": state} for text, state in zip(_STEPS, states, strict=False)]
+    )
 
 
 def _question(text: str, **options: str) -> dict[str, Any]:
@@ -49,34 +51,34 @@ def _question(text: str, **options: str) -> dict[str, Any]:
     return {"question": text, "options": listed, "recommended": listed[0]["label"]}
 
 
-FIX = _reply(_call("edit", path="wordcount.py", old_string='text.split("\\n")', new_string="text.splitlines()"))
+FIX = reply(tool_call("edit", path="wordcount.py", old_string='text.split("\\n")', new_string="text.splitlines()"))
 BUILD = (
-    _reply(
-        _call("subagent", task="Find every place that counts lines."),
+    reply(
+        tool_call("subagent", task="Find every place that counts lines."),
         _todo(0),
         reasoning="Splitting an empty string gives one empty item, which would explain it.",
     ),
-    _reply(text="Only count() does, at wordcount.py:3."),
-    _reply(_call("read", path="wordcount.py")),
+    reply(text="Only count() does, at wordcount.py:3."),
+    reply(tool_call("read", path="wordcount.py")),
     FIX,
-    _reply(
-        _call(
+    reply(
+        tool_call(
             "edit",
             path="test_wordcount.py",
             old_string="(1, 2)\n",
             new_string='(1, 2)\n\n\ndef test_empty():\n    assert count("") == (0, 0)\n',
         )
     ),
-    _reply(_call("bash", command="python -m pytest -q"), _todo(3)),
-    _reply(
+    reply(tool_call("bash", command="python -m pytest -q"), _todo(3)),
+    reply(
         text='Fixed. `"".split("\\n")` has one item, so an empty file counted as **one line**.\n\n'
         "- A final newline no longer adds a line either.\n- Both tests pass."
     ),
 )
 PLAN = (
-    _reply(_call("read", path="wordcount.py")),
-    _reply(
-        _call(
+    reply(tool_call("read", path="wordcount.py")),
+    reply(
+        tool_call(
             "question",
             questions=[
                 _question("Do capitals matter?", Fold_case="The and the are one word", Keep_case="Names stay apart"),
@@ -89,6 +91,6 @@ PLAN = (
             ],
         )
     ),
-    _reply(_call("write", path="PLAN.md", content=_PLAN)),
-    _reply(text="The plan is in `PLAN.md`, in two phases."),
+    reply(tool_call("write", path="PLAN.md", content=_PLAN)),
+    reply(text="The plan is in `PLAN.md`, in two phases."),
 )

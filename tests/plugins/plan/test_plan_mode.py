@@ -130,10 +130,10 @@ def test_the_model_is_told_how_the_loop_uses_a_plan(model, plan_turn):
 @pytest.mark.parametrize(
     ("answer", "mode", "next_prompt"),
     [
-        ("Build it here", "build", "Build the plan"),
+        ("Approve", "build", "Build the plan"),
         ("Add a test", "review", "Add a test"),
-        ("Keep planning", "review", None),
-        ("Reject it", "review", None),
+        ("Refine", "review", None),
+        ("Reject", "review", None),
     ],
 )
 def test_a_plan_in_review_mode_is_approved_refined_or_rejected(model, run_turn, answer, mode, next_prompt):
@@ -142,6 +142,15 @@ def test_a_plan_in_review_mode_is_approved_refined_or_rejected(model, run_turn, 
     assert run_turn(flags={"mode": "review"}, user=user).session.mode.name == mode
     assert len(user.questions) == 1
     assert [request.last.startswith(next_prompt) for request in model.requests[2:]] == ([True] if next_prompt else [])
+
+
+@pytest.mark.parametrize(
+    "reply", ["1. Add a cache\n2. Test it", "My plan:\n- Add a cache", "## Step 1\nA\n## Step 2\nB"]
+)
+def test_a_plan_in_words_is_put_to_the_user_too(model, run_turn, reply):
+    model.script(reply)
+    run_turn(flags={"mode": "review"}, user=(user := ScriptedUser("Refine")))
+    assert user.questions[0].document == reply
 
 
 def test_an_answer_in_review_mode_is_no_plan(model, run_turn):

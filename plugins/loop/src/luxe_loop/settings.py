@@ -1,6 +1,7 @@
 """The little of the loop that every launch needs. The rest is imported on first use."""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import ClassVar
 from urllib.parse import urlsplit
 
@@ -57,6 +58,11 @@ class LoopSettings:
     @property
     def notify_urls(self) -> list[str]:
         return [target for target in self.notify if isinstance(target, str)]
+
+
+def unseen_mark(app: App) -> Path:
+    """It exists from a run's start until a person has been shown its end."""
+    return app.state_dir / "loop" / "unseen"
 
 
 class Redirection:

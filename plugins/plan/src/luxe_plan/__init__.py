@@ -100,13 +100,13 @@ async def luxe_after_turn(session: Session, end: TurnEnded) -> None:
     draft.old_files, draft.has_checklist = {}, False
     if end.reason != "done" or not _is_planning_with_user(session):
         return
-    from .what_next import ask_about_checklist, ask_about_plan_file
+    from .what_next import ask_about_plan_file, ask_about_plan_in_conversation, reads_like_a_plan
 
     plans_in_files = session.mode.name == "plan" and session.settings(PlanSettings).files
     if plans_in_files:
         await ask_about_plan_file(session, old_files)
-    elif has_checklist:
-        await ask_about_checklist(session)
+    elif has_checklist or reads_like_a_plan(end.text):
+        await ask_about_plan_in_conversation(session, end.text, has_checklist=has_checklist)
 
 
 def _path_shown(rev: str, path: str) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 
 from attrs import frozen
 
-from luxe_core import App, Frontend, Question, Settings, hookimpl, hookspec, setting
+from luxe_core import App, Frontend, Question, RunScreen, Settings, hookimpl, hookspec, setting
 
 if TYPE_CHECKING:
     from textual.widget import Widget
@@ -51,3 +51,11 @@ async def _run(app: App, prompt: str) -> int:
 @hookimpl
 def luxe_frontends() -> Iterator[Frontend]:
     yield Frontend("tui", _run)
+
+
+@hookimpl
+def luxe_services(app: App, kind: type) -> Iterator[object]:
+    if kind is RunScreen:
+        from .night import AppScreen
+
+        yield app.shared(AppScreen)

@@ -21,7 +21,7 @@ from textual.widget import Widget
 from luxe_core import Approval, Decision, Option, Question, one_line
 
 from . import luxe_question_widget
-from .cards import Card, DocumentCard, NoticeCard
+from .cards import Card, NoticeCard
 from .paint import Line, Painted, Painter, styled
 from .panel import Pending
 
@@ -139,6 +139,11 @@ class Person:
         question, card = _fit_to_screen(question, ui.size)
         offered = ui.luxe.plugins.call(luxe_question_widget, question=question, answer=pending.give)
         widget: Widget = offered[0] if offered else NumberedChoices(ui.palette.console, question, pending)
+        if question.document:
+            from .plan.approving import DocumentCard, DocumentKeys
+
+            card = DocumentCard(ui, question)
+            widget = DocumentKeys(ui, card, widget) if offered else widget
         async with ui.panel.showing(title, widget, pending):
             if card:
                 ui.conversation.feed.add(card)
@@ -187,8 +192,8 @@ class Person:
 
 def _fit_to_screen(question: Question, screen: Size) -> tuple[Question, Card | None]:
     """The question for the panel, and a card for what must be read above it, where the user can scroll."""
-    if question.document:
-        return question, DocumentCard(question.document)
+    if question.document:  # which is the card
+        return question, None
     lines = question.question.strip().split("\n")
     rows = sum(1 + len(line) // max(1, screen.width) for line in lines)
     if rows <= screen.height // 3:

@@ -115,6 +115,11 @@ class Conversation:
         self._model, self._thinking = model or self._model, thinking or self._thinking
 
     @property
+    def chosen(self) -> tuple[str | None, str | None]:
+        """The model and the thinking level, as far as the user has chosen them since the app opened."""
+        return self._model, self._thinking
+
+    @property
     def busy(self) -> bool:
         return self._work is not None
 

@@ -22,13 +22,17 @@ def edit(text: str) -> str:
     """Blocks until the editor, which gets the terminal, has closed."""
     from tempfile import TemporaryDirectory
 
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with TemporaryDirectory(prefix="luxe-") as folder:
         path = Path(folder, "message.md")
         path.write_text(text, "utf-8")
-        if code := subprocess.call(["sh", "-c", f'{editor} "$1"', "sh", path]):
-            raise LuxeError(f"{editor} ended with code {code}, so the draft is as it was. $EDITOR names the editor.")
+        edit_file(path, failing=", so the draft is as it was")
         return read_text(path).rstrip("\n")
+
+
+def edit_file(path: Path, *, failing: str = "") -> None:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    if code := subprocess.call(["sh", "-c", f'{editor} "$1"', "sh", path]):
+        raise LuxeError(f"{editor} ended with code {code}{failing}. $EDITOR names the editor.")
 
 
 def copy(text: str) -> None:

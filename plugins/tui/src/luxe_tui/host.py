@@ -3,7 +3,10 @@
 import asyncio
 import gc
 import time
+from collections.abc import Callable
+from pathlib import Path
 from types import SimpleNamespace
+from typing import TypeVar
 
 from textual import events
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
@@ -16,6 +19,8 @@ from luxe_core import in_thread, one_line
 
 from . import AppSettings, desktop
 from .terminal import ALTERNATE_SCREEN, Heard
+
+T = TypeVar("T")
 
 _SET_TITLE = "\x1b]2;"
 _SAVE_TITLE = "\x1b[22;2t"
@@ -131,10 +136,16 @@ class Host(App[None]):
         await in_thread(lambda: desktop.copy(text))
 
     async def in_editor(self, text: str) -> str:
+        return await self._lend_the_terminal(lambda: desktop.edit(text))
+
+    async def edit_file(self, path: Path) -> None:
+        await self._lend_the_terminal(lambda: desktop.edit_file(path))
+
+    async def _lend_the_terminal(self, edit: Callable[[], T]) -> T:
         # The agent works on meanwhile, so nothing may draw. `suspend` must not be left by an exception.
         self.is_editing = True
         with self.batch_update(), self.suspend():
-            edited = in_thread(lambda: desktop.edit(text))
+            edited = in_thread(edit)
             await asyncio.wait([edited])
         self.is_editing = False
         self.refresh(layout=True)

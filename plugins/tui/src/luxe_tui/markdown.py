@@ -1,6 +1,8 @@
 """Markdown as lines, painted a block at a time so that a stream costs the same however long it gets."""
 
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -12,6 +14,7 @@ from textual.strip import Strip
 
 from luxe_core import printable
 
+from .cards import Card
 from .code import highlight
 from .paint import BLANK, Line, Painter, styled
 
@@ -27,6 +30,35 @@ def code_blocks(source: str) -> list[str]:
 def paint_markdown(painter: Painter, source: str) -> list[Line]:
     """Indented, to stand under the words of the cards that start with a mark."""
     return painter.indent(_blocks(painter.inset(2), SyntaxTreeNode(_PARSER.parse(printable(source))).children), "  ")
+
+
+class MarkdownCard(Card):
+    """A finished piece of a document."""
+
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def paint(self, painter: Painter) -> list[Line]:
+        return paint_markdown(painter, self._source) or [BLANK]
+
+
+class Section(NamedTuple):
+    """A heading, and all up to the next. What comes before the first has level 0."""
+
+    level: int
+    title: str
+    source: str
+
+
+def split_at_headings(source: str) -> list[Section]:
+    source = printable(source)
+    rows, starts = source.split("\n"), {0: (0, "")}
+    for token, inline in pairwise(_PARSER.parse(source)):
+        if token.type == "heading_open" and token.level == 0 and token.map:
+            starts[token.map[0]] = (int(token.tag[1]), "".join(part.content for part in inline.children or ()))
+    spans = pairwise([*starts, len(rows)])
+    sections = (Section(*starts[first], "\n".join(rows[first:end])) for first, end in spans)
+    return [section for section in sections if section.source.strip()]
 
 
 class Stream:

@@ -73,6 +73,11 @@ class Transcript(Widget):
         self.refresh()
 
     @property
+    def top_card(self) -> int:
+        """The index of the first card in view."""
+        return next((place.card for place in self._places()), 0)
+
+    @property
     def is_at_end(self) -> bool:
         self._places()
         return self._top is None

@@ -99,7 +99,7 @@ async def report(app: App, as_json: bool) -> None:
 
     now = await current_report(app)
     _show(app, json.dumps(now.as_json(), indent=2) if as_json else now.as_markdown())
-    if sys.stdout.isatty() and not now.status.running:
+    if sys.stdout.isatty():
         mark_seen(app)
 
 

@@ -46,7 +46,7 @@ async def set_phase(app: App, name: str) -> None:
                 phase.status, phase.attention = "skipped", []
             elif phase.number >= number and phase.done:
                 state.phases[index] = phase.reopened()
-        state.stopped, state.next = f"The phase was set to {name} by hand.", ""
+        state.stands_still(f"The phase was set to {name} by hand.")
         found.save(app)
 
 
@@ -66,7 +66,7 @@ async def accept_phase(app: App, name: str) -> None:
             async with place.opened():
                 await _take_as_it_is(place, phase)
         phase.status, phase.attention = "skipped", []
-        found.state.stopped, found.state.next = f"Phase {phase.name} was accepted by hand.", ""
+        found.state.stands_still(f"Phase {phase.name} was accepted by hand.")
         found.save(app)
 
 

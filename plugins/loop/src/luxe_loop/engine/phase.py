@@ -3,7 +3,7 @@
 from luxe_core import App, LuxeError, TurnEnded
 
 from ..records import events
-from ..records.state import Progress
+from ..records.state import BLOCKED, Progress
 from ..rulings import Record
 from ..settings import LoopSettings
 from . import briefing
@@ -121,7 +121,7 @@ class _Turns:
     def _raise_if_it_cannot_go_on(self, end: TurnEnded) -> None:
         builder, detail = self._builder, end.detail.removeprefix("Stopped: ")
         if builder.blocked is not None:
-            raise Stuck(f"the agent is blocked: {builder.blocked}")
+            raise Stuck(BLOCKED + builder.blocked)
         if builder.ran_out_of_rounds or end.reason in ("done", "tool", "limit"):
             return
         if end.reason == "stopped" and builder.halt:

@@ -94,7 +94,7 @@ class Rewind:
                 await refresh_index(self._repository, self._revert)
         undone = {phase.number for phase in self._undone if _has_begun(phase) or not phase.ticked}
         state.phases = [phase.reopened() if phase.number in undone else phase for phase in state.phases]
-        state.stopped, state.next = f"Rewound to the start of phase {name}.", ""
+        state.stands_still(f"Rewound to the start of phase {name}.")
         self._found.save(self._app)
         done = f"Back at the start of phase {name}: {plural(len(self.files), 'file')} restored."
         lines = [done if state.own_branch else f"{done} `luxe undo` takes this back."]

@@ -129,7 +129,8 @@ def _conclude(run: Run, halt: Halt) -> RunEnded:
     state = run.state
     try:
         run.seal.lift()
-        state.stopped, state.next = run.line(halt.why), _next_command(halt, run.options, state)
+        command = _next_command(halt, run.options, state)
+        state.stands_still(run.line(halt.why), command, has_failed=halt.outcome == "failed")
         save_state(run.app, state, twice=True)
     except (LuxeError, OSError) as error:  # such as a full disk; the last state that was saved still holds
         halt = halt if halt.outcome == "failed" else failure(run.app, error)

@@ -10,6 +10,8 @@ from typing import TYPE_CHECKING
 
 from luxe_core import App, Event
 
+from ..settings import unseen_mark
+
 if TYPE_CHECKING:
     from luxe_core.runs import ReportSection, RunRequest, RunView, Starter
 
@@ -30,7 +32,7 @@ class LoopRuns:
 
     @property
     def has_news(self) -> bool:
-        return (self._app.state_dir / "loop" / "unseen").exists()  # see `records.last_start`
+        return unseen_mark(self._app).exists()
 
     def mark_seen(self) -> None:
         from ..records.last_start import mark_seen

@@ -10,13 +10,11 @@ from luxe_core import App, LuxeError, in_thread, one_line, plural
 from luxe_core.runs import PhaseView, ReportSection, RunView
 
 from ..records import control, doorbell
-from ..records.state import Progress, State
+from ..records.state import BLOCKED, Progress, State
 from ..records.storage import load_state, saved_at
-from ..views.report import current_report, evidence, outcome
+from ..views.report import current_report, evidence
 from ..views.status import Status, current_status
-from ..views.wording import total_cost
-
-_HOW_A_QUESTION_BEGINS = "the agent is blocked: "
+from ..views.wording import phases_named, total_cost
 
 
 class Follower:
@@ -83,13 +81,13 @@ def _state_of(status: Status) -> Literal["new", "running", "pausing", "paused", 
         return "new"
     if not state.stopped:
         return "died"
-    return "failed" if state.stopped.startswith(("failed", "cannot start")) else "paused"
+    return "failed" if state.has_failed else "paused"
 
 
 def _phase_view(state: State, phase: Progress, unsaved_secs: float | None) -> PhaseView:
     """`unsaved_secs` is how long ago a run that is at work last counted its time."""
     is_at_work = phase.status == "working" and unsaved_secs is not None
-    question = phase.reason.removeprefix(_HOW_A_QUESTION_BEGINS) if phase.status == "parked" else ""
+    question = phase.reason.removeprefix(BLOCKED) if phase.status == "parked" else ""
     return PhaseView(
         number=phase.number,
         label=phase.name,
@@ -107,14 +105,14 @@ def _phase_view(state: State, phase: Progress, unsaved_secs: float | None) -> Ph
 def _in_a_few_words(state: State, phase: Progress) -> str:
     match phase.status:
         case "accepted":
-            return phase.attention[0] if phase.attention else evidence(phase)
+            return phase.attention[0] if phase.attention else evidence(phase, brief=True)
         case "skipped":
             return "the plan marks it as done" if phase.ticked else "accepted by hand"
         case "working":
             claims = f", {plural(phase.record.claims, 'claim')}" if phase.record.claims else ""
             return f"turn {phase.turns}{claims}" if phase.turns else "getting ready"
-    waiting = outcome(state, phase)
-    return waiting.removeprefix("waiting ") if waiting.startswith("waiting for") else ""
+    parked = [other.name for other in state.phases if other.status == "parked" and other.number in phase.after]
+    return f"for {phases_named(parked)}" if parked else ""
 
 
 async def report_sections(app: App) -> list[ReportSection]:

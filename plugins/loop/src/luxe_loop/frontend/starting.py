@@ -84,7 +84,9 @@ class _Start:
 
         async with self._as_it_would_start() as (app, options):
             setup = (await prepare(app, found, options)).setup
-        self._starter.say("\n".join([*banner_lines(setup), f"  {'As:':<17}{self._command}"]))
+        self._starter.say(
+            "\n".join([*(" ".join(line.split()) for line in banner_lines(setup)), f"As: {self._command}"])
+        )
         return self._words
 
     @property
@@ -154,6 +156,9 @@ class _Start:
                 usable.append(command)
         if usable:
             finder.adopt(usable)
+            self._starter.say(
+                f"Saved the gate in {app.config.project_file.relative_to(app.workspace)}, and trusted it."
+            )
         else:
             await self._choose("Run without checks? None of those commands works here.", (_NOT_NOW, _NO_CHECKS))
 
@@ -167,19 +172,22 @@ class _Start:
         else:
             notes = [f"On a branch: {note}" for note in await branch.work_left_behind()]
             name = await branch.branch_name()
-            places[Option("On a branch of its own", f"{name}, while you go on working")] = ["--worktree"]
+            places[Option("On its own branch", one_line(name, 36))] = ["--worktree"]
             if any(earlier.number not in later.after for earlier, later in pairwise(found.state.open_phases)):
-                places[Option("On a branch, side by side", f"Up to {_JOBS} phases at once")] = [f"--jobs={_JOBS}"]
-        places[Option("In this checkout", "It leaves its changes uncommitted")] = []
+                places[Option("On a branch, side by side", f"The same, with up to {_JOBS} phases at once")] = [
+                    f"--jobs={_JOBS}"
+                ]
+        places[Option("In this checkout", "Your files change, with no commits")] = []
         if not await (await place_for(app, found, Options(commit=True))).problems():
-            places[Option("In this checkout, with commits", "One for each phase")] = ["--commit"]
+            places[Option("In this checkout, with commits", "One commit for each phase")] = ["--commit"]
         text = "\n".join([f"Where should the loop work? {_outline(found, setup)}", *notes])
         answer = await self._choose(text, [*places], next(iter(places)))
         self._words += next(flags for option, flags in places.items() if option.label == answer)
 
     async def _confirm(self, found: Standing, setup: Setup, is_under_way: bool) -> None:
         yes = _GO_ON if is_under_way else Option("Start")
-        text = f"{yes.label} with the loop? {_outline(found, setup)}\n{self._command}"
+        asked = "Go on with the loop?" if is_under_way else "Start the loop?"
+        text = f"{asked} {_outline(found, setup)}\n{self._command}"
         await self._choose(text, (yes, _NOT_NOW), yes)
 
     def _allow_enough_turns(self, app: App, found: Standing, options: Options) -> None:

@@ -7,11 +7,12 @@ from attrs import asdict, frozen
 
 from luxe_core import App, LuxeError, read_json, structure, write_json
 
+from ..settings import unseen_mark
+from .control import is_running
 from .folder import loop_file
 from .state import State
 
 _FILE = "last-start.json"
-UNSEEN_FILE = "unseen"
 
 
 @frozen
@@ -22,7 +23,7 @@ class LastStart:
 
 
 def note_start(app: App, state: State, flags: tuple[str, ...]) -> None:
-    loop_file(app, UNSEEN_FILE).touch()
+    unseen_mark(app).touch()
     write_json(loop_file(app, _FILE), {"version": 1, **asdict(LastStart(state.id, flags, os.getpid()))})
 
 
@@ -34,4 +35,5 @@ def last_start(app: App) -> LastStart:
 
 
 def mark_seen(app: App) -> None:
-    loop_file(app, UNSEEN_FILE).unlink(missing_ok=True)
+    if not is_running(app):
+        unseen_mark(app).unlink(missing_ok=True)

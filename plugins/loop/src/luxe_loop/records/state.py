@@ -12,6 +12,7 @@ from ..rulings.record import Record
 
 Status = Literal["waiting", "working", "accepted", "parked", "skipped"]
 FileStatus = Literal["added", "changed", "deleted"]
+BLOCKED = "the agent is blocked: "  # how a phase's `reason` begins, if the rest is the agent's own
 
 
 @define
@@ -180,6 +181,10 @@ class State:
     spend: dict[str, Spend] = Factory(dict)
     stopped: str = ""  # why it ended; empty while it runs, and after a crash
     next: str = ""  # what to type
+    has_failed: bool = False  # it ended in an error, and not at a limit or a question
+
+    def stands_still(self, why: str, next_command: str = "", *, has_failed: bool = False) -> None:
+        self.stopped, self.next, self.has_failed = why, next_command, has_failed
 
     @property
     def open_phases(self) -> list[Progress]:

@@ -30,7 +30,7 @@ from ..records.events import LoopEvent
 from ..records.state import State
 from .steps import step_lines
 
-_ARGUMENT_CHARS, _TEXT_CHARS = 4000, 20_000  # the session's own file has the whole
+_GLIMPSE_CHARS, _TEXT_CHARS = 4000, 20_000  # the session's own file has the whole
 
 
 class Cards:
@@ -49,8 +49,10 @@ class Cards:
 
 def _of_the_agent(event: Event) -> Iterator[Event]:
     match event:
-        case TextDelta() | ThinkingDelta() | ToolOutput() | Retrying() | Notice() | Card() | Note(steering=str()):
+        case TextDelta() | ThinkingDelta() | Retrying() | Notice() | Card() | Note(steering=str()):
             yield event
+        case ToolOutput(text=text):
+            yield evolve(event, text=text[-_GLIMPSE_CHARS:])
         case AssistantMessage(parts):
             thoughts = [Reasoning(clip(part.text, _TEXT_CHARS)) for part in parts if isinstance(part, Reasoning)]
             yield AssistantMessage((*thoughts, Text(clip(event.text, _TEXT_CHARS))))
@@ -67,7 +69,7 @@ def _of_the_agent(event: Event) -> Iterator[Event]:
 
 
 def _short(argument: object) -> object:
-    return clip(argument, _ARGUMENT_CHARS) if isinstance(argument, str) else argument
+    return clip(argument, _GLIMPSE_CHARS) if isinstance(argument, str) else argument
 
 
 def _of_the_loop(event: LoopEvent) -> Iterator[Event]:

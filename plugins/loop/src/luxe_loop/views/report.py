@@ -184,7 +184,7 @@ def _bullet(name: str, text: str, ending: str = "") -> Iterator[str]:
         yield from fenced(rest, indent="  ")
 
 
-def outcome(state: State, phase: Progress) -> str:
+def _outcome(state: State, phase: Progress) -> str:
     match phase.status:
         case "accepted":
             return "verified" if phase.verified else "accepted, unverified"
@@ -200,7 +200,7 @@ def outcome(state: State, phase: Progress) -> str:
     return "open" if phase.turns else "not started"
 
 
-def evidence(phase: Progress) -> str:
+def evidence(phase: Progress, *, brief: bool = False) -> str:
     """In a few words, why an accepted phase can be believed, or how little is known."""
     if phase.status != "accepted":
         return ""
@@ -208,18 +208,20 @@ def evidence(phase: Progress) -> str:
     results = {check.result for check in record.checks if check.claim and check.claim == record.claims}
     reasons = []
     if record.proof:
-        reasons.append(f"{plural(len(record.proof), 'test')} went from red to green")
+        reasons.append(f"{plural(len(record.proof), 'test')} {'red → green' if brief else 'went from red to green'}")
     if "approve" in results:
-        reasons.append("the reviewer approved")
+        reasons.append("reviewer approved" if brief else "the reviewer approved")
     if reasons:
         return "; ".join(reasons)
-    return "the gates passed, but no test shows the work" if "pass" in results else "taken on the agent's word"
+    if "pass" in results:
+        return "gates only, no test" if brief else "the gates passed, but no test shows the work"
+    return "the agent's word" if brief else "taken on the agent's word"
 
 
 def _row(state: State, phase: Progress) -> list[str]:
     return [
         inline(titled(phase.name, one_line(phase.title, 60))),
-        outcome(state, phase),
+        _outcome(state, phase),
         evidence(phase),
         str(len(phase.files) or ""),
         phase.commit[:7] if phase.done else "",
@@ -228,7 +230,7 @@ def _row(state: State, phase: Progress) -> list[str]:
 
 
 def _phase_lines(state: State, phase: Progress) -> Iterator[str]:
-    yield f"## {inline(titled(f'Phase {phase.name}', phase.title))} — {outcome(state, phase)}\n"
+    yield f"## {inline(titled(f'Phase {phase.name}', phase.title))} — {_outcome(state, phase)}\n"
     if phase.summary:
         yield f"The agent's summary: {inline(phase.summary)}\n"
     record = phase.record

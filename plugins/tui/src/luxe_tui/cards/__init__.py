@@ -4,7 +4,6 @@ from .base import Card, Folding
 from .talk import (
     AnswerCard,
     ChecklistCard,
-    DocumentCard,
     NoticeCard,
     PluginCard,
     ReplyCard,
@@ -19,7 +18,6 @@ __all__ = [
     "AnswerCard",
     "Card",
     "ChecklistCard",
-    "DocumentCard",
     "Folding",
     "NoticeCard",
     "PluginCard",

@@ -175,19 +175,6 @@ class PluginCard(Card):
         return painter.indent(lines, bar, bar)
 
 
-class DocumentCard(Card):
-    """The Markdown that a question is about, such as a plan."""
-
-    def __init__(self, source: str) -> None:
-        self._source = source
-
-    def paint(self, painter: Painter) -> list[Line]:
-        from ..markdown import paint_markdown
-
-        bar = Text("▎", "plan")
-        return painter.indent(paint_markdown(painter.inset(1), self._source), bar, bar)
-
-
 class SheetCard(Card):
     """Titled lists of terms and what they mean."""
 

@@ -1,0 +1,91 @@
+"""Where the user types on the run's screen, and the questions that take its place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Vertical
+
+from luxe_core import Question, printable
+
+from .. import luxe_question_widget
+from ..asking import Answer, NumberedChoices
+from ..composing.field import Field
+from ..keys import EDITING_KEYS, NEW_LINE_KEYS
+from ..panel import Panel, Pending
+
+if TYPE_CHECKING:
+    from ..app import LuxeApp
+
+
+class MessageField(Field):
+    """A message for the loop. `take_key` sees each key first, and returns whether it has used it."""
+
+    def __init__(self, take_key: Callable[[str], bool]) -> None:
+        super().__init__()
+        self._take_key = take_key
+
+    def put(self, text: str) -> None:
+        self.select_all()
+        self.type_in(text)
+
+    async def _on_key(self, event: events.Key) -> None:
+        event.stop()
+        event.prevent_default()
+        previous_action, self.last_action = self.last_action, ""
+        if self._take_key(event.key):
+            return
+        if event.is_printable or event.key in NEW_LINE_KEYS:
+            self.type_in(event.character if event.is_printable and event.character else "\n")
+        elif event.key in EDITING_KEYS:
+            await self.press_editing_key(event.key, previous_action)
+
+    async def _on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        event.prevent_default()
+        self.type_in(printable("\n".join(event.text.splitlines())))
+
+
+class Desk(Vertical):
+    """The field, and above it one question at a time."""
+
+    DEFAULT_CSS = """
+    Desk { height: auto; }
+    Desk > Field, Desk > Field:focus {
+        height: auto;
+        max-height: 35vh;
+        padding: 0 1;
+        border: round $accent !important;
+        border-title-style: bold;
+        scrollbar-size-vertical: 1;
+    }
+    Desk > Field:disabled { display: none; }
+    Desk > Field .text-area--placeholder { color: $text-muted; }
+    """
+
+    def __init__(self, ui: LuxeApp, take_key: Callable[[str], bool], on_asking: Callable[[bool], None]) -> None:
+        super().__init__()
+        self._ui, self._on_asking = ui, on_asking
+        self.field = MessageField(take_key)
+        self.panel = Panel(self.field)
+        self.panel.styles.max_height = "70vh"  # the usual share of its parent would be one of itself
+        self.typed_answer: NumberedChoices | None = None  # without a picker, a question is answered in the field
+
+    def compose(self) -> ComposeResult:
+        yield self.panel
+        yield self.field
+
+    async def ask(self, question: Question, title: str = "Question") -> Answer:
+        pending = Pending[Answer]()
+        offered = self._ui.luxe.plugins.call(luxe_question_widget, question=question, answer=pending.give)
+        if not offered:
+            self.typed_answer = NumberedChoices(self._ui.palette.console, question, pending)
+        self._on_asking(True)
+        try:
+            return await self.panel.run(title, self.typed_answer or offered[0], pending) or ()
+        finally:
+            self.typed_answer = None
+            self._on_asking(False)

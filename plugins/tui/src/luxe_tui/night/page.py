@@ -1,0 +1,314 @@
+"""The run's screen: its phases, their cards or the report, and a field that steers."""
+
+from __future__ import annotations
+
+import asyncio
+import re
+from collections.abc import Coroutine, Sequence
+from typing import TYPE_CHECKING, Any
+
+from rich.console import Console
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.content import Content
+
+from luxe_core import LuxeError, one_line
+from luxe_core.runs import PhaseView, RunView
+
+from ..listing import Bar, key_hints
+from ..page import Page
+from ..paint import Line, Painted, Painter, styled
+from ..slash import every_command
+from . import WATCHING
+from .field import Desk
+from .panes import MOST_PANES, Panes
+from .phases import PhaseTable
+from .steering import Steering
+from .wording import standing, total_cost
+
+if TYPE_CHECKING:
+    from .following import Night
+
+_MOST_UNREAD_SHOWN, _MOST_NOTICE_LINES = 2, 5
+_ROWS_FOR_THE_REST, _FEWEST_TABLE_ROWS = 18, 3
+
+
+class Remarks(Painted):
+    """The messages that no agent has taken yet, and Luxe's last word."""
+
+    DEFAULT_CSS = "Remarks { padding: 0 2; }"
+
+    def __init__(self, console: Console, night: Night) -> None:
+        super().__init__(console)
+        self._night, self._notice = night, ""
+
+    def say(self, text: str) -> None:
+        if text != self._notice:
+            self._notice = text
+            self.repaint()
+
+    def paint(self, painter: Painter) -> list[Line]:
+        run = self._night.run
+        when = Text("at the next step" if run.is_running else "at the next start", "muted")
+        lines = [painter.row(Text(f"↳ {one_line(text, 300)}"), when) for text in run.unread[-_MOST_UNREAD_SHOWN:]]
+        return lines + (painter.prose(styled(self._notice, "literal"))[:_MOST_NOTICE_LINES] if self._notice else [])
+
+
+class RunPage(Page[str]):
+    """It is dismissed with what was typed here for the conversation, if anything was."""
+
+    AUTO_FOCUS = "Field"
+
+    def __init__(self, night: Night, *, report: bool) -> None:
+        super().__init__()
+        self._night, self._ui, console = night, night.ui, night.ui.palette.console
+        self._shows_report = report or _has_ended(night.run)
+        self._heading, self._hints, self._remarks = Bar(console), Bar(console), Remarks(console, night)
+        self._table = PhaseTable(console, night.run, self._moved)
+        self._panes, self._desk = (
+            Panes(night.ui, night.runs, self._table.keep_time),
+            Desk(night.ui, self._take_key, self._make_room),
+        )
+        self._steering = Steering(night, self._desk, self._remarks.say, self._table.choose)
+        self._errands: set[asyncio.Task[object]] = set()
+        self._reported: object = None  # how the run stood when the report was read
+        self._was_seen = False
+
+    def compose(self) -> ComposeResult:
+        yield from (self._heading, self._table, self._panes, self._remarks, self._desk, self._hints)
+
+    def on_mount(self) -> None:
+        self._fit(self.app.size.width, self.app.size.height)
+        if self._shows_report:
+            self._choose_for_the_report()
+        self._mark_seen()
+        self._draw()
+
+    def on_unmount(self) -> None:
+        for task in self._errands:
+            task.cancel()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self._fit(*event.size)
+
+    def _fit(self, columns: int, rows: int) -> None:
+        self._table.most_rows = max(_FEWEST_TABLE_ROWS, min(rows - _ROWS_FOR_THE_REST, rows // 3))
+        self._table.repaint()
+        self._panes.arrange_for(columns, rows)
+        self._draw_words()
+
+    def _make_room(self, is_asking: bool) -> None:
+        self._hints.display = not is_asking  # a question lists its own keys
+
+    def _attempt(self, work: Coroutine[Any, Any, object]) -> None:
+        """Run something beside the page. If it fails, the page says why, as the conversation is out of sight."""
+
+        def ended(task: asyncio.Task[object]) -> None:
+            self._errands.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                self._remarks.say(self._ui.luxe.report(error))
+
+        task = asyncio.create_task(work)
+        self._errands.add(task)
+        task.add_done_callback(ended)
+
+    # Drawing
+
+    def take(self, before: RunView, newly_parked: Sequence[PhaseView]) -> None:
+        """The run has changed."""
+        run, steering = self._night.run, self._steering
+        is_free = self.is_current and not self._desk.panel.pending and not self._desk.field.text
+        if run.is_running and not before.is_running:
+            self._shows_report, self._table.chosen_number = False, None
+        elif before.is_running and not run.is_running:
+            self._shows_report, self._was_seen = True, False
+            if is_free:
+                self._choose_for_the_report()
+        if steering.answer_is_unread and run.unread and run.state == "paused":
+            self._attempt(steering.go_on(again=True))
+        elif newly_parked and is_free:
+            self._attempt(steering.answer(newly_parked[0]))
+        steering.answer_is_unread = steering.answer_is_unread and bool(run.unread) and run.state == "running"
+        self._draw()
+
+    def _choose_for_the_report(self) -> None:
+        """The phase to look at first. With none, enter takes an unfinished run up again."""
+        run = self._night.run
+        first = [phase for phase in run.phases if phase.needs_attention] or (run.state == "finished" and run.phases)
+        self._table.chosen_number = first[0].number if first else None
+
+    def _moved(self) -> None:
+        self._panes.report.go_to(self._table.chosen)
+        self._draw()
+
+    def _draw(self) -> None:
+        run = self._night.run
+        self._table.show(run, self._night.heard_at)
+        self._remarks.repaint()
+        self._panes.show_phases([] if self._shows_report else self._phases_to_show())
+        stands = (run.state, run.why, [phase.status for phase in run.phases])
+        if self._panes.report.display and stands != self._reported:
+            self._reported = stands
+            self._attempt(self._read_the_report())
+        self._draw_words()
+
+    async def _read_the_report(self) -> None:
+        stands = self._reported
+        sections = await self._night.runs.report()
+        if stands is self._reported:
+            self._panes.report.fill(sections)
+
+    def _phases_to_show(self) -> Sequence[PhaseView]:
+        """Between two phases the last stays, so that the screen does not blink."""
+        phases = self._night.run.phases
+        if chosen := self._table.chosen:
+            return [chosen]
+        at_work = [phase for phase in phases if phase.status == "working"]
+        on_screen = [phase for phase in phases if phase.number in self._panes.phase_numbers]
+        still_open = [phase for phase in phases if phase.status in ("waiting", "parked")]
+        return at_work[:MOST_PANES] or on_screen or still_open[:1] or phases[-1:]
+
+    def _draw_words(self) -> None:
+        run, field = self._night.run, self._desk.field
+        title = Text(one_line(run.title or "The loop", max(20, self.app.size.width // 3)), "bold")
+        left = Text.assemble(" ", title, "  ", standing(run))
+        place = one_line(run.branch or "your checkout")
+        has_room = left.cell_len + len(place) + 14 < self.app.size.width
+        self._heading.say(left, Text("  ".join(filter(None, [place if has_room else "", total_cost(run)])), "muted"))
+        phase = self._addressee
+        field.border_title = Content(f"phase {one_line(phase.label)}" if phase else "loop")
+        field.placeholder = Content(self._invitation())
+        self._hints.say(Text(" ") + key_hints(self._keys()))
+
+    @property
+    def _addressee(self) -> PhaseView | None:
+        phase = self._table.chosen
+        return phase if phase and phase.status not in ("accepted", "skipped") else None
+
+    def _invitation(self) -> str:
+        run, phase = self._night.run, self._addressee
+        if run.state == "finished":
+            return "Type to go on in the conversation…"
+        if phase and phase.status == "parked":
+            return "Answer it…"
+        if run.is_running:
+            return "Steer this phase…" if phase else "Steer every phase…"
+        return "Type a message for the loop, or for the conversation…"
+
+    def _keys(self) -> dict[str, str]:
+        run, phase = self._night.run, self._table.chosen
+        control = "pause, stop" if run.is_running else "start" if run.state == "new" else "go on"
+        keys = {"↑↓": "phase"}
+        if phase:
+            keys["enter"] = "answer" if phase.status == "parked" else "diff"
+        if phase and run.is_running:
+            keys["←"] = "all"
+        if self.app.size.width >= 100 and any(one.needs_attention for one in run.phases):
+            keys["→"] = "next to need you"
+        keys["tab"] = "cards" if self._shows_report else "report"
+        if run.state != "finished":
+            keys["ctrl+p"] = control
+        return keys | ({"ctrl+c": "leave"} if self._is_watching else {"esc": "back"})
+
+    # Keys
+
+    @property
+    def _is_watching(self) -> bool:
+        return bool(self._ui.luxe.flags.get(WATCHING))
+
+    def _mark_seen(self) -> None:
+        """A run that ends on this screen may do so at night, so that is seen only with the next key."""
+        if not self._was_seen and not self._night.run.is_running:
+            self._was_seen = True
+            self._night.runs.mark_seen()
+
+    def on_key(self, event: events.Key) -> None:
+        """The keys that a question has no use for."""
+        self._mark_seen()
+        if self._scroll(event.key):
+            event.stop()
+
+    def _take_key(self, key: str) -> bool:
+        self._mark_seen()
+        self._remarks.say("")
+        self._table.keep_time()
+        field, is_asking = self._desk.field, self._desk.panel.pending is not None
+        match key:
+            case "escape" | "ctrl+l":
+                self.action_leave()
+            case "ctrl+c" | "ctrl+d" if self._is_watching and not field.text:
+                self._ui.exit()
+            case "ctrl+c" if field.text:
+                field.put("")
+            case "ctrl+c":
+                self.action_leave()
+            case "enter":
+                self._enter()
+            case "up" | "down" if "\n" not in field.text:
+                self._table.step(1 if key == "down" else -1)
+            case "left" if not field.text:
+                self._table.choose(None)
+            case "right" if not field.text:
+                self._table.step_to_attention()
+            case "tab":
+                self._shows_report, self._reported = not self._shows_report, None
+                self._draw()
+            case "ctrl+p" if not is_asking:
+                self._attempt(self._steering.control())
+            case _:
+                return self._scroll(key)
+        return True
+
+    def _scroll(self, key: str) -> bool:
+        if key == "ctrl+o":
+            self._panes.toggle_details()
+        for pane in self._panes.shown:
+            if key in ("pageup", "pagedown"):
+                pane.move(max(1, pane.size.height - 2) * (1 if key == "pagedown" else -1))
+            elif key == "ctrl+home":
+                pane.go_to_the_top()
+            elif key == "ctrl+end":
+                pane.follow()
+        return key in ("ctrl+o", "pageup", "pagedown", "ctrl+home", "ctrl+end")
+
+    def action_leave(self) -> None:
+        """A question is closed first. A draft is taken along, so that it is not lost."""
+        if pending := self._desk.panel.pending:
+            pending.give(None)
+        elif self.is_current:
+            self._ui.give_back(self._desk.field.text)
+            self.dismiss(None)
+
+    def _enter(self) -> None:
+        text, phase = self._desk.field.text.strip(), self._table.chosen
+        self._desk.field.put("")
+        if self._desk.typed_answer:
+            self._desk.typed_answer.take(text)
+        elif text:
+            self._attempt(self._send(text))
+        elif phase and phase.status == "parked":
+            self._attempt(self._steering.answer(phase))
+        elif phase:
+            self._attempt(self._steering.show_changes(phase))
+
+    async def _send(self, text: str) -> None:
+        command = re.fullmatch(r"(?s)/([\w:-]+)(?:\s+(.*))?", text)
+        name, argument = (command[1].lower(), (command[2] or "").lower()) if command else ("", "")
+        try:
+            if name in ("pause", "stop") or (name == "loop" and argument in ("pause", "stop")):
+                await self._night.command(argument or name)
+            elif name in every_command(self._ui.luxe) or text.startswith("!") or self._night.run.state == "finished":
+                self.dismiss(text)
+            elif name and not argument:
+                raise LuxeError(f"There is no /{name}.")
+            elif not await self._steering.send(text, self._addressee):
+                self.dismiss(text)
+        except LuxeError:
+            if text not in self._night.run.unread:
+                self._desk.field.put(text)
+            raise
+
+
+def _has_ended(run: RunView) -> bool:
+    return not run.is_running and run.state != "new"

@@ -1,0 +1,126 @@
+"""What a person does to a run from its screen: telling it things, answering it, ending it and taking it up again."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from luxe_core import LuxeError, Option, Question, one_line
+from luxe_core.runs import PhaseView, Starter
+
+from ..diffs import show_diff
+from .field import Desk
+
+if TYPE_CHECKING:
+    from .following import Night
+
+_QUESTION_CHARS = 300  # the phase's cards have the whole of it
+_NOT_NOW = Option("Not now")
+_SEE = Option("See its changes")
+_RETRY = Option("Try again", "With its work so far, and nothing new to go on")
+_ACCEPT = Option("Accept it as it is", "It stays unverified")
+_CARRY_ON = Option("Keep running")
+_PAUSE = Option("Pause", "After the current step")
+_STOP = Option("Stop now", "Its commands are ended, and nothing is undone")
+_TELL_AND_GO = Option("Tell the loop, and go on", "It is taken up where it stopped")
+_TELL_LATER = Option("Keep it for the loop's next start")
+_CONVERSE = Option("Send it to the conversation", "The loop stays as it is")
+
+
+class Steering:
+    """`say` puts a line on the screen, and `choose` makes a phase the chosen one."""
+
+    def __init__(
+        self, night: Night, desk: Desk, say: Callable[[str], None], choose: Callable[[PhaseView | None], None]
+    ) -> None:
+        self._night, self._runs, self._desk, self._say, self._choose = night, night.runs, desk, say, choose
+        self.answer_is_unread = False  # if the run ends just then, it is taken up again
+        self._answered: set[int] = set()  # the parked phases, since the last start
+
+    async def _ask(self, title: str, text: str, *options: Option, free_text: bool = False) -> str:
+        return " ".join(await self._desk.ask(Question(text, options, free_text=free_text, consent=True), title))
+
+    async def show_changes(self, phase: PhaseView) -> None:
+        if not (diff := await self._runs.diff(phase.number)):
+            raise LuxeError(f"Phase {phase.label} has changed no files.")
+        await show_diff(self._night.ui, f"Phase {phase.label}: {phase.title}".removesuffix(": "), diff)
+
+    async def send(self, text: str, phase: PhaseView | None) -> bool:
+        """Pass a message to the run, or to one of its open phases. False if it is for the conversation after all."""
+        if phase and phase.status == "parked" and self._night.run.is_running:
+            await self._give_answer(phase, text)
+            return True
+        answer = _TELL_LATER.label
+        if not self._night.run.is_running:
+            whom = f"phase {phase.label}" if phase else "the loop"
+            asked = f"What should become of your message for {whom}? No run is going."
+            answer = await self._ask("Message", asked, _TELL_AND_GO, _TELL_LATER, _CONVERSE)
+        if answer in (_TELL_AND_GO.label, _TELL_LATER.label):
+            self._runs.tell(text, phase.number if phase else None)
+        elif answer != _CONVERSE.label:
+            self._desk.field.put(text)
+        if answer == _TELL_AND_GO.label:
+            await self.go_on(again=True)
+        return answer != _CONVERSE.label
+
+    async def answer(self, phase: PhaseView) -> None:
+        """Put a parked phase's question to the user."""
+        self._choose(phase)
+        title, text = f"Phase {phase.label} is parked", one_line(phase.question, _QUESTION_CHARS)
+        while (answer := await self._ask(title, text, _NOT_NOW, _SEE, _RETRY, _ACCEPT, free_text=True)) == _SEE.label:
+            try:
+                await self.show_changes(phase)
+            except LuxeError as error:
+                self._say(str(error))
+        if answer == _ACCEPT.label:
+            if self._night.run.is_running:
+                raise LuxeError("A phase can be accepted only between runs. Pause the loop first, with ctrl+p.")
+            self._say(f"Accepting phase {phase.label}…")
+            await self._runs.accept(phase.number)
+            self._say("")
+            self._choose(None)
+        elif answer not in ("", _NOT_NOW.label):
+            await self._give_answer(phase, "Try again." if answer == _RETRY.label else answer)
+
+    async def _give_answer(self, phase: PhaseView, text: str) -> None:
+        self._runs.tell(text, phase.number)
+        self._choose(None)
+        run = self._night.run
+        if run.is_running:
+            self.answer_is_unread = True
+            return
+        # A start takes every parked phase up, so the others are asked about first.
+        self._answered.add(phase.number)
+        for other in run.phases:
+            if other.status == "parked" and other.number not in self._answered:
+                self._answered.add(other.number)
+                await self.answer(other)
+                break
+        if self._answered:  # else the last of those answers has started it
+            await self.go_on(again=True)
+
+    async def go_on(self, *, again: bool) -> None:
+        self._answered, self.answer_is_unread = set(), False
+        self._say("Starting…")
+        try:
+            await self._night.begin((), Starter(self._desk.ask, self._night.ui.conversation.tell), again=again)
+        finally:
+            self._say("")
+
+    async def control(self) -> None:
+        """Offer what can be done to the run as a whole."""
+        run = self._night.run
+        if run.state == "finished":
+            raise LuxeError("Every phase is done.")
+        if not run.is_running:
+            await self.go_on(again=False)
+            return
+        options = (_CARRY_ON, _STOP) if run.state == "pausing" else (_CARRY_ON, _PAUSE, _STOP)
+        answer = await self._ask("The loop", "Pause or stop the loop? You can go on later.", *options)
+        if not answer or not self._night.run.is_running:
+            return
+        self.answer_is_unread = False
+        if answer == _STOP.label:
+            self._runs.stop()
+        else:
+            self._runs.pause(answer == _PAUSE.label)
