@@ -143,16 +143,21 @@ def _save(store: Store, listed: Iterable[str]) -> dict[str, Version]:
 def _statuses(store: Store, names: Iterable[str]) -> dict[str, os.stat_result]:
     """Of the files that a snapshot can hold."""
     workspace, largest = str(store.app.workspace), store.settings.max_file_mb * 10**6
-    is_real_folder = cache(lambda folder: os.path.realpath(folder) == folder)
+
+    @cache
+    def is_real_folder(inner: str) -> bool:
+        """Whether no link leads to this folder of the workspace."""
+        return not inner or (is_real_folder(inner.rpartition("/")[0]) and not os.path.islink(f"{workspace}/{inner}"))
+
     statuses, left_out = {}, []
     for name in names:
-        path = os.path.join(workspace, name)
+        path = f"{workspace}/{name}"
         try:
             status = os.lstat(path)
         except OSError:
             continue
         mode = status.st_mode
-        if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) or not is_real_folder(path.rpartition("/")[0] or "/"):
+        if not (stat.S_ISREG(mode) or stat.S_ISLNK(mode)) or not is_real_folder(name.rpartition("/")[0]):
             continue
         is_readable = mode in _GIT_MODES or stat.S_ISLNK(mode) or os.access(path, os.R_OK)
         if is_readable and (status.st_size <= largest or stat.S_ISLNK(mode)):
