@@ -152,3 +152,11 @@ def test_args_takes_any_keys_and_a_tool_may_be_called_by_its_name_elsewhere(mode
     assert use_tool("mcp__odd__pid").text.isdecimal()
     (spec,) = (tool["function"] for tool in model.requests[0].body["tools"] if tool["function"]["name"] == "mcp")
     assert spec["parameters"]["properties"]["args"]["additionalProperties"] is True
+
+
+def test_reconnect_starts_a_server_again(workspace, servers, run_turn, odd):
+    servers(
+        odd={**odd, "command": "sh", "args": ["-c", 'echo >> starts; exec "$@"', "sh", odd["command"], *odd["args"]]}
+    )
+    assert run_turn("/mcp", "/mcp odd", "/mcp reconnect odd").end.text == "odd: connected, 507 tools"
+    assert workspace.read("starts") == "\n\n"

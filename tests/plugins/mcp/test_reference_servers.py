@@ -1,11 +1,12 @@
 import json
 import os
+import re
 import socket
 import subprocess
 
 import pytest
 
-from luxe_core import Mode, Verdict, only_reads
+from luxe_core import App, Mode, Verdict, only_reads
 from luxe_testkit import wait_until
 
 READING = Mode("reading", "", "", lambda effect: None if only_reads([effect]) else Verdict("deny", "read-only"))
@@ -57,3 +58,39 @@ def test_calls_over_http(servers, gateway, reference, transport, kind, path):
         finally:
             node.kill()
     assert echoed.text == "Echo: over http"
+
+
+def test_resources_are_found_and_read(workspace, servers, gateway, reference):
+    workspace.config(permissions={"tools": {"mcp:all/*/text/2": "deny"}})
+    servers(all={"command": reference("everything")})
+    found, text, blob, refused, missing = gateway(
+        {"search": "resource dynamic text"},
+        {"resource": "all/demo://resource/dynamic/text/1"},
+        {"resource": "@all:demo://resource/dynamic/blob/1"},
+        {"resource": "demo://resource/dynamic/text/2"},
+        {"resource": "all/demo://nowhere"},
+    )
+    assert found.text.startswith("resource all/demo://resource/dynamic/text/{resourceId}")
+    assert "Resource 1: This is a plaintext" in text.text and "Resource 1: This is a base64" in blob.text
+    assert refused.refused and missing.is_error
+
+
+async def test_prompts_are_commands_and_mcp_shows_each_server(servers, model, reference):
+    servers(All={"command": reference("everything")}, gone={"command": "no-such-program"})
+    async with App() as app:
+        session = await app.open_session()
+        model.script("Rain.", "Sun.")
+        await session.submit("/mcp__All__args-prompt 'New York' state=NY")
+        assert session.history.messages[0].text == "What's weather in New York, NY?"
+        assert "Type /all:args-prompt CITY [STATE]" in (await session.submit("/all:args-prompt")).detail
+        assert 'Did you mean "args-prompt"' in (await session.submit("/all:arg-prompt x")).detail
+        await session.submit("/all:args-prompt L'Aquila Abruzzo, Italy")
+        assert session.history.messages[2].text == "What's weather in L'Aquila, Abruzzo, Italy?"
+
+        working, broken, *_ = (await session.submit("/mcp")).text.splitlines()
+        assert re.match(r"All: connected, \d+ tools, \d+ prompts, \d+ resources \(", working)
+        assert broken.startswith("gone: not available: no-such-program: No such file")
+        details = (await session.submit("/mcp All")).text
+        assert "\nAll/echo(message)" in details and "\n/all:args-prompt CITY [STATE]: " in details
+    async with App() as app:
+        assert "all:args-prompt" in app.slash_commands

@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 # Variables of the person who runs the tests, which must not reach Luxe.
 _FOREIGN_VARIABLES = (
-    r"LUXE_(?!TEST_).*|XDG_.*|GIT_(?!SSL).*|PYTHONDONTWRITEBYTECODE"
+    r"LUXE_(?!TEST_).*|XDG_.*|CLAUDE_CONFIG_DIR|CODEX_HOME|GIT_(?!SSL).*|PYTHONDONTWRITEBYTECODE"
     r"|.*_API_KEY|.*_BASE_URL|OLLAMA_.*|AZURE_.*|ANTHROPIC_.*|AWS_.*|GOOGLE_.*|CLOUD_ML_.*"
 )
 _GIT_CONFIG = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"

@@ -1,19 +1,31 @@
-"""Which servers there are: the user's, the project's as far as it is trusted, and a host program's."""
+"""One server's entry in mcp.json."""
 
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
-from attrs import Factory, evolve, frozen
+from attrs import Factory, evolve, fields_dict, frozen
 
-from luxe_core import App, ConfigError, Json, read_json, structure
+from luxe_core import ConfigError, Json, structure
 
 _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
 _SECRET_NAME = r"(?i)key|token|secret|passw|passphrase|auth(?!or\b)|credential|cookie|(^|_)(pat|pass)$"
 _LOOKS_RANDOM = r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-]{20,}"
 _URL_PASSWORD = r"://[^/:@\s]*:([^/@\s]+)@"
+_REMARKS = ("description", "name", "comment", "_comment", "$comment")
+
+
+@frozen
+class OAuth:
+    """For a server that does not let clients register themselves. The keys are spelt as Claude Code's are."""
+
+    clientId: str = ""
+    clientSecret: str = ""
+    callbackPort: int = 0
+    scopes: str | tuple[str, ...] = ()
 
 
 @frozen
@@ -27,26 +39,41 @@ class Server:
     url: str = ""
     headers: dict[str, str] = Factory(dict)
     type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
+    oauth: OAuth = Factory(OAuth)
     disabled: bool = False
+    enabled_tools: tuple[str, ...] | None = None
+    disabled_tools: tuple[str, ...] = ()
     sandbox: bool = True
     startup_timeout_secs: float = 30
     timeout_secs: float = 300
 
-    def expanded(self) -> "Server":
+    @property
+    def address(self) -> str:
+        """The URL or the command, as it is written."""
+        return self.url or " ".join([self.command, *self.args])
+
+    def offers(self, tool: str) -> bool:
+        return tool not in self.disabled_tools and (self.enabled_tools is None or tool in self.enabled_tools)
+
+    def expanded(self, workspace: Path) -> "Server":
         """With each `${VARIABLE}` filled in. Raises `ConfigError` for one that is unset and has no default."""
+        expand = partial(_expand, workspace=workspace)
+        oauth = self.oauth
         return evolve(
             self,
-            command=os.path.expanduser(_expand(self.command)),
-            args=tuple(map(_expand, self.args)),
-            env={name: _expand(str(value)) for name, value in self.env.items()},
-            cwd=_expand(self.cwd),
-            url=_expand(self.url),
-            headers={name: _expand(value) for name, value in self.headers.items()},
+            command=os.path.expanduser(expand(self.command)),
+            args=tuple(map(expand, self.args)),
+            env={name: expand(str(value)) for name, value in self.env.items()},
+            cwd=expand(self.cwd),
+            url=expand(self.url),
+            headers={name: expand(value) for name, value in self.headers.items()},
+            oauth=evolve(oauth, clientId=expand(oauth.clientId), clientSecret=expand(oauth.clientSecret)),
         )
 
     def secrets(self) -> Iterator[str]:
         """The values to mask. Masking every variable would garble each file that holds a path or a plain word."""
         places = [*self.env.items(), *self.headers.items(), ("", self.url), *(("", arg) for arg in self.args)]
+        places.append(("clientSecret", self.oauth.clientSecret))
         for place, text in places:
             variables = {name: os.environ.get(name, "") for name, _ in re.findall(_VARIABLE, str(text))}
             for name, value in (variables or {place: str(text)}).items():
@@ -57,17 +84,20 @@ class Server:
                     yield value.removeprefix("Bearer ")
 
 
-def _expand(text: str) -> str:
+def _expand(text: str, workspace: Path) -> str:
+    variables = {"CLAUDE_PROJECT_DIR": str(workspace), **os.environ}
+
     def value(match: re.Match[str]) -> str:
         name, default = match.groups()
-        if name not in os.environ and default is None:
+        if name not in variables and default is None:
             raise ConfigError(f"its configuration needs the variable {name}, which is not set")
-        return os.environ.get(name) or default or ""
+        return variables.get(name) or default or ""
 
     return re.sub(_VARIABLE, value, text)
 
 
-def _parse(name: str, entry: Any) -> Server:
+def parse_server(name: str, entry: Any) -> Server:
+    """Raises a `ValueError` that names the mistake."""
     where = f"mcpServers.{name}"
     if not re.fullmatch(r"[\w .@:+-]{1,64}", name):
         raise ValueError(f"{where!r} needs a name of at most 64 letters, digits, spaces and .@:+-_")
@@ -78,34 +108,7 @@ def _parse(name: str, entry: Any) -> Server:
     return server
 
 
-def _read(path: Path) -> dict[str, tuple[Json, Server]]:
-    """Each server as it is written, and as it is understood."""
-    data = read_json(path)
-    try:
-        if "mcpServers" not in data and (others := [key for key in data if key != "$schema"]):
-            raise ValueError(f'unknown key "{others[0]}". Servers go in {{"mcpServers": {{"NAME": ...}}}}')
-        entries = structure(data.get("mcpServers", {}), Json, "mcpServers")
-        return {name: (entry, _parse(name, entry)) for name, entry in entries.items()}
-    except ValueError as error:
-        raise ConfigError(f"{path}: {error}.") from None
-
-
-def read_servers(app: App, user_file: Path, shared_file: Path, project_file: Path) -> dict[str, Server]:
-    """Of two servers with one name, the later source's wins."""
-    servers = {name: server for name, (_, server) in _read(user_file).items()}
-    try:
-        shared = _read(shared_file)
-    except ConfigError as error:  # other programs read this file too, and may allow more
-        app.warn(f"{error} Its servers are left out.")
-        shared = {}
-    for name, (entry, server) in (shared | _read(project_file)).items():
-        if server.disabled or app.trust.allows(f"mcpServers.{name}", entry):
-            servers[name] = server
-    for name, entry in (app.options.tool_servers or {}).items():
-        try:
-            servers[name] = _parse(name, entry)
-        except ValueError as error:
-            app.warn(f"{error}, so it is left out.")
-    enabled = {name: server for name, server in servers.items() if not server.disabled}
-    app.secrets.add(*(secret for server in enabled.values() for secret in server.secrets()))
-    return enabled
+def unknown_keys(entry: Json) -> list[str]:
+    """Those that have no effect here."""
+    keys = [key for key in entry if key not in fields_dict(Server) and key not in _REMARKS]
+    return keys + [f"oauth.{key}" for key in entry.get("oauth") or () if key not in fields_dict(OAuth)]

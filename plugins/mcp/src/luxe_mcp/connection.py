@@ -1,15 +1,29 @@
 """One server: connected on first use, and again after it has died."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
+import shlex
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from importlib.metadata import version
+from typing import TypeVar
 
 from mcp import Client, MCPError
+from mcp.client.oauth import AuthorizationRequiredError, OAuthError
 from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
-from mcp.types import CallToolResult, Implementation, Tool
+from mcp.types import (
+    METHOD_NOT_FOUND,
+    CallToolResult,
+    GetPromptResult,
+    Implementation,
+    PaginatedResult,
+    Prompt,
+    ReadResourceResult,
+    Resource,
+    ResourceTemplate,
+    Tool,
+)
 
-from luxe_core import App, Json, ToolError, explain
+from luxe_core import App, Json, ToolError, explain, one_line
 
 from .config import Server
 from .transports import over_http, over_stdio
@@ -17,15 +31,19 @@ from .transports import over_http, over_stdio
 _MAX_PAGES = 100
 _CLOSE_SECS = 2
 
+Page = TypeVar("Page", bound=PaginatedResult)
+
 
 class Connection:
     """The link to one server, and what is known of it."""
 
     def __init__(self, app: App, name: str, server: Server) -> None:
-        self.name = name
+        self.name, self.server = name, server
+        self.needs_sign_in = False
+        self.missing_scopes: tuple[str, ...] = ()  # the rights that it last found lacking
         self.problem = ""  # why the last try to connect failed
         self.instructions = ""  # the server's own
-        self._app, self._server = app, server
+        self._app = app
         self._tools: dict[str, Tool] = {}
         self._evidence = ""  # what its transport saw that may explain a failure
         self._connecting = asyncio.Lock()
@@ -34,16 +52,41 @@ class Connection:
 
     async def tools(self) -> dict[str, Tool]:
         """What the server offers now."""
-        found: dict[str, Tool] = {}
-        async with self._talking(self._server.startup_timeout_secs, "startup_timeout_secs") as client:
+        pages = await self._pages("tools", Client.list_tools)
+        self._tools = {tool.name: tool for page in pages for tool in page.tools if self.server.offers(tool.name)}
+        return self._tools
+
+    async def resources(self) -> list[Resource | ResourceTemplate]:
+        pages = await self._pages("resources", Client.list_resources)
+        patterns = await self._pages("resources", Client.list_resource_templates)
+        found: list[Resource | ResourceTemplate] = [resource for page in pages for resource in page.resources]
+        return found + [template for page in patterns for template in page.resource_templates]
+
+    async def prompts(self) -> list[Prompt]:
+        return [prompt for page in await self._pages("prompts", Client.list_prompts) for prompt in page.prompts]
+
+    async def _pages(self, capability: str, fetch: Callable[..., Awaitable[Page]]) -> list[Page]:
+        pages: list[Page] = []
+        async with self._talking(self.server.startup_timeout_secs, "startup_timeout_secs") as client:
             cursor = None
-            for _ in range(_MAX_PAGES if client.server_capabilities.tools else 0):
-                page = await client.list_tools(cursor=cursor)
-                found |= {tool.name: tool for tool in page.tools}
-                if not (cursor := page.next_cursor):
+            for _ in range(_MAX_PAGES if getattr(client.server_capabilities, capability) else 0):
+                try:
+                    pages.append(await fetch(client, cursor=cursor))
+                except MCPError as error:
+                    if error.code != METHOD_NOT_FOUND:  # many servers have resources and no templates
+                        raise
                     break
-        self._tools = found
-        return found
+                if not (cursor := pages[-1].next_cursor):
+                    break
+        return pages
+
+    async def read(self, uri: str) -> ReadResourceResult:
+        async with self._talking(self.server.timeout_secs, "timeout_secs") as client:
+            return await client.read_resource(uri)
+
+    async def prompt(self, name: str, arguments: dict[str, str]) -> GetPromptResult:
+        async with self._talking(self.server.timeout_secs, "timeout_secs") as client:
+            return await client.get_prompt(name, arguments)
 
     async def tools_with(self, name: str) -> dict[str, Tool]:
         """The last listing if it has this tool, else a new one."""
@@ -54,7 +97,7 @@ class Connection:
             count = f"{progress:g} of {total:g}" if total else f"{progress:g}"
             show(f"{message or count}\n")
 
-        async with self._talking(self._server.timeout_secs, "timeout_secs") as client:
+        async with self._talking(self.server.timeout_secs, "timeout_secs") as client:
             return await client.call_tool(name, arguments, progress_callback=on_progress)
 
     @asynccontextmanager
@@ -74,7 +117,7 @@ class Connection:
             if client is self._client:
                 await self.close()
             raise failure from None
-        except (MCPError, ValueError) as error:
+        except (MCPError, OAuthError, ValueError) as error:
             raise self._failure("failed", error) from None
 
     async def _connect(self) -> Client:
@@ -82,7 +125,8 @@ class Connection:
             if self._client:
                 return self._client
             self.problem = self._evidence = ""
-            seconds, ready = self._server.startup_timeout_secs, asyncio.Event()
+            self.needs_sign_in = False
+            seconds, ready = self.server.startup_timeout_secs, asyncio.Event()
             holder = self._holder = asyncio.create_task(self._hold(ready))
             try:
                 await asyncio.wait_for(ready.wait(), seconds)
@@ -98,7 +142,7 @@ class Connection:
     async def _hold(self, ready: asyncio.Event) -> None:
         """Keep the client open. The SDK's task groups must be entered and left by one task."""
         try:
-            server = self._server.expanded()
+            server = self.server.expanded(self._app.workspace)
             transport = (over_stdio if server.command else over_http)(self._app, server, self._witness)
             identity = Implementation(name="luxe", version=version("luxe"))
             async with Client(transport, client_info=identity, validate_tool_results=False) as client:
@@ -118,11 +162,26 @@ class Connection:
     def _failure(self, what: str, error: BaseException) -> ToolError:
         while isinstance(error, BaseExceptionGroup):
             error = error.exceptions[0]
-        why = str(error) if isinstance(error, MCPError) else explain(error)
+        if isinstance(error, AuthorizationRequiredError):
+            return self._ask_for_sign_in(error)
+        why = str(error) if isinstance(error, MCPError | OAuthError) else explain(error)
         return ToolError(f"MCP server {self.name} {what}: {why.rstrip('.')}. {self._evidence}".strip())
 
+    def _ask_for_sign_in(self, error: AuthorizationRequiredError) -> ToolError:
+        """Only the user starts a sign-in, so no browser ever opens in the middle of a turn."""
+        self.needs_sign_in = True
+        wish, words = "a sign-in", [self.name]
+        if error.challenge and error.challenge.insufficient_scope:
+            self.missing_scopes = error.challenge.scopes
+            wish, words = "more rights", [self.name, "--scopes", ",".join(self.missing_scopes)]
+        how = f"`luxe mcp login {one_line(shlex.join(words), 400)}`"
+        self._app.warn(f"MCP server {self.name} needs {wish}. Run {how}, or /mcp login in the app.")
+        doubt = ' Or it refused the "headers" in mcp.json (HTTP 401).' if self.server.headers else ""
+        return ToolError(f"MCP server {self.name} needs {wish}, which only the user can give, with {how}.{doubt}")
+
     async def close(self) -> None:
-        self._client = None
+        """The next use connects again."""
+        self._client, self.problem, self.needs_sign_in = None, "", False
         if self._holder:
             self._holder.cancel()
             await asyncio.wait([self._holder], timeout=_CLOSE_SECS)

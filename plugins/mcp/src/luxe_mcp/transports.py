@@ -12,9 +12,10 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.message import SessionMessage
 from mcp.types import jsonrpc_message_adapter
 
-from luxe_core import App, Confinement, readable_no_proxy
+from luxe_core import App, Confinement
 
 from .config import Server
+from .oauth import http_client, stored_auth
 
 MAX_MESSAGE_BYTES = 64_000_000
 _STDERR_BYTES = 2000
@@ -30,7 +31,7 @@ async def over_stdio(app: App, server: Server, witness: Witness) -> AsyncIterato
     process = app.runner.start(
         [server.command, *server.args],
         cwd=app.resolve(server.cwd),
-        env={name: str(value) for name, value in server.env.items()},
+        env={"CLAUDE_PROJECT_DIR": str(app.workspace)} | {name: str(value) for name, value in server.env.items()},
         limit=_STDERR_BYTES,
         confined=server.sandbox,
         talk=True,
@@ -92,20 +93,23 @@ def _last_words(app: App, server: Server, code: int | None, stderr: str) -> str:
 
 @asynccontextmanager
 async def over_http(app: App, server: Server, witness: Witness) -> AsyncIterator[Streams]:
+    has_own_credentials = any(name.lower() == "authorization" for name in server.headers)
+    auth = None if has_own_credentials else await stored_auth(app, server)
+
     async def note_status(response: httpx2.Response) -> None:
-        if response.status_code in (401, 403):
+        if response.status_code in (401, 403) and not auth:
             witness(f'It answered HTTP {response.status_code}: check its "headers" in mcp.json.')
         elif response.request.method == "POST":
             witness(f"It answered HTTP {response.status_code}." if response.is_error else "")
 
     def client(*_: object, **__: object) -> httpx2.AsyncClient:
-        with readable_no_proxy():
-            return httpx2.AsyncClient(
-                headers=server.headers,
-                timeout=httpx2.Timeout(server.startup_timeout_secs, read=None),
-                trust_env=httpx2.URL(server.url).host not in ("localhost", "127.0.0.1", "::1"),
-                event_hooks={"response": [note_status]},
-            )
+        return http_client(
+            server.url,
+            auth=auth,
+            headers=server.headers,
+            timeout=httpx2.Timeout(server.startup_timeout_secs, read=None),
+            event_hooks={"response": [note_status]},
+        )
 
     if server.type == "sse":
         async with sse_client(server.url, httpx_client_factory=client, max_sse_event_size=MAX_MESSAGE_BYTES) as streams:

@@ -1,0 +1,101 @@
+"""The servers and their states, in words for the user."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from luxe_core import App, ConfigError, Finding, ToolError, one_line, plural, suggest
+
+from . import servers_of
+from .config import Server, unknown_keys
+from .prompts import learn_prompts
+from .sources import Listed, all_listed
+
+if TYPE_CHECKING:
+    from .connection import Connection
+    from .gateway import Gateway
+
+HOW_TO_ADD = "There is no MCP server. Add one with `luxe mcp add NAME -- COMMAND` or `luxe mcp add NAME URL`."
+_OTHER_AGENTS_SECTION = "Other agents' files"
+_STATES = {
+    "disabled": "turned off",
+    "untrusted": "not used until you run `luxe trust`",
+    "replaced": "replaced by another of that name",
+}
+
+
+def short_path(app: App, path: Path | None) -> str:
+    if not path:
+        return "the editor or the host program"
+    if path.is_relative_to(app.workspace):
+        return str(path.relative_to(app.workspace))
+    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
+
+
+def named(app: App, name: str) -> Server:
+    """The server in use that the user has named."""
+    servers = servers_of(app)
+    if name in servers:
+        return servers[name]
+    if unused := [one for one in all_listed(app) if one.name == name]:
+        raise ConfigError(f"{name} is {_STATES.get(unused[-1].state, 'left out')}. {unused[-1].problem}".strip())
+    hint = suggest(name, servers) or (f" The servers are: {', '.join(servers)}." if servers else "")
+    raise ConfigError(f'There is no MCP server "{one_line(name)}".{hint}')
+
+
+def summary(app: App, listed: Listed, state: str = "") -> str:
+    """One line: the name, how it stands, what it is and where it is listed."""
+    if not listed.server:
+        return one_line(f"{listed.name or 'A file'} is left out. {listed.problem}", 400)
+    state = _STATES.get(listed.state, state)
+    address = one_line(app.mask(listed.server.address), 100) if listed.state != "disabled" else ""
+    details = ", ".join(filter(None, [address, f"from {short_path(app, listed.file)}"]))
+    return f"{listed.name}: {state} ({details})" if state else f"{listed.name}: {details}"
+
+
+async def overview(app: App, gateway: Gateway | None) -> str:
+    """A line for each entry. With a gateway, each server in use is asked how it is."""
+    listed = [one for one in all_listed(app) if one.state != "replaced"]
+    connections = list(gateway.connections.values()) if gateway else []
+    states = await asyncio.gather(*(state_of(app, connection) for connection in connections))
+    by_name = {connection.name: state for connection, state in zip(connections, states, strict=True)}
+    return "\n".join(summary(app, one, by_name.get(one.name, "")) for one in listed) or HOW_TO_ADD
+
+
+async def state_of(app: App, connection: Connection) -> str:
+    try:
+        counts = [plural(len(await connection.tools()), "tool")]
+    except ToolError as error:
+        if connection.needs_sign_in:
+            return "needs a sign-in"
+        why = (
+            str(error)
+            .removeprefix(f"MCP server {connection.name} ")
+            .removesuffix(" Go on without it, or tell the user.")
+        )
+        return one_line(app.mask(why), 400).removeprefix("is ").rstrip(".")
+    with suppress(ToolError):
+        if prompts := await learn_prompts(app, connection):
+            counts.append(plural(len(prompts), "prompt"))
+        if resources := await connection.resources():
+            counts.append(plural(len(resources), "resource"))
+    return f"connected, {', '.join(counts)}"
+
+
+def findings(app: App) -> Iterator[Finding]:
+    """For `luxe doctor`, which starts no server."""
+    for one in all_listed(app):
+        section = _OTHER_AGENTS_SECTION if one.is_foreign else "MCP servers"
+        yield Finding(section, f"MCP server {summary(app, one)}", "ok" if one.state == "in use" else "skip")
+        if not one.server or one.state in ("disabled", "replaced"):
+            continue
+        if ignored := unknown_keys(one.entry):
+            yield Finding(section, f"MCP server {one.name}: not honoured: {', '.join(ignored)}", "skip")
+        try:
+            one.server.expanded(app.workspace)
+        except ConfigError as error:
+            yield Finding(section, f"MCP server {one.name} cannot start: {error}", "skip")
