@@ -18,6 +18,7 @@ VENDORS = r"(?i)openai|anthropic|claude|gemini|google|ollama|llama|mistral|deeps
 OWN_VOCABULARY = {
     "__init__.py": {"git"},  # the function that runs the program
     "spec/tools.py": {"read", "edit"},  # kinds of tool
+    "spec/rules.py": {"bash", "read", "edit", "fetch"},  # tables of rules
     "spec/events.py": {"context"},  # a reason for a turn's end
     "agent/turn.py": {"context"},
     "spec/hooks.py": {"compaction"},  # a moment

@@ -66,7 +66,7 @@ from .spec.messages import (
 )
 from .spec.models import THINKING_LEVELS, Brief, Endpoint, HttpFailure, Model, Price, Provider, Request, Thinking
 from .spec.reply import ReplyBuilder
-from .spec.rules import CallMatching, CallPattern, PermissionRule, PermissionRules
+from .spec.rules import CallMatching, CallPattern, Permission, PermissionRule, PermissionRules, StandingApprovals
 from .spec.screen import Card, DockPanel, KeyBinding, StatusItem
 from .spec.services import (
     AskingRules,
@@ -87,7 +87,7 @@ from .spec.services import (
 )
 from .spec.settings import Settings, setting
 from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
-from .spec.user import Approval, Decision, Option, Question, User
+from .spec.user import Approval, Decision, Grant, Option, Question, User
 from .system.clones import clone_file
 from .system.files import read_json, read_text, write_file, write_json
 from .system.git import GitError, git, list_files, repository_programs
@@ -138,6 +138,7 @@ __all__ = [
     "Finding",
     "Frontend",
     "GitError",
+    "Grant",
     "Handoff",
     "HttpFailure",
     "Image",
@@ -157,6 +158,7 @@ __all__ = [
     "Option",
     "Output",
     "OwnFile",
+    "Permission",
     "PermissionRule",
     "PermissionRules",
     "PlanFiles",
@@ -187,6 +189,7 @@ __all__ = [
     "SlashCommand",
     "Snapshots",
     "Spent",
+    "StandingApprovals",
     "StatusItem",
     "Style",
     "TestRunner",

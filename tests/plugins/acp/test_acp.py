@@ -98,6 +98,17 @@ async def test_changes_are_shown_as_diffs_and_approved_or_refused(workspace, con
     assert workspace.read("log") == "x\nx\n" and not (workspace.path / "new.txt").exists()
 
 
+async def test_an_approval_offers_what_the_app_offers(workspace, connect, model):
+    model.script(*(call("bash", command=command) for command in ("ls", "touch a", "touch b")), "Done.")
+    async with connect() as editor:
+        await editor.agent.set_session_mode(session_id=editor.id, mode_id="approve")
+        editor.presses = ["Always allow: touch *, in this project"]
+        await editor.say("Go.")
+    ((_, buttons),) = editor.requests
+    assert buttons[:3] == ["Allow", "Allow for this session: touch *", "Refuse"]
+    assert (workspace.path / "b").exists()
+
+
 async def test_a_question_becomes_buttons(connect, model):
     options = [{"label": label, "reason": f"{label} is good"} for label in ("Tea", "Cake", "Jam")]
     question = {"question": "Which?", "options": options, "recommended": "Tea", "multiple": True}
@@ -139,7 +150,7 @@ async def test_slash_commands_and_the_model_menu(workspace, connect, model):
 
 @pytest.mark.parametrize("mode", ["build", "approve"])
 async def test_cancelling_ends_a_command_or_an_open_approval(connect, model, mode):
-    model.script(call("bash", command="echo started; sleep 600"), "Back again.")
+    model.script(call("bash", command="touch a; echo started; sleep 600"), "Back again.")
     async with connect() as editor:
         await editor.agent.set_session_mode(session_id=editor.id, mode_id=mode)
         turn = asyncio.create_task(editor.say("Go."))

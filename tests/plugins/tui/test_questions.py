@@ -87,9 +87,9 @@ async def test_a_key_in_flight_does_not_answer_an_approval(app, model, workspace
 
 
 async def test_a_long_command_is_shown_from_its_start_and_can_be_read_to_its_end(app, model):
-    model.script(call("bash", command="\n".join(f"echo line-{number}." for number in range(60))))
+    model.script(call("bash", command="\n".join(f"touch line-{number}." for number in range(60))))
     async with app("Go", mode="approve") as seat:
         await seat.asked("Allow once")
-        await seat.until("○ $ echo line-0.")
+        await seat.until("○ $ touch line-0.")
         seat.press(*["pagedown"] * 20)
         await seat.until("line-59.")

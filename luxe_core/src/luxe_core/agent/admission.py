@@ -14,7 +14,7 @@ from ..basics.data import Json
 from ..basics.errors import LuxeError, ToolError
 from ..basics.text import clip, suggest
 from ..spec import hooks
-from ..spec.effects import Change, Effect, Read, Run, Write, only_reads
+from ..spec.effects import Action, Change, Effect, Read, Run, Write, only_reads
 from ..spec.events import ToolStarted
 from ..spec.messages import ToolCall
 from ..spec.tools import Tool, parameters_of
@@ -67,7 +67,7 @@ async def admit(
             if announce:
                 session.emit(ToolStarted(shown, session.app.mask(tool.summary(shown.arguments)) if tool else ""))
         call = evolve(call, arguments=tool.parse(request.arguments))
-        effects = await _effects_of(tool, call)
+        effects = await effects_of(tool, call)
         call = evolve(call, effects=effects)
         _refuse_masks(Admitted(tool, call, effects), request.arguments)
         await _authorise(approvals, Admitted(tool, call, effects), shown.arguments)
@@ -104,7 +104,7 @@ async def _understand(session: Session, tool: Tool | None, request: ToolCall) ->
     return tool, evolve(request, arguments=arguments)
 
 
-async def _effects_of(tool: Tool, call: Call) -> tuple[Effect, ...]:
+async def effects_of(tool: Tool, call: Call) -> tuple[Effect, ...]:
     if tool.effects is None:
         return (Change(f"anything ({tool.name} declares no effects)"),)
     declared = call_with_arguments(tool.effects, call)
@@ -141,7 +141,9 @@ async def _authorise(approvals: Approvals, candidate: Admitted, given: Json) -> 
     if verdict.decision == "ask":
         mask = call.app.mask
         approval = Approval(tool.name, mask(tool.summary(given)), verdict.reason, _preview(candidate, given))
-        decision = await approvals.approve(approval, effects)
+        decision = await approvals.approve(
+            approval, Action(tool.name, effects, call.session.mode, call.session), verdict
+        )
         if not decision.allowed:
             raise RefusedError(f"Refused: this call needs approval ({verdict.reason}) and got none. {decision.reason}")
         verdict = call.session.judge(tool.name, effects)  # the mode may have changed during the wait

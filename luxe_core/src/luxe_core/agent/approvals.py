@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from ..basics.errors import ConfigError
 from ..spec.core_settings import AgentSettings
-from ..spec.effects import Effect, Mode
+from ..spec.effects import Action, Mode, Verdict, strictest
 from ..spec.events import Answered, Decided
+from ..spec.rules import StandingApprovals
 from ..spec.user import Approval, Decision, Question
 from ..system.deadlines import paused
 
 if TYPE_CHECKING:
+    from ..host.app import App
     from .session import Session
 
 
@@ -20,7 +24,6 @@ class Approvals:
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._allowed_for_session: set[tuple[str, tuple[Effect, ...]]] = set()
 
     async def ask(self, question: Question) -> tuple[str, ...]:
         user = self._session.user
@@ -33,18 +36,24 @@ class Approvals:
         self._session.emit(Answered(question, answer, by_default=not user))
         return answer
 
-    async def approve(self, approval: Approval, effects: tuple[Effect, ...]) -> Decision:
-        if (approval.tool, effects) in self._allowed_for_session:
+    async def approve(self, approval: Approval, action: Action, verdict: Verdict) -> Decision:
+        session, user = self._session, self._session.user
+        if (action.tool, action.effects) in session.approved_calls:
             return Decision(allowed=True)
-        user = self._session.user
+        only_the_mode_asks = action.mode.learns and verdict in map(action.mode.judge, action.effects)
+        standing = session.app.service(StandingApprovals) if user and only_the_mode_asks else None
+        if standing:
+            approval = evolve(approval, grants=tuple(standing.offers(action)))
         if user:
             with paused():
                 decision = await user.approve(approval)
         else:
             decision = self._decide_unattended()
         if decision.allowed and decision.for_session:
-            self._allowed_for_session.add((approval.tool, effects))
-        self._session.emit(Decided(approval, decision, by_default=not user))
+            session.approved_calls[action.tool, action.effects] = f"{approval.tool}: {approval.summary}"
+        if decision.allowed and standing and decision.grant in approval.grants:
+            standing.grant(action, decision.grant)
+        session.emit(Decided(approval, decision, by_default=not user))
         return decision
 
     def _decide_unattended(self) -> Decision:
@@ -55,6 +64,18 @@ class Approvals:
         if root.user or root.settings(AgentSettings).on_ask == "deny":
             return Decision(allowed=False, reason="Nobody is here to approve it. Find another way.")
         return Decision(allowed=True)
+
+
+def judge_by_mode(app: App, action: Action) -> Verdict:
+    """The mode's verdict, without the questions that the user need not be asked."""
+    verdicts = []
+    for effect in action.effects:
+        verdict = action.mode.judge(effect)
+        may_be_spared = verdict and verdict.decision == "ask" and action.mode.learns
+        standing = app.service(StandingApprovals) if may_be_spared else None
+        if not (standing and standing.covers(action, effect)):
+            verdicts.append(verdict)
+    return strictest(verdicts)
 
 
 def check_entry(session: Session, mode: Mode) -> None:

@@ -57,6 +57,8 @@ class Session:
         self.parent = parent  # which holds it to its own mode, and pays for it
         self.user = user  # None when nobody is there
         self.tools: dict[str, Tool] = {}  # all that it accepts; `history.tools` are those that it offers
+        # The calls that the user has allowed for the session, by tool and effects, each with its summary.
+        self.approved_calls: dict[tuple[str, tuple[Effect, ...]], str] = {}
         self.exits = AsyncExitStack()  # unwound when it closes
         self.doing = ""  # see `busy_with`
         self._state, self._mode, self._overrides = state, mode, dict(overrides)

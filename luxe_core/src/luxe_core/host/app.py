@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from attrs import evolve
 
+from ..agent.approvals import judge_by_mode
 from ..agent.opening import open_session
 from ..agent.selection import Pick
 from ..agent.session import Session
@@ -359,8 +360,10 @@ class App:
     def judge(self, action: Action) -> Verdict:
         """The strictest verdict of the action's mode and every plugin. A judge that fails refuses."""
         try:
-            by_mode = [action.mode.judge(effect) for effect in action.effects]
-            return strictest([*by_mode, *self.plugins.call(hooks.luxe_judge, app=self, action=action)])
+            by_mode = judge_by_mode(self, action)
+            by_plugins = self.plugins.call(hooks.luxe_judge, app=self, action=action)
+            # Where both ask, the plugin's reason is given, since no standing approval would lift that.
+            return strictest([*by_plugins, by_mode] if by_mode.decision == "ask" else [by_mode, *by_plugins])
         except Exception as error:
             self.log("A judge failed", error)
             return Verdict("deny", f"this call could not be judged. {explain(error)}")

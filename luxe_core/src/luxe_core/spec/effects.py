@@ -105,6 +105,7 @@ class Mode:
     model: str | None = None  # stands in for the session's model, unless the user named one
     thinking: str | None = None  # the same for the thinking level
     default: bool = False  # sessions start in it, unless the user names another
+    learns: bool = False  # its judge's questions are skipped where `StandingApprovals` covers the effect
 
 
 @frozen

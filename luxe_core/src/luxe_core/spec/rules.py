@@ -1,9 +1,15 @@
 """Permission rules that one plugin finds and another enforces."""
 
-from collections.abc import Iterable
-from typing import Literal, NamedTuple, Protocol
+from __future__ import annotations
 
-from .effects import Effect
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
+
+from .effects import Action, Effect
+from .user import Grant
+
+if TYPE_CHECKING:
+    from ..agent.session import Session
 
 
 class CallPattern(NamedTuple):
@@ -30,7 +36,7 @@ class PermissionRules(Protocol):
     def rules(self) -> Iterable[PermissionRule]:
         """Those that hold, so no `allow` that lacks trust.
 
-        An `ask` or a `deny` holds against every `allow`. An `allow` counts as one in config.json would.
+        An `ask` or a `deny` holds against every `allow`. An `allow` only spares the user a mode's question.
         """
 
 
@@ -42,3 +48,28 @@ class CallMatching(Protocol):
 
     def every_command(self, patterns: Iterable[str], script: str) -> bool:
         """Whether `allow` rules with these `bash` patterns would cover the whole script. False if it cannot be read."""
+
+
+class Permission(NamedTuple):
+    """A rule or a standing approval, as people are shown it."""
+
+    decision: Literal["allow", "ask", "deny"]
+    subject: str  # such as "bash: npm run test *"
+    source: str
+    revoke: Callable[[], object] | None = None  # None for what only an edit to its file can change
+
+
+class StandingApprovals(Protocol):
+    """Service: what a mode that `learns` need not ask about. It lifts no plugin's verdict."""
+
+    def covers(self, action: Action, effect: Effect) -> bool:
+        """Whether one of the action's effects is harmless, or has been allowed already."""
+
+    def offers(self, action: Action) -> Sequence[Grant]:
+        """What the user could allow, so as not to be asked about calls like this one."""
+
+    def grant(self, action: Action, grant: Grant) -> None:
+        """Remember one of the action's offers, which the user has chosen."""
+
+    def permissions(self, session: Session) -> Sequence[Permission]:
+        """All that holds in a session, the rules included."""

@@ -29,6 +29,15 @@ class Question:
 
 
 @frozen
+class Grant:
+    """An answer to an approval that allows later calls too."""
+
+    label: str
+    covers: str  # which calls, in a few words
+    is_for_session: bool = False  # it takes the place of allowing just the same call for the session
+
+
+@frozen
 class Approval:
     """A call that waits for a yes. `preview` is the diff or the command."""
 
@@ -36,6 +45,19 @@ class Approval:
     summary: str
     reason: str
     preview: str
+    grants: tuple[Grant, ...] = ()  # to offer beside a plain yes and no
+
+    def choices(self) -> dict[Option, "Decision"]:
+        """The answers to offer. Once, for the session and no always come first, so their numbers never change."""
+        for_session = {Option("Allow for this session", "This command or this file"): Decision(True, for_session=True)}
+        granting = {Option(grant.label, grant.covers): Decision(True, grant=grant) for grant in self.grants}
+        wider = {option: given for option, given in granting.items() if given.grant and given.grant.is_for_session}
+        return {
+            Option("Allow once"): Decision(True),
+            **(wider or for_session),
+            Option("Refuse"): Decision(False),
+            **granting,
+        }
 
 
 @frozen
@@ -45,6 +67,7 @@ class Decision:
     allowed: bool
     for_session: bool = False  # the same call is allowed again without asking
     reason: str = ""  # goes to the agent with a refusal
+    grant: Grant | None = None  # one of the approval's
 
 
 class User(Protocol):

@@ -16,11 +16,17 @@ from .content import as_content, diffs, fenced
 
 # The SDK has no hook for "the reply is sent", and editors drop updates for a session that they do not know yet.
 _REPLY_SECS = 0.05
-_APPROVAL_OPTIONS = (
-    schema.PermissionOption(option_id="allow", name="Allow", kind="allow_once"),
-    schema.PermissionOption(option_id="always", name="Allow this for the session", kind="allow_always"),
-    schema.PermissionOption(option_id="refuse", name="Refuse", kind="reject_once"),
-)
+
+
+def _approval_button(option: Option, decision: Decision) -> schema.PermissionOption:
+    if not decision.allowed:
+        return schema.PermissionOption(option_id="refuse", name=option.label, kind="reject_once")
+    if grant := decision.grant:
+        key = "always" if grant.is_for_session else grant.label
+        return schema.PermissionOption(option_id=key, name=f"{grant.label}: {grant.covers}", kind="allow_always")
+    if decision.for_session:
+        return schema.PermissionOption(option_id="always", name="Allow this for the session", kind="allow_always")
+    return schema.PermissionOption(option_id="allow", name="Allow", kind="allow_once")
 
 
 class Editor:
@@ -65,8 +71,10 @@ class Editor:
             title=f"{approval.tool} {approval.summary}".strip(),
             content=[*shown, as_content(approval.reason)],
         )
-        answer = await self._choice(call, _APPROVAL_OPTIONS)
-        return Decision(answer in ("allow", "always"), for_session=answer == "always")
+        choices = approval.choices()
+        buttons = list(itertools.starmap(_approval_button, choices.items()))
+        decisions = dict(zip((button.option_id for button in buttons), choices.values(), strict=True))
+        return decisions.get(await self._choice(call, buttons), Decision(allowed=False))
 
     async def ask(self, question: Question) -> tuple[str, ...]:
         """The options are a permission request's buttons, which every editor can show."""

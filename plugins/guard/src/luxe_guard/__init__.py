@@ -5,7 +5,23 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
-from luxe_core import Action, App, AskingRules, Call, ConfigError, Effect, Session, Verdict, hookimpl, only_reads
+from luxe_core import (
+    Action,
+    App,
+    AskingRules,
+    Call,
+    CallMatching,
+    ConfigError,
+    Effect,
+    PermissionRule,
+    PermissionRules,
+    Session,
+    SlashCommand,
+    StandingApprovals,
+    Verdict,
+    hookimpl,
+    only_reads,
+)
 from luxe_guard.settings import PermissionSettings
 
 if TYPE_CHECKING:
@@ -18,10 +34,15 @@ if TYPE_CHECKING:
 _OWN_FOLDERS = "a workspace that holds Luxe's own folders"
 
 
+def added_rules(app: App) -> list[PermissionRule]:
+    """The rules that other plugins have found."""
+    return [rule for found in app.services(PermissionRules) for rule in found.rules()]
+
+
 def _policy(app: App) -> Policy:
     from luxe_guard.policy import Policy
 
-    return Policy(app)
+    return Policy(app, app.settings(PermissionSettings), added_rules(app))
 
 
 def _watch(app: App) -> Watch:
@@ -55,9 +76,27 @@ def luxe_settings() -> Iterator[type[PermissionSettings]]:
 
 
 @hookimpl
-def luxe_services(app: App, kind: type) -> Iterator[AskingRules]:
-    if kind is AskingRules:
-        yield app.settings(PermissionSettings)
+def luxe_services(app: App, kind: type) -> Iterator[object]:
+    if kind is AskingRules or kind is CallMatching:
+        from luxe_guard.rulebook import Rulebook
+
+        yield Rulebook(app)
+    elif kind is StandingApprovals:
+        from luxe_guard.approving.standing import Standing
+
+        yield Standing(app)
+
+
+async def _permissions(session: Session, argument: str) -> str:
+    from luxe_guard.approving.slash import permissions
+
+    return permissions(session, argument)
+
+
+@hookimpl
+def luxe_slash_commands() -> Iterator[SlashCommand]:
+    summary = "List what is allowed, asked about and denied, or revoke N or all"
+    yield SlashCommand("permissions", summary, _permissions, instant=True)
 
 
 @hookimpl

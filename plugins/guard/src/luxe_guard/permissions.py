@@ -5,12 +5,12 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from fnmatch import fnmatchcase, translate
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from luxe_core import Verdict
+from luxe_core import PermissionRule, Verdict, strictest
 from luxe_guard.paths import fold
 from luxe_guard.settings import LOOSEST_FIRST, Decision, Rules
 from luxe_guard.shell.options import parse_options, subcommands
@@ -23,13 +23,34 @@ _SAME_FLAG = {flag: flags for flags in ("-r -R --recursive", "-f --force") for f
 
 
 class Table(Generic[_T]):
-    """One table of `permissions`. `matcher` makes the test for a rule."""
+    """One table of `permissions`. `matcher` makes the test for a rule, and `added` are the rules from elsewhere."""
 
-    def __init__(self, name: str, rules: Rules, matcher: Callable[[str, Decision], Callable[[_T], object]]) -> None:
+    def __init__(
+        self,
+        name: str,
+        rules: Rules,
+        matcher: Callable[[str, Decision], Callable[[_T], object]],
+        added: Iterable[PermissionRule],
+    ) -> None:
         self._name = name
         self._rules = [(pattern, decision, matcher(pattern, decision)) for pattern, decision in rules.items()]
+        self._added = [
+            (rule, matcher(rule.calls.pattern, rule.decision))
+            for rule in added
+            if rule.calls.table == name and rule.decision != "allow"
+        ]
 
     def verdict(self, *subjects: _T, catch_all: bool = True) -> Verdict | None:
+        """None if no rule matches. An added rule has no exceptions."""
+        verdicts = [
+            Verdict(rule.decision, f"the user's rule {rule.source} applies")
+            for rule, matches in self._added
+            if (catch_all or not _is_catch_all(rule.calls.pattern)) and any(map(matches, subjects))
+        ]
+        own = self._own_verdict(subjects, catch_all)
+        return strictest([own, *verdicts]) if verdicts else own
+
+    def _own_verdict(self, subjects: tuple[_T, ...], catch_all: bool) -> Verdict | None:
         """A deny wins, unless it is the catch-all `*`. Otherwise the longest pattern does."""
         matching = [
             (pattern, decision)
@@ -78,20 +99,20 @@ def command_matcher(pattern: str, decision: Decision) -> Callable[[Command], obj
         names = {command.argv[0]}
         if decision != "allow":
             names |= {os.path.basename(command.argv[0]), command.name}
-        if any(_fits(" ".join([name, *command.args]), " ".join([program, *words])) for name in names):
+        if any(fits(" ".join([name, *command.args]), " ".join([program, *words])) for name in names):
             return True
         if decision == "allow" or program not in names:
             return False
         given = command.options()
         has_its_flags = all(given.has(_SAME_FLAG.get(flag, flag)) for flag, _ in wanted.flags)
         return has_its_flags and any(
-            _fits(" ".join([program, *parse_options(tail).operands]), " ".join([program, *wanted.operands]))
+            fits(" ".join([program, *parse_options(tail).operands]), " ".join([program, *wanted.operands]))
             for tail in subcommands(command.args) or [[]]
         )
 
     return matches
 
 
-def _fits(text: str, pattern: str) -> bool:
+def fits(text: str, pattern: str) -> bool:
     """`git push *` covers a bare `git push` too."""
     return fnmatchcase(text, pattern) or fnmatchcase(text, pattern.removesuffix(" *"))

@@ -1,12 +1,13 @@
 """The verdict on a call: the floor, the secret files and the user's rules together."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
+from urllib.parse import urlsplit
 
 from attrs import evolve
 
-from luxe_core import Action, App, Change, Fetch, Read, Run, Verdict, Write, one_line, strictest
+from luxe_core import Action, App, Change, Effect, Fetch, PermissionRule, Read, Run, Verdict, Write, one_line, strictest
 from luxe_guard.floor.places import Places
 from luxe_guard.permissions import Table, command_matcher, name_matcher, path_matcher
 from luxe_guard.secrets import SecretFiles
@@ -22,13 +23,16 @@ _Verdicts = Iterator[Verdict | None]
 class Policy:
     """The guard's judge for one workspace. In a mode that is not `guarded`, only the user's deny rules hold."""
 
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, rules: PermissionSettings, added: Sequence[PermissionRule]) -> None:
         self._workspace = str(app.workspace)
-        self._rules = rules = app.settings(PermissionSettings)
-        self._bash = Table("bash", rules.bash, command_matcher)
-        self._read = Table("read", rules.read, partial(path_matcher, app.workspace))
-        self._edit = Table("edit", rules.edit, partial(path_matcher, app.workspace))
-        self._tools = Table("tools", rules.tools, name_matcher)
+        decisions = [*rules.bash.values(), *rules.read.values(), *rules.edit.values()]
+        decisions += [rule.decision for rule in added if rule.calls.table in ("bash", "read", "edit")]
+        self._denies_some_scripts = "deny" in decisions
+        self._bash = Table("bash", rules.bash, command_matcher, added)
+        self._read = Table("read", rules.read, partial(path_matcher, app.workspace), added)
+        self._edit = Table("edit", rules.edit, partial(path_matcher, app.workspace), added)
+        self._tools = Table("tools", rules.tools, name_matcher, added)
+        self._fetch = Table("fetch", {}, name_matcher, added)
         self._places = Places(app)
         self.secrets = SecretFiles(app, self._is_released)
 
@@ -38,33 +42,37 @@ class Policy:
         return verdict is not None and verdict.decision == "allow"
 
     def judge(self, action: Action) -> Verdict:
-        verdicts = filter(None, self._verdicts(action))
-        return strictest(verdict for verdict in verdicts if action.mode.guarded or verdict.decision == "deny")
+        if not action.mode.guarded:
+            return self.judge_by_deny_rules(action.tool, action.effects)
+        return strictest(self._verdicts(action.tool, action.effects, guarded=True))
 
-    def _verdicts(self, action: Action) -> _Verdicts:
-        guarded = action.mode.guarded
+    def judge_by_deny_rules(self, tool: str, effects: Iterable[Effect]) -> Verdict:
+        verdicts = self._verdicts(tool, tuple(effects), guarded=False)
+        return strictest(verdict for verdict in verdicts if verdict and verdict.decision == "deny")
+
+    def _verdicts(self, tool: str, effects: Sequence[Effect], guarded: bool) -> _Verdicts:
         reached = []  # what a gateway tool calls in its turn, such as "mcp:github/create_issue"
-        for effect in action.effects:
+        for effect in effects:
             match effect:
                 case Read(path) | Write(path):
                     use = Use.READ if isinstance(effect, Read) else Use.WRITE
                     yield from self._touch(Touch(use, str(path), str(path), overwrites=True), guarded)
                 case Run(script, cwd):
                     yield from self._script(script, os.path.join(self._workspace, cwd or ""), guarded)
-                case Fetch(target) | Change(target) if target.startswith(f"{action.tool}:"):
+                case Fetch(target) | Change(target) if target.startswith(f"{tool}:"):
                     reached.append(target)
-        for target in reached or [action.tool]:
+                case Fetch(url) if url.lower().startswith(("http://", "https://")):
+                    yield self._fetch.verdict((urlsplit(url).hostname or "").rstrip("."))
+        for target in reached or [tool]:
             # `*` spares a call that does nothing, or a loop could never claim a phase nor a reviewer give a verdict.
-            yield self._tools.verdict(action.tool, target, catch_all=bool(action.effects))
+            yield self._tools.verdict(tool, target, catch_all=bool(effects))
 
     def _script(self, script: str, cwd: str, guarded: bool) -> _Verdicts:
         from luxe_guard.floor.judge import objections
         from luxe_guard.shell.syntax import UnreadableError
         from luxe_guard.shell.walk import trace
 
-        rules = self._rules
-        can_refuse = guarded or "deny" in (*rules.bash.values(), *rules.read.values(), *rules.edit.values())
-        if not can_refuse:
+        if not (guarded or self._denies_some_scripts):
             return
         try:
             traced = trace(script, cwd.rstrip("/") or "/")

@@ -1,6 +1,6 @@
 """The `permissions` block of config.json."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import ClassVar, Literal
 
@@ -48,8 +48,3 @@ class PermissionSettings:
         merge=_merged,
         tighten=_tightened,
     )
-
-    def describe(self) -> Iterator[str]:
-        """The rules that ask, which makes this the `AskingRules` service."""
-        for key, rules in {"bash": self.bash, "read": self.read, "edit": self.edit, "tools": self.tools}.items():
-            yield from (f"{key}: {pattern}" for pattern, decision in rules.items() if decision == "ask")

@@ -21,6 +21,7 @@ def luxe_modes() -> Iterator[Mode]:
         _ask_before_changes,
         rank=40,
         asks=True,
+        learns=True,
     )
 
 

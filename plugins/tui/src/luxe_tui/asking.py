@@ -33,9 +33,7 @@ Answer = tuple[str, ...]
 REACTION_SECS = 0.35
 """A question of consent takes no key sooner than this after it appears, or after the last key."""
 
-_ALLOW_ONCE = Option("Allow once", "Or type y")
-_ALLOW_FOR_SESSION = Option("Allow for this session", "This command or this file, from now on")
-_REFUSE = Option("Refuse", "Or type why, and the agent is told")
+_TYPED_FORMS = {Decision(allowed=True): "Or type y", Decision(allowed=False): "Or type why, and the agent is told"}
 _YES = ("y", "yes")
 _POLL_SECS = 0.05
 _PASTE_SECS = 0.02  # nobody types two keys in this time
@@ -92,14 +90,15 @@ class Person:
         # The call being judged is the last that started. Its card shows the preview, however long that is.
         card = next(reversed(self._ui.conversation.feed.running.values()), None)
         subject = one_line(f"{approval.tool} {approval.summary}", 60)
-        options = (_ALLOW_ONCE, _ALLOW_FOR_SESSION, _REFUSE)
+        choices = approval.choices()
+        options = tuple(Option(one.label, _TYPED_FORMS.get(choices[one], one.reason)) for one in choices)
         question = Question(f"Allow {subject}? {approval.reason}", options, consent=True)
         if card:
             card.set_preview(approval.preview)
         else:
             self._ui.conversation.tell(approval.preview)
         try:
-            return _as_decision(" ".join(await self._put("Approval", question)))
+            return _as_decision(" ".join(await self._put("Approval", question)), choices)
         finally:
             if card:
                 card.set_preview("")
@@ -176,7 +175,7 @@ class Person:
         ui, shown = self._ui, time.monotonic()
         was_writing = False
         while not pending.result.done():
-            has_draft = bool(ui.composer.text) or ui.is_editing
+            has_draft = bool(ui.composer.text) or ui.is_away
             was_writing = was_writing or has_draft
             ui.frame.set_class(not (has_draft or needs_composer), "unused")
             hint = _draft_hint(question) if has_draft else ""
@@ -206,9 +205,8 @@ def _draft_hint(question: Question) -> str:
     return f"enter {effect} · ctrl+c sets it aside, to answer"
 
 
-def _as_decision(answer: str) -> Decision:
-    if answer == _ALLOW_ONCE.label or answer.strip().lower() in _YES:
+def _as_decision(answer: str, choices: dict[Option, Decision]) -> Decision:
+    if answer.strip().lower() in _YES:
         return Decision(allowed=True)
-    if answer == _ALLOW_FOR_SESSION.label:
-        return Decision(allowed=True, for_session=True)
-    return Decision(allowed=False, reason="" if answer == _REFUSE.label else answer)
+    by_label = {option.label: decision for option, decision in choices.items()}
+    return by_label.get(answer, Decision(allowed=False, reason=answer))

@@ -243,6 +243,11 @@ def launches(command: Command, disk: Disk) -> Launches:
         yield from launcher(command, disk)
 
 
+def runs_what_it_is_given(name: str) -> bool:
+    """Whether a program's arguments can be another command, or code."""
+    return name in _LAUNCHERS or name in _RUNNERS
+
+
 def _as_a_file(command: Command, disk: Disk) -> Launches:
     """The program's own code, if it is remote or the script has just written it."""
     program = command.argv[0]
