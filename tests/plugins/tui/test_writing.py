@@ -120,6 +120,22 @@ async def test_lines_are_attached_under_the_rules_and_masking_of_read(app, model
     assert "API_TOKEN" in sent and "kq83hd72js91mz04" not in sent
 
 
+async def test_lines_that_need_approval_are_asked_about(app, model, workspace):
+    workspace.config(permissions={"read": {"*.txt": "ask"}})
+    workspace.write("a.txt", "the words\n")
+    model.script("Seen.")
+    async with app("@a.txt#1") as seat:
+        await seat.asked("Allow once")
+        seat.press("escape")
+        await seat.idle("nothing was sent")
+        assert seat.draft == "@a.txt#1" and not model.requests
+        seat.press("enter")
+        await seat.asked("Allow once")
+        seat.send("y")
+        await seat.idle("Seen.")
+    assert b"the words" in model.requests[0].raw
+
+
 async def test_the_history_is_searched(app, model):
     model.script("One.", "Two.")
     async with app() as seat:

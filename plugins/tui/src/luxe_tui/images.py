@@ -10,6 +10,7 @@ from luxe_core import App, Image
 # Only ASCII white space ends a word. Terminals escape no other kind, and macOS puts U+202F in a screenshot's name.
 _WORD = re.compile(r"""@?(?:"([^"\n]+)"|(?<!\w)'([^'\n]+)'|((?:\\.|\S)+))""", re.ASCII)
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
+_SUFFIX = re.compile("|".join(map(re.escape, _SUFFIXES)), re.IGNORECASE)
 
 
 def images_in(app: App, message: str) -> tuple[Image, ...]:
@@ -22,6 +23,7 @@ def images_in(app: App, message: str) -> tuple[Image, ...]:
 
 def _possible_names(message: str) -> Iterator[str]:
     yield message.strip()  # some terminals drop a path with neither quotes nor escapes
-    for double_quoted, single_quoted, bare in _WORD.findall(message):
+    likely = (line for line in message.split("\n") if _SUFFIX.search(line))  # a paste may have millions of words
+    for double_quoted, single_quoted, bare in _WORD.findall("\n".join(likely)):
         name = double_quoted or single_quoted or re.sub(r"\\(.)", r"\1", bare).strip("(),:;?!").rstrip(".")
         yield unquote(name.removeprefix("file://")) if name.startswith("file://") else name
