@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from luxe_core import LuxeError, suggest
@@ -10,7 +9,7 @@ from luxe_core import LuxeError, suggest
 from .composing.excerpts import excerpts_in
 from .conversation import Typed
 from .images import images_in
-from .slash import app_commands, every_command, plugin_commands
+from .slash import app_commands, every_command, parse_command, plugin_commands
 
 if TYPE_CHECKING:
     from .app import LuxeApp
@@ -26,8 +25,7 @@ class Router:
     async def route(self, text: str, *, later: bool = False) -> None:
         """With `later`, it waits for the end of the turn, unless it is a command of the app's own."""
         ui, conversation = self._ui, self._ui.conversation
-        command = re.fullmatch(r"(?s)/([\w:-]+)(?:\s+(.*))?", text)
-        name, argument = (command[1].lower(), (command[2] or "").strip()) if command else ("", "")
+        name, argument = parse_command(text)
         if apps_own := app_commands(ui.luxe).get(name):
             if (yours := ui.luxe.slash_commands.get(name)) and yours.spare_name:
                 ui.luxe.warn(f"/{name} is taken, so your own command of that name is /{yours.spare_name}.")

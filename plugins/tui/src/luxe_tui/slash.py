@@ -1,9 +1,17 @@
 """Every slash command that can be typed here: the app's and the plugins'."""
 
+import re
+
 from luxe_core import App, SlashCommand, explain
 
 from .feature import Command
 from .features import COMMANDS
+
+
+def parse_command(text: str) -> tuple[str, str]:
+    """The name, in lower case, and the argument of a text that is shaped like a command; else two empty texts."""
+    command = re.fullmatch(r"(?s)/([\w:-]+)(?:\s+(.*))?", text)
+    return (command[1].lower(), (command[2] or "").strip()) if command else ("", "")
 
 
 def app_commands(app: App) -> dict[str, Command]:
