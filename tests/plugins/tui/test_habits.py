@@ -156,7 +156,7 @@ async def test_at_80x24_a_question_shows_every_option(app, question):
 async def test_a_review_turn_ends_with_a_choice(app, model):
     model.script(call("todo", items=[{"text": "Split the parser"}]), "That is the plan.", "Built.")
     async with app("Review", mode="review") as seat:
-        await seat.asked("Reject it")
+        await seat.asked("3. Reject")
         seat.send("1")
         await seat.idle("Built.")
         assert seat.session.mode.name == "build"
