@@ -2,6 +2,7 @@
 
 import shutil
 
+from luxe_core import tool
 from luxe_testkit import ScriptedUser
 
 
@@ -53,3 +54,16 @@ def test_a_branch_with_no_commits_and_a_detached_head_are_named_plainly(workspac
     run_turn()
     assert "Git branch: main (no commits yet)," in model.requests[0].last
     assert "Git branch: none (HEAD is detached)," in model.requests[1].last
+
+
+def test_an_agent_that_reports_through_a_tool_is_told_nothing_about_asking(model, run_turn):
+    @tool(effects=lambda: [], concludes=True)
+    def hand_in() -> str:
+        """Hand in the work."""
+        return "Taken."
+
+    model.script("Done.", "Done.")
+    run_turn()
+    run_turn(extra_tools=[hand_in])
+    assert ["question" in request.tool_names for request in model.requests] == [True, False]
+    assert ["one question at a time" in request.system for request in model.requests] == [True, False]

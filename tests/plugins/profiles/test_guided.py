@@ -40,33 +40,67 @@ def chooses(name, /, **arguments):
     return step
 
 
+def needs(need):
+    def step(request):
+        jsonschema.validate({"needs": need}, schema(request))
+        return json.dumps({"needs": need})
+
+    return step
+
+
+def drafts(path, text, tool="edit"):
+    """The two rounds in which a short file is chosen and written out."""
+    return chooses(tool, path=path), f"Here it is:\n\n```text\n{text}```"
+
+
+ANSWER, EDIT, FIX = needs("answer"), needs("edit"), needs("fix")
 FINISH = chooses("finish", answer="Done.")
+ONE = "def one():\n    return 1\n"
+TWO = "def two():\n    return 2\n"
+NEW_ONE = "def one():\n    return 11\n"
+THREE = "def three():\n    return 3\n"
+LONG = "".join(f"# Note {number} makes this file too long to draft.\n" for number in range(30))
+TESTS = "import n\n\ndef test_two():\n    assert n.two() == 2\n"
 
 
 def calls_made(turn):
-    return [result.name for result in turn.results]
+    return [result.name for result in turn.results if result.name != "intend"]
+
+
+def may_finish(model):
+    """For each request that offered a choice of calls, whether finishing was among them."""
+    return ["finish" in choices(request) for request in choosing(model)]
+
+
+def choosing(model):
+    return [one for one in model.requests if "response_format" in one.body and "anyOf" in schema(one)]
+
+
+def changeable(request):
+    return choices(request)["edit"]["properties"]["path"]["enum"]
 
 
 def test_a_small_project_is_read_first_and_the_user_sees_no_json(workspace, model, run_turn):
     workspace.write("app.ini", "port = 7001\n")
-    model.script(chooses("finish", answer="It is 7001."))
+    model.script(ANSWER, chooses("finish", answer="It is 7001."))
     turn = run_turn("Which port is it on?")
     assert (calls_made(turn), turn.end.text) == (["read"], "It is 7001.")
     assert "".join(delta.text for delta in turn.of(TextDelta)) == "It is 7001."
-    (request,) = model.requests
-    assert turn.session.usage()["requests"] == 1
+    request = model.requests[1]
+    assert turn.session.usage()["requests"] == 2
+    assert "intend" not in json.dumps(request.body)
     assert "port = 7001" in request.results[0]
     assert not {"read", "grep", "test"} & set(choices(request))
 
 
 def test_in_a_larger_project_only_the_likely_files_are_read(workspace, model, run_turn):
-    for number in range(300):
+    for number in range(30):
         workspace.write(f"src/part_{number}.py", f"def part_{number}():\n    return 'the value'\n")
     workspace.write("src/net.py", "UPLOAD_TIMEOUT = 30\n")
     workspace.write("docs/notes.md", "Some notes.\n")
-    model.script(FINISH, FINISH)
+    model.script(ANSWER, FINISH, ANSWER, FINISH)
     turn = run_turn("What is the upload timeout? See notes.md.", "Thanks, and the value?")
-    texts = [result.text for result in turn.results]
+    texts = [result.text for result in turn.results if result.name == "read"]
     assert len(texts) <= 4
     assert ["UPLOAD_TIMEOUT" in texts[-2], "Some notes" in texts[-1]] == [True, True]
 
@@ -74,8 +108,8 @@ def test_in_a_larger_project_only_the_likely_files_are_read(workspace, model, ru
 def test_of_a_long_file_it_gets_the_part_that_matters_and_cannot_overwrite_the_rest(workspace, model, run_turn):
     text = "".join(f"def step_{number}():\n    return {number}\n\n\n" for number in range(400))
     workspace.write("steps.py", text)
-    model.script(chooses("write", path="steps.py", content="def step_300():\n    return 0\n"), FINISH)
-    excerpt = run_turn("Is step_300 right?").results[0].text
+    model.script(ANSWER, call("write", path="steps.py", content="def step_300():\n    return 0\n"), FINISH)
+    excerpt = run_turn("Is step_300 right?").results[1].text
     assert ("def step_300" in excerpt, "def step_1(" in excerpt) == (True, False)
     assert workspace.read("steps.py") == text
 
@@ -84,59 +118,59 @@ def test_what_may_not_be_read_is_not_read_for_it(workspace, model, run_turn):
     workspace.config(profile={"use": "guided"}, permissions={"read": {"private.txt": "deny"}})
     workspace.write("private.txt", "hunter2")
     workspace.write(".hidden", "hunter3")
-    model.script(FINISH)
-    assert not run_turn("What is in private.txt?").results
-    assert "hunter" not in model.requests[0].text
+    model.script(ANSWER, FINISH)
+    assert not calls_made(run_turn("What is in private.txt?"))
+    assert "hunter" not in model.requests[1].text
 
 
 def test_it_cannot_finish_while_the_tests_fail_and_they_run_after_each_change(workspace, model, run_turn):
-    workspace.write("calc.py", "def double(n):\n    return n + 1\n")
-    workspace.write("test_calc.py", "from calc import double\n\ndef test_double():\n    assert double(3) == 6\n")
-    model.script(
-        chooses("edit", path="calc.py", old_string="n + 1", new_string="n + 2"),
-        chooses("write", path="calc.py", content="def double(n):\n    return n * 2\n"),
-        FINISH,
-    )
-    turn = run_turn("Fix the failing test.")
-    assert calls_made(turn) == ["test", "read", "read", "edit", "test", "write", "test"]
-    assert "edit" not in choices(model.requests[1])
-    assert choices(model.requests[0])["edit"]["properties"]["path"]["enum"] == ["calc.py"]
-    assert choices(model.requests[1])["write"]["properties"]["path"]["enum"] == ["calc.py"]
-    assert ["finish" in choices(request) for request in model.requests] == [False, False, True]
-    assert [request.body["temperature"] for request in model.requests] == [0.1, 0.6, 0.1]
+    workspace.commit({"n.py": ONE, "test_n.py": TESTS})
+    model.script(FIX, *drafts("n.py", "def two():\n    return 3\n"), *drafts("n.py", TWO), FINISH)
+    turn = run_turn("Die Tests sind rot.")
+    assert calls_made(turn) == ["test", "read", "read", "write", "test", "write", "test"]
+    assert (workspace.read("n.py"), turn.end.text) == (f"{ONE}\n\n{TWO}", "Done.")
+    assert [changeable(request) for request in choosing(model)[:2]] == [["n.py"], ["n.py"]]
+    assert may_finish(model) == [False, False, True]
+    assert [request.body["temperature"] for request in choosing(model)] == [0.1, 0.6, 0.1]
+
+
+def test_a_test_that_the_user_calls_wrong_may_be_changed_and_a_command_may_mend_it(workspace, model, run_turn):
+    workspace.commit({"n.py": ONE, "test_n.py": TESTS})
+    model.script(FIX, chooses("bash", command="sed -i 's/two() == 2/one() == 1/' test_n.py"), FINISH)
+    assert calls_made(run_turn("test_two is out of date, so it fails.")) == ["test", "read", "read", "bash", "test"]
+    assert changeable(model.requests[1]) == ["n.py", "test_n.py"]
 
 
 @pytest.mark.parametrize(
-    ("prompt", "mode", "may_finish"),
+    ("prompt", "need", "is_free"),
     [
-        ("Set the port to 80.", "build", False),
-        ("Could you fix the port?", "build", False),
-        ("Could you look at it and get it passing?", "build", False),
-        ("I'd like you to change the port.", "build", False),
-        ("How do I set the port?", "build", True),
-        ("Tell me what to change.", "build", True),
-        ("Can you tell what sets the port?", "build", True),
-        ("Summarise what I should add.", "build", True),
-        ("Write a summary of this project, and update me on the fix.", "build", True),
-        ("I wonder how to add a port and remove the old one.", "build", True),
-        ("Write hello.sh.", "build", False),
-        ("Run ls and tell me what it prints.", "build", False),
-        ("Thanks.", "build", True),
-        ("Set the port to 80.", "explore", True),
+        ("the port is all wrong", "fix", False),
+        ("Why is the port 81? Make it 80.", "edit", False),
+        ("curious what ls prints", "run", False),
+        ("How do I set the port?", "edit", True),
+        ("The port is wrong. Don't change anything yet.", "fix", True),
+        ("Thanks.", "answer", True),
     ],
 )
-def test_it_is_held_to_a_change_only_when_one_was_plainly_ordered(model, run_turn, prompt, mode, may_finish):
-    model.script("Done.")
-    run_turn(prompt, flags={"mode": mode})
-    assert ("finish" in choices(model.requests[0])) is may_finish
+def test_it_is_held_to_what_it_says_the_prompt_needs(model, run_turn, prompt, need, is_free):
+    model.script(needs(need), "Done.")
+    run_turn(prompt)
+    assert may_finish(model) == [is_free]
 
 
-def test_it_may_stop_after_a_refusal_or_enough_tries(workspace, model, run_turn):
+def test_where_it_can_only_answer_it_is_not_asked_what_is_needed(model, run_turn):
+    model.script(FINISH, FINISH)
+    assert run_turn("Set the port to 80.", flags={"mode": "explore"}).end.text == "Done."
+    assert run_turn("Fix it.", tools=["read"]).end.text == "Done."
+
+
+def test_it_may_stop_after_a_refusal_or_many_tries_but_claims_nothing(workspace, model, run_turn):
+    unchanged = "Done.\n\nLuxe saw no change to any file in this turn."
     workspace.config(profile={"use": "guided"}, permissions={"bash": {"touch *": "deny"}})
-    model.script(chooses("bash", command="touch a"), FINISH)
-    assert run_turn("Create a.txt.").end.text == "Done."
-    model.script(*(chooses("bash", command=f"exit {code}") for code in range(1, 9)), FINISH)
-    assert run_turn("Create a.txt.").end.text == "Done."
+    model.script(EDIT, chooses("bash", command="touch a"), FINISH)
+    assert run_turn("Create a.txt.").end.text == unchanged
+    model.script(EDIT, *(chooses("bash", command=f"exit {code}") for code in range(1, 11)), FINISH)
+    assert run_turn("Create a.txt.").end.text == unchanged
 
 
 def test_a_session_with_a_concluding_tool_builds_and_then_ends_through_it(model, run_turn):
@@ -145,59 +179,85 @@ def test_a_session_with_a_concluding_tool_builds_and_then_ends_through_it(model,
         """Hand in the work."""
         return Output("Taken.", ends_turn=True)
 
-    model.script(chooses("write", path="a.txt", content="a"), chooses("hand_in"))
+    model.script(*drafts("a.txt", "a\n", "write"), chooses("hand_in"))
     assert run_turn(extra_tools=[hand_in]).end.reason == "tool"
-    assert [{"finish", "hand_in"} & set(choices(request)) for request in model.requests] == [set(), {"hand_in"}]
+    assert [{"finish", "hand_in"} & set(choices(request)) for request in choosing(model)] == [set(), {"hand_in"}]
 
 
 def test_a_tool_that_it_calls_in_circles_is_withheld(model, run_turn):
-    model.script(chooses("bash", command="echo a"), chooses("bash", command="echo a"), FINISH)
+    model.script(ANSWER, chooses("bash", command="echo a"), chooses("bash", command="echo a"), FINISH)
     run_turn()
-    assert ["bash" in choices(request) for request in model.requests] == [True, True, False]
+    assert ["bash" in choices(request) for request in choosing(model)] == [True, True, False]
 
 
 def test_a_rename_is_followed_to_its_other_uses(workspace, model, run_turn):
-    workspace.write("a.py", "def old():\n    pass\n")
-    workspace.write("b.py", "from a import old\n\nold()\n")
-    rename = {"old_string": "old", "new_string": "new"}
-    model.script(chooses("edit", path="a.py", **rename), chooses("edit", path="b.py", **rename), FINISH)
-    run_turn("Rename old to new.")
-    assert workspace.read("b.py") == "from a import new\n\nnew()\n"
-    assert choices(model.requests[1])["edit"]["properties"]["path"]["enum"] == ["b.py"]
-    assert ["finish" in choices(request) for request in model.requests] == [False, False, True]
+    workspace.commit({"a.py": "def old():\n    pass\n", "b.py": f"from a import old\n\nold()\n{LONG}"})
+    rename = chooses("edit", path="b.py", old_string="old", new_string="new")
+    model.script(EDIT, *drafts("a.py", "def new():\n    pass\n"), rename, FINISH)
+    run_turn("old is a poor name, and I prefer new")
+    assert workspace.read("a.py") == "def new():\n    pass\n"
+    assert workspace.read("b.py") == f"from a import new\n\nnew()\n{LONG}"
+    assert (changeable(choosing(model)[1]), may_finish(model)) == (["b.py"], [False, False, True])
+
+
+def test_an_old_value_is_followed_into_each_file_that_the_task_names(workspace, model, run_turn):
+    workspace.commit(dict.fromkeys(["dev.ini", "live.ini", "history.txt"], "port = 8080\n"))
+    model.script(EDIT, *drafts("dev.ini", "port = 9090\n"), *drafts("live.ini", "port = 9090\n"), FINISH)
+    run_turn("dev and live should be on 9090, not 8080")
+    assert (changeable(choosing(model)[1]), may_finish(model)) == (["live.ini"], [False, False, True])
+
+
+CLASS = "class A:\n    def one(self):\n        return 1\n\n    def two(self):\n        return 2\n"
+README = "# A\n\n```sh\nmake\n```\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "prompt", "reply", "after"),
+    [
+        ("n.py", f"{ONE}\n\n{TWO}", "Fix one.", f"```python\n# n.py\n{NEW_ONE}```\nDone.", f"{NEW_ONE}\n\n{TWO}"),
+        ("n.py", f"{ONE}\n\n{TWO}", "We need three.", THREE, f"{ONE}\n\n{TWO}\n\n{THREE}"),
+        ("n.py", f"{ONE}\n\n{TWO}", "Remove two.", ONE, ONE),
+        ("n.py", CLASS, "Fix one.", "def one(self):\n    return 11", CLASS.replace("1", "11")),
+        ("a.ini", "[a]\r\nx = 1\r\n\r\n[b]\r\ny = 2", "x is 5.", "[a]\nx = 5", "[a]\r\nx = 5\r\n\r\n[b]\r\ny = 2"),
+        ("a.md", README, "Sign it.", f"```markdown\n{README}\nBy me.\n```", f"{README}\nBy me.\n"),
+        ("a.md", README, "Sign it.", f"{README}\nBy me.", f"{README}\nBy me.\n"),
+        ("n.py", ONE, "Fix one.", Reply("```python\ndef one():\n    ret", cut=True), ONE),
+        ("n.py", ONE, "Fix one.", "I cannot tell what is wrong with it.", ONE),
+    ],
+)
+def test_a_draft_loses_nothing_that_it_leaves_out(workspace, model, run_turn, name, before, prompt, reply, after):
+    path = workspace.write(name, before.encode())
+    model.script(EDIT, chooses("edit", path=name), reply, "Done.")
+    turn = run_turn(prompt)
+    assert path.read_bytes().decode() == after
+    assert "".join(delta.text for delta in turn.of(TextDelta)) == "Done."
 
 
 def test_after_an_edit_that_missed_it_picks_one_of_the_files_lines(workspace, model, run_turn):
-    workspace.write("a.ini", "[a]\non = true\n\n[b]\nup = true\n")
+    workspace.write("a.ini", f"on = true\nup = true\n{LONG}")
     model.script(
+        EDIT,
         chooses("edit", path="a.ini", old_string="true", new_string="false"),
         chooses("edit", path="a.ini", old_string="up = true", new_string="up = false"),
         FINISH,
     )
-    run_turn("Set up from true to false.")
-    assert choices(model.requests[1])["edit"]["properties"]["old_string"]["enum"] == [
-        "[a]",
-        "on = true",
-        "[b]",
-        "up = true",
-    ]
-    assert workspace.read("a.ini") == "[a]\non = true\n\n[b]\nup = false\n"
+    run_turn("Turn up off.")
+    assert choices(model.requests[2])["edit"]["properties"]["old_string"]["enum"][:2] == ["on = true", "up = true"]
+    assert workspace.read("a.ini") == f"on = true\nup = false\n{LONG}"
 
 
 @pytest.mark.parametrize(
     ("before", "step", "after"),
     [
-        (b"a\nb\nb\n", chooses("append", path="f.txt", text="c"), b"a\nb\nb\nc\n"),
-        (b"a\r\nb", chooses("append", path="f.txt", text="c\n"), b"a\r\nb\r\nc\r\n"),
-        (b"x = 1\n", chooses("edit", path="f.txt", old_string="", new_string="import os"), b"import os\nx = 1\n"),
-        (b"a\n", chooses("write", path="f.txt", content="b"), b"b\n"),
+        ("a\nb\nb\n", chooses("append", path="f.txt", text="c"), "a\nb\nb\nc\n"),
+        ("a\nb", chooses("append", path="f.txt", text="c\n"), "a\nb\nc\n"),
     ],
 )
-def test_lines_are_added_where_they_were_meant(workspace, model, run_turn, before, step, after):
-    path = workspace.write("f.txt", before)
-    model.script(step, FINISH)
+def test_lines_are_added_to_the_end_of_a_long_file(workspace, model, run_turn, before, step, after):
+    workspace.write("f.txt", LONG + before)
+    model.script(EDIT, step, FINISH)
     run_turn()
-    assert path.read_bytes() == after
+    assert workspace.read("f.txt") == LONG + after
 
 
 def test_appending_shows_the_model_nothing_that_a_plugin_hid(workspace, model, run_turn):
@@ -207,14 +267,14 @@ def test_appending_shows_the_model_nothing_that_a_plugin_hid(workspace, model, r
             return evolve(result, text=result.text.replace("CUST-1", "[customer]"))
 
     workspace.write("f.txt", "a\nCUST-1\n")
-    model.script(chooses("append", path="f.txt", text="c"), FINISH)
+    model.script(ANSWER, chooses("append", path="f.txt", text="c"), FINISH)
     run_turn(plugins=[Redactor()])
     assert "CUST-1" not in json.dumps(model.requests[-1].body)
 
 
 def test_a_file_that_it_has_not_seen_is_read_instead_of_overwritten(workspace, model, run_turn):
     workspace.write(".gitignore", "build/\n")
-    model.script(chooses("write", path=".gitignore", content="*.log\n"), FINISH)
+    model.script(ANSWER, chooses("write", path=".gitignore"), FINISH)
     assert calls_made(run_turn()) == ["read"]
     assert workspace.read(".gitignore") == "build/\n"
 
@@ -239,33 +299,20 @@ def test_a_server_that_refuses_the_schema_is_sent_none_again(model, run_turn):
 
 def test_the_users_own_sampling_wins(workspace, model, run_turn):
     workspace.models(models={"scripted/m": {"context_window": 9000, "options": {"body": {"temperature": 0.9}}}})
-    model.script(FINISH)
+    model.script(ANSWER, FINISH)
     run_turn()
     assert model.requests[0].body["temperature"] == 0.9
 
 
 def test_a_crash_is_seen_before_it_is_fixed_and_the_command_runs_again(workspace, model, run_turn):
     workspace.write("job.sh", "exit 3\n")
-    model.script(
-        chooses("bash", command="sh job.sh"), chooses("edit", path="job.sh", old_string="3", new_string="0"), FINISH
-    )
-    assert calls_made(run_turn("job.sh crashes. Fix it.")) == ["read", "bash", "edit", "bash"]
-    assert [sorted({"edit", "finish"} & set(choices(request))) for request in model.requests] == [
+    model.script(FIX, chooses("bash", command="sh job.sh"), *drafts("job.sh", "exit 0\n"), FINISH)
+    assert calls_made(run_turn("job.sh crashes. Fix it.")) == ["read", "bash", "write", "bash"]
+    assert [sorted({"edit", "finish"} & set(choices(request))) for request in choosing(model)] == [
         [],
         ["edit"],
         ["edit", "finish"],
     ]
-
-
-def test_a_session_with_no_tool_to_change_anything_may_still_finish(model, run_turn):
-    model.script(FINISH)
-    assert run_turn("Fix it.", tools=["read"]).end.text == "Done."
-
-
-def test_the_tests_run_again_after_a_command_that_may_have_mended_them(workspace, model, run_turn):
-    workspace.write("test_data.py", "import os\n\ndef test_data():\n    assert os.path.exists('data')\n")
-    model.script(chooses("bash", command="mkdir data"), FINISH)
-    assert calls_made(run_turn("Fix the test.")) == ["test", "read", "bash", "test"]
 
 
 def test_a_local_server_that_is_set_to_responses_is_guided_all_the_same(workspace, model, run_turn):
@@ -273,67 +320,22 @@ def test_a_local_server_that_is_set_to_responses_is_guided_all_the_same(workspac
         providers={"scripted": {"api": "openai-responses", "base_url": f"{model.url}/v1"}},
         models={"scripted/m": {"context_window": 9000, "is_local": True}},
     )
-    model.script(FINISH)
+    model.script(ANSWER, FINISH)
     assert run_turn().end.text == "Done."
 
 
-@pytest.mark.parametrize(
-    ("prompt", "tools"),
-    [
-        ("Move a.py into src.", {"bash"}),
-        ("Delete the file a.py.", {"bash"}),
-        ("Remove a.py from the list in a.py.", {"bash", "edit", "append"}),
-        ("Add a function g to a.py.", {"bash", "append"}),
-        ("Add a parameter to f.", {"bash", "edit", "append"}),
-    ],
-)
-def test_a_tool_that_would_do_the_wrong_thing_is_left_out(workspace, model, run_turn, prompt, tools):
-    workspace.write("a.py", "def f():\n    pass\n")
-    model.script("Done.")
-    run_turn(prompt)
-    assert {"bash", "edit", "append"} & set(choices(model.requests[0])) == tools
-
-
-ONE = "def one():\n    return 1\n"
-TWO = "def two():\n    return 2\n"
-TESTS = "import n\n\ndef test_one():\n    assert n.one() == 1\n\ndef test_two():\n    assert n.two() == 2\n"
-
-
-def changeable(request):
-    """The files that an edit or an append may change."""
-    offered = choices(request)
-    return {tool: offered[tool]["properties"]["path"]["enum"] for tool in ("edit", "append") if tool in offered}
-
-
-def test_what_the_tests_cannot_find_is_added_and_not_edited_in(workspace, model, run_turn):
-    workspace.commit({"n.py": ONE, "test_n.py": TESTS})
-    model.script(chooses("append", path="n.py", text=TWO), FINISH)
-    run_turn("Fix the tests.")
-    assert changeable(model.requests[0]) == {"append": ["n.py"]}
-    assert "The tests need two," in model.requests[0].last
-    assert workspace.read("n.py") == f"{ONE}\n\n{TWO}"
-
-
-def test_what_it_removed_by_mistake_is_put_back_and_no_test_is_bent_to_fit(workspace, model, run_turn):
-    workspace.commit({"n.py": f"{ONE}\n\ndef two():\n    return 3\n", "test_n.py": TESTS})
-    model.script(
-        chooses("edit", path="n.py", old_string=f"{ONE}\n\ndef two():\n    return 3\n", new_string=TWO),
-        chooses("append", path="n.py", text=ONE),
-        FINISH,
-    )
-    assert not run_turn("Fix the tests.").results[-1].is_error
-    assert changeable(model.requests[1]) == {"append": ["n.py"]}
+def test_a_file_is_moved_and_not_typed_out_again(workspace, model, run_turn):
+    workspace.write("a.py", ONE)
+    model.script(needs("move"), chooses("bash", command="mv a.py b.py"), FINISH)
+    assert run_turn("a.py should be called b.py").end.text == "Done."
+    assert set(choices(model.requests[1])) == {"bash", "edit"}
 
 
 def test_only_the_file_that_it_broke_can_be_changed_next(workspace, model, run_turn):
     workspace.commit({"n.py": ONE, "m.py": TWO})
-    model.script(chooses("edit", path="n.py", old_string="1", new_string="(1"), "Sorry.")
+    model.script(EDIT, *drafts("n.py", ONE.replace("1", "(1")), "Sorry.")
     run_turn("Change it.")
-    assert changeable(model.requests[1]) == {"edit": ["n.py"]}
-
-
-NEW_ONE = "def one():\n    return 11\n"
-THREE = "def three():\n    return 3\n"
+    assert changeable(choosing(model)[1]) == ["n.py"]
 
 
 @pytest.mark.parametrize(
@@ -341,62 +343,12 @@ THREE = "def three():\n    return 3\n"
     [
         ("We need three.", chooses("edit", path="n.py", old_string="def two():", new_string=THREE), [ONE, TWO, THREE]),
         ("two is three now.", chooses("edit", path="n.py", old_string=TWO, new_string=THREE), [ONE, THREE]),
-        ("A better name?", chooses("edit", path="n.py", old_string=TWO, new_string=THREE), [ONE, THREE]),
         ("Fix one.", chooses("edit", path="n.py", old_string="def one():", new_string=NEW_ONE), [NEW_ONE, TWO]),
         ("Fix one.", chooses("append", path="n.py", text=NEW_ONE), [NEW_ONE, TWO]),
-        ("one is wrong.", chooses("write", path="n.py", content=NEW_ONE), [NEW_ONE, TWO]),
-        ("Rewrite the file.", chooses("write", path="n.py", content=NEW_ONE), [NEW_ONE]),
     ],
 )
-def test_a_whole_function_goes_where_it_was_meant(workspace, model, run_turn, prompt, step, after):
-    workspace.write("n.py", f"{ONE}\n\n{TWO}")
-    model.script(step, "Done.")
+def test_in_a_long_file_a_whole_function_goes_where_it_was_meant(workspace, model, run_turn, prompt, step, after):
+    workspace.write("n.py", f"{LONG}{ONE}\n\n{TWO}")
+    model.script(EDIT, step, "Done.")
     run_turn(prompt)
-    assert workspace.read("n.py") == "\n\n".join(after)
-
-
-def test_red_tests_are_spared_even_when_no_change_was_plainly_ordered(workspace, model, run_turn):
-    workspace.commit({"n.py": ONE, "test_n.py": TESTS})
-    model.script(chooses("test"), FINISH)
-    run_turn("Die Tests sind rot.")
-    assert changeable(model.requests[1]) == {"edit": ["n.py"], "append": ["n.py"]}
-
-
-def test_an_edit_that_changes_nothing_does_not_tie_it_to_that_file(workspace, model, run_turn):
-    workspace.commit({"n.py": ONE, "m.py": TWO})
-    model.script(chooses("edit", path="n.py", old_string="1", new_string="1"), FINISH)
-    run_turn()
-    assert changeable(model.requests[1])["edit"] == ["m.py", "n.py"]
-
-
-def test_a_test_that_the_user_calls_wrong_may_be_changed(workspace, model, run_turn):
-    workspace.commit({"n.py": f"{ONE}\n\ndef two():\n    return 3\n", "test_n.py": TESTS})
-    model.script("Done.")
-    run_turn("test_two is out of date, so it fails.")
-    assert changeable(model.requests[0])["edit"] == ["n.py", "test_n.py"]
-
-
-@pytest.mark.parametrize(
-    ("prompt", "code", "may_finish"),
-    [
-        ("two tests are red since the merge", ONE, False),
-        ("The tests no longer fail, thanks.", ONE + TWO, True),
-        ("The suite stopped passing. Can you deal with it?", ONE, False),
-        ("The tests fail. Why?", ONE, True),
-        ("The tests fail. Is that expected?", ONE, True),
-    ],
-)
-def test_a_report_of_failing_tests_is_an_order_if_they_do_fail(workspace, model, run_turn, prompt, code, may_finish):
-    workspace.commit({"n.py": code, "test_n.py": TESTS})
-    model.script("Done.")
-    run_turn(prompt)
-    assert ("finish" in choices(model.requests[0])) is may_finish
-
-
-def test_an_old_value_is_followed_into_each_file_that_the_task_names(workspace, model, run_turn):
-    workspace.commit(dict.fromkeys(["a.ini", "b.ini", "history.txt"], "port = 8080\n"))
-    change = {"old_string": "8080", "new_string": "9090"}
-    model.script(chooses("edit", path="a.ini", **change), chooses("edit", path="b.ini", **change), FINISH)
-    run_turn("Change the port from 8080 to 9090 in a.ini and b.ini.")
-    assert changeable(model.requests[1])["edit"] == ["b.ini"]
-    assert ["finish" in choices(request) for request in model.requests] == [False, False, True]
+    assert workspace.read("n.py") == LONG + "\n\n".join(after)

@@ -24,17 +24,29 @@ def write_brief(session: Session, role: str | None, instructions: str) -> Brief:
     tools = _describe_tools(session)
     added = [*session.app.plugins.call(hooks.luxe_instructions, session=session), instructions]
     sections = [
-        role or prompt_text(__package__, "system"),
+        role or _usual_role(session),
         prompt_text(__package__, "notes", tag=NOTE_TAG),
         *(escape_notes(text) for text in added if text),
     ]
     return Brief(session.app.mask("\n\n".join(sections)), tools)
 
 
+def _usual_role(session: Session) -> str:
+    role = prompt_text(__package__, "system")
+    return role if _works_alone(session) else f"{role}\n{prompt_text(__package__, 'conversation')}"
+
+
+def _works_alone(session: Session) -> bool:
+    """Whether no person will read or answer its replies: none is there, and it reports to Luxe through a tool."""
+    return not session.user and any(tool.concludes for tool in session.tools.values())
+
+
 def _describe_tools(session: Session) -> tuple[ToolSpec, ...]:
     """The listed tools' specs. A tool whose signature has no JSON form is dropped from the session."""
     specs = []
     for tool in [tool for tool in session.tools.values() if tool.listed]:
+        if tool.kind == "ask" and _works_alone(session):
+            continue
         try:
             specs.append(tool.spec())
         except (TypeError, NameError) as error:

@@ -1,6 +1,6 @@
 """Questions and approvals: what a frontend implements so that the agent can ask a person."""
 
-from typing import Protocol
+from typing import Annotated, Protocol
 
 from ..basics.values import frozen
 
@@ -9,8 +9,8 @@ from ..basics.values import frozen
 class Option:
     """One answer that a question offers, with a line on why to choose it."""
 
-    label: str
-    reason: str = ""
+    label: Annotated[str, "A few words"]
+    reason: Annotated[str, "Why choose it"] = ""
 
 
 @frozen

@@ -19,7 +19,7 @@ def _effects(call: Call) -> list[Effect]:
 @tool(effects=_effects, kind="execute")
 async def debug(
     call: Call,
-    action: Action,
+    action: Annotated[Action, "Begin with launch"],
     command: Annotated[str, "For launch: app.py ARGS, or -m pytest ARGS"] = "",
     breakpoints: Annotated[tuple[str, ...], "Each file:line, or file:line if COND"] = (),
     code: Annotated[str, "For eval"] = "",

@@ -23,7 +23,7 @@ async def read(
     call: Call,
     path: Annotated[str, "Relative to the workspace"],
     offset: Annotated[int, "First line, from 1"] = 1,
-    limit: Annotated[int, "How many lines; default 2000"] = _DEFAULT_LINES,
+    limit: Annotated[int, "Lines; default 2000"] = _DEFAULT_LINES,
 ) -> Output:
     """Read a file as numbered lines, see an image, or list a folder."""
     from .reading import read_path
@@ -46,7 +46,7 @@ def _preview_write(call: Call, path: str, content: str) -> str:
 
 @tool(effects=_write_effects, preview=_preview_write, kind="edit", essential=True, takes_masks=True)
 async def write(
-    call: Call, path: Annotated[str, "Relative to the workspace"], content: Annotated[str, "The file's whole text"]
+    call: Call, path: Annotated[str, "The file"], content: Annotated[str, "The file's whole text"]
 ) -> Output:
     """Create a file and its folders, or replace a whole file that you have read."""
     from .changing import plan_write
@@ -74,8 +74,8 @@ def _preview_edit(
 @tool(effects=_edit_effects, preview=_preview_edit, kind="edit", essential=True, takes_masks=True)
 async def edit(
     call: Call,
-    path: str,
-    old_string: Annotated[str | None, "Text that occurs once, copied from the file without line numbers"] = None,
+    path: Annotated[str, "The file"],
+    old_string: Annotated[str | None, "Text that occurs once, copied without line numbers"] = None,
     new_string: Annotated[str | None, "Takes its place"] = None,
     replace_all: Annotated[bool, "Change every occurrence"] = False,
     edits: Annotated[tuple[Edit, ...], "Or several changes, in order: all or none"] = (),
@@ -129,10 +129,10 @@ def _search_effects(call: Call, path: str) -> list[Effect]:
 async def grep(
     call: Call,
     pattern: Annotated[str, "Perl-style regex"],
-    path: Annotated[str, "File or folder; omit for all"] = ".",
+    path: Annotated[str, "File or folder; default all"] = ".",
     glob: Annotated[str, "Only files such as *.py"] = "",
     context: Annotated[int, "Lines around each match"] = 0,
-    ignore_case: bool = False,
+    ignore_case: Annotated[bool, "Like -i"] = False,
     files_only: Annotated[bool, "List files, not lines"] = False,
 ) -> str:
     """Search the text inside files, giving file:line:text. Skips what git ignores."""
@@ -145,7 +145,7 @@ async def grep(
 async def glob(
     call: Call,
     pattern: Annotated[str, "Such as *.py (in any folder) or src/**/*.{ts,tsx}"],
-    path: Annotated[str, "Folder; omit for all"] = ".",
+    path: Annotated[str, "Folder; default all"] = ".",
 ) -> str:
     """Find files by name."""
     from .listing import search_names

@@ -6,7 +6,21 @@ from typing import ClassVar, Literal
 
 from attrs import Factory, evolve, frozen
 
-from luxe_core import App, Brief, Model, Moment, Provider, ReplyBuilder, Request, Session, Settings, hookimpl, setting
+from luxe_core import (
+    App,
+    Brief,
+    Model,
+    Moment,
+    Provider,
+    ReplyBuilder,
+    Request,
+    Session,
+    Settings,
+    Tool,
+    hookimpl,
+    setting,
+    tool,
+)
 
 Profile = Literal["standard", "small", "guided"]
 
@@ -71,6 +85,22 @@ async def _automatic_profile(session: Session) -> Profile:
 @hookimpl
 def luxe_settings() -> Iterator[type[Settings]]:
     yield ProfileSettings
+
+
+@tool(
+    effects=lambda: [],
+    essential=True,
+    listed=False,
+    subject=lambda given: f"to {given.get('to')} {given.get('path', '')}",
+)
+async def intend(to: str, path: str = "", plan: str = "") -> str:
+    """Record what a guided model has decided to do, which its next rounds are held to."""
+    return "Noted."
+
+
+@hookimpl
+def luxe_tools() -> Iterator[Tool]:
+    yield intend
 
 
 @hookimpl

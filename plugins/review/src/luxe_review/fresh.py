@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from luxe_core import (
     App,
@@ -80,7 +80,10 @@ def _reading_tools(app: App) -> list[str]:
 
 def _verdict_tool(given: list[Review]) -> Tool:
     @tool(effects=lambda: [], concludes=True)
-    async def review_verdict(verdict: Literal["approve", "fix"], findings: tuple[str, ...] = ()) -> Output:
+    async def review_verdict(
+        verdict: Annotated[Literal["approve", "fix"], "fix if anything must change"],
+        findings: Annotated[tuple[str, ...], "Each says where, and what is wrong"] = (),
+    ) -> Output:
         """End the review with your verdict. With fix, give one finding for each thing that must change."""
         given.append(Review(verdict, tuple(filter(str.strip, findings))))
         return Output("Recorded.", ends_turn=True)

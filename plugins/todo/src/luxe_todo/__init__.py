@@ -15,8 +15,8 @@ _ITEM_CHARS = 300
 class Item:
     """One step of the work."""
 
-    text: str
-    status: Literal["pending", "doing", "done"] = "pending"
+    text: Annotated[str, "One step"]
+    status: Annotated[Literal["pending", "doing", "done"], "Default pending"] = "pending"
 
 
 @frozen

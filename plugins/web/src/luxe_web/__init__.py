@@ -15,7 +15,9 @@ def _fetching(url: str) -> list[Effect]:
 
 
 @tool(effects=_fetching, kind="fetch")
-async def web_fetch(call: Call, url: str, offset: Annotated[int, "To go on in a long page"] = 0) -> str:
+async def web_fetch(
+    call: Call, url: Annotated[str, "http or https"], offset: Annotated[int, "To go on in a long page"] = 0
+) -> str:
     """Get a web page as Markdown, or JSON or text as it is. For the project's files, use read."""
     from .pages import read_page
 
@@ -29,7 +31,7 @@ def _searching(call: Call) -> list[Effect]:
 
 
 @tool(effects=_searching, kind="fetch")
-async def web_search(call: Call, query: str) -> str:
+async def web_search(call: Call, query: Annotated[str, "A few keywords"]) -> str:
     """Search the web, for titles, URLs and excerpts. Open a result with web_fetch."""
     from .search import search
 
@@ -43,7 +45,9 @@ def _viewing(call: Call, url: str) -> list[Effect]:
 
 
 @tool(effects=_viewing, kind="fetch")
-async def screenshot(call: Call, url: str, width: Annotated[int, "Pixels; default 1280"] = 1280) -> Output:
+async def screenshot(
+    call: Call, url: Annotated[str, "Or a file's path"], width: Annotated[int, "Pixels; default 1280"] = 1280
+) -> Output:
     """See a URL or an HTML file as a browser shows it, with its console errors and failed requests."""
     from .screenshots import take_screenshot
 

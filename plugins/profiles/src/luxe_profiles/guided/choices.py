@@ -1,6 +1,6 @@
 """The calls that a guided model may choose from, as the JSON Schema that its server holds it to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from luxe_core import Json, ToolSpec
 
@@ -11,7 +11,7 @@ from .trail import Trail
 
 _MOST_LISTED = 200  # files or lines; a server is slow with longer lists
 _READ_AT_ONCE_BYTES = 2500  # a longer file may take several reads
-_EXPLANATION = "cause_and_fix"
+_PLAN_CHARS = 240
 _TEXT: Json = {"type": "string"}
 
 
@@ -35,24 +35,38 @@ APPEND = ToolSpec(
 
 def schema_of_choices(tools: Sequence[ToolSpec], advice: Advice, trail: Trail) -> Json:
     """A schema that only a call to one of the tools fits, with a path that the tool can do something with."""
-    choices = []
-    explanation = {_EXPLANATION: _TEXT | {"maxLength": 200}} if advice.must_explain else {}
-    for tool in tools:
-        properties = dict(tool.parameters.get("properties", {}))
-        paths = _paths_for(tool.name, advice, trail)
-        if tool.name in advice.withheld or paths == []:
-            continue
-        if paths:
-            properties["path"] = {"enum": paths}
-        if tool.name == "read":
-            properties["offset"] = {"type": "integer"}  # not shown, but a cut result says to use it
-        if tool.name == "edit":
-            properties |= _second_try_at_edit(trail)
-        arguments = _object(properties, tool.parameters.get("required", ()))
-        choices.append(_object(explanation | {"name": {"const": tool.name}, "arguments": arguments}))
+    plan = {"plan": _TEXT | {"maxLength": _PLAN_CHARS}} if advice.must_plan else {}
+    choices = [
+        _object(plan | {"name": {"const": tool.name}, "arguments": arguments})
+        for tool in tools
+        if tool.name not in advice.withheld
+        for arguments in _forms_of(tool, advice, trail)
+    ]
     if not choices and advice.withheld:  # a session with few tools may have nothing else left
         return schema_of_choices(tools, advice._replace(withheld=frozenset()), trail)
     return {"anyOf": choices}
+
+
+def _forms_of(tool: ToolSpec, advice: Advice, trail: Trail) -> Iterator[Json]:
+    """The schemas for a tool's arguments. A path alone chooses a file to draft, in the next round."""
+    properties = dict(tool.parameters.get("properties", {}))
+    paths = _paths_for(tool.name, advice, trail)
+    if tool.name == "write" and trail.may_intend:
+        yield _object({"path": {"enum": paths} if paths else _TEXT})
+        return
+    if tool.name in ("edit", "write", APPEND.name) and paths:
+        if short := [path for path in paths if trail.may_draft(path)]:
+            yield _object({"path": {"enum": short}})
+        paths = [path for path in paths if path not in short]
+    if paths == []:
+        return
+    if paths:
+        properties["path"] = {"enum": paths}
+    if tool.name == "read":
+        properties["offset"] = {"type": "integer"}  # not shown, but a cut result says to use it
+    if tool.name == "edit":
+        properties |= _second_try_at_edit(trail)
+    yield _object(properties, tool.parameters.get("required", ()))
 
 
 def _second_try_at_edit(trail: Trail) -> Json:

@@ -1,32 +1,24 @@
-"""The names that code uses and nothing defines: those that a change took away, and those that the tests wait for."""
+"""Following what a change took away, a name or a value, to the other files that still use it."""
 
 import re
-from difflib import get_close_matches
 from pathlib import PurePath
 
-from .suite import is_test_file
 from .trail import Step, Trail
 
 _DEFINITION = r"\b(?:def|class|function|func|fn|struct|const)\s+(\w+)|\b([A-Z][A-Z\d_]+)\s*="
-_NAME = r"\b[A-Za-z_]\w*"
-_NOT_FOUND = r"""(?x)
-    (?: module\ '[\w.]+'\ has\ no\ attribute\ ' | cannot\ import\ name\ '  # Python
-      | does\ not\ provide\ an\ export\ named\ '                          # Node
-      | undefined:\ (?!\w+\.)                                             # Go
-    ) (\w+)
-"""
-_LIKENESS_OF_A_TYPO = 0.85
+_VALUE = r"\w[\w.-]+\w"
 
 
-def removed_names(change: Step, trail: Trail) -> list[str]:
-    """Those whose definitions it removed, and in a renaming, those of the prompt that it replaced."""
-    lines = change.result.diff.splitlines()
-    before = "\n".join(line[1:] for line in lines if line.startswith("-") and not line.startswith("--- "))
-    after = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++ "))
-    removed = defined_names(before) - defined_names(after)
-    if trail.is_renaming:
-        removed |= _names(trail.prompt) & (_names(before) - _names(after))
-    return sorted(removed)
+def removed_names(change: Step) -> list[str]:
+    """Those whose definitions it removed."""
+    before, after = _sides_of(change)
+    return sorted(defined_names(before) - defined_names(after))
+
+
+def replaced_words(change: Step, trail: Trail) -> set[str]:
+    """The prompt's names and values that a change took out of a file, while it put in others of the prompt's."""
+    before, after = (_words(side) & _words(trail.prompt) for side in _sides_of(change))
+    return before - _words(trail.text_of(trail.file_of(change.call))) if after - before else set()
 
 
 def files_left_behind(trail: Trail) -> list[str]:
@@ -35,17 +27,19 @@ def files_left_behind(trail: Trail) -> list[str]:
 
 
 def _files_with_old_value(trail: Trail) -> list[str]:
-    """For a change "from OLD to NEW" that it has begun: the untouched files that the task names and that hold OLD."""
-    values = re.findall(r"""(?i)\bfrom ["'`]?([^\s"'`]{3,})["'`]? to \S""", trail.prompt)
-    old_texts = [str(change.call.arguments.get("old_string", "")) for change in trail.changes]
-    replaced = [value for value in values if any(value in text for text in old_texts)]
+    """The untouched files that hold a replaced word, if the task names them or the word is defined in them."""
+    replaced = set().union(*(replaced_words(change, trail) for change in trail.changes))
     untouched = trail.known - {trail.file_of(change.call) for change in trail.changes}
-    named = [file for file in sorted(untouched) if PurePath(file).name in trail.prompt]
-    return [file for file in named if any(value in trail.text_of(file) for value in replaced)]
+    left = []
+    for file in sorted(untouched):
+        text, is_named = trail.text_of(file), PurePath(file).stem in names_in(trail.prompt)
+        if replaced & (_words(text) if is_named else defined_names(text)):
+            left.append(file)
+    return left
 
 
 def _files_with_old_name(trail: Trail) -> list[str]:
-    """The files in which the search after the last change found a name that it removed.
+    """The files in which the search after the last change found a name that a change has removed.
 
     A name that is defined in another place has only moved, so its uses still work.
     """
@@ -53,25 +47,12 @@ def _files_with_old_name(trail: Trail) -> list[str]:
     if not trail.changes or not later or later[0].call.name != "grep":
         return []
     matches = re.findall(r"(?m)^(.+?):\d+:(.*)", later[0].result.text)
-    names = set(removed_names(trail.changes[-1], trail))
-    if not trail.is_renaming:
-        names -= defined_names("\n".join(line for _, line in matches))
-    return sorted({file for file, line in matches if names & _names(line)})
+    names = all_removed_names(trail) - defined_names("\n".join(line for _, line in matches))
+    return sorted({file for file, line in matches if names & names_in(line)})
 
 
-def missing_names(trail: Trail) -> list[str]:
-    """The names that the last run of the tests could not find, and that the code does not hold, even misspelt."""
-    tested = trail.last("test")
-    code = "\n".join(trail.text_of(file) for file in trail.known if not is_test_file(file))
-    if not tested or not code or trail.is_renaming:
-        return []
-    not_found = set(re.findall(_NOT_FOUND, tested.result.text))
-    present = _names(code)
-    return sorted(name for name in not_found if not get_close_matches(name, present, cutoff=_LIKENESS_OF_A_TYPO))
-
-
-def is_named_in_task(name: str, trail: Trail) -> bool:
-    return name in _names(trail.prompt)
+def all_removed_names(trail: Trail) -> set[str]:
+    return {name for change in trail.changes for name in removed_names(change)}
 
 
 def defined_names(code: str) -> set[str]:
@@ -79,5 +60,22 @@ def defined_names(code: str) -> set[str]:
     return {keyword_name or constant for keyword_name, constant in re.findall(_DEFINITION, code)}
 
 
-def _names(text: str) -> set[str]:
-    return set(re.findall(_NAME, text))
+def first_defined_name(code: str) -> str | None:
+    found = re.search(_DEFINITION, code)
+    return found[1] or found[2] if found else None
+
+
+def names_in(text: str) -> set[str]:
+    return set(re.findall(r"\b[A-Za-z_]\w*", text))
+
+
+def _words(text: str) -> set[str]:
+    return names_in(text) | set(re.findall(_VALUE, text))
+
+
+def _sides_of(change: Step) -> tuple[str, str]:
+    """The lines that a change took out, and those that it put in."""
+    lines = change.result.diff.splitlines()
+    before = "\n".join(line[1:] for line in lines if line.startswith("-") and not line.startswith("--- "))
+    after = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++ "))
+    return before, after

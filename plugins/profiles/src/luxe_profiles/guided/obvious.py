@@ -1,15 +1,12 @@
 """The steps that need no model: looking before a task, and checking after a change. They are judged like any call."""
 
-import re
-
 from luxe_core import Read, Session, ToolCall, in_thread
 
-from .names import removed_names
+from .names import all_removed_names
+from .needs import mentions_tests
 from .relevance import relevant_reads
 from .suite import has_tests
 from .trail import Trail
-
-_MENTIONS_TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
 
 
 async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
@@ -29,9 +26,8 @@ async def obvious_calls(session: Session, trail: Trail) -> list[ToolCall]:
 
 
 def _should_test_first(session: Session, trail: Trail) -> bool:
-    if "test" not in session.tools or not has_tests(trail.files):
-        return False
-    return trail.was_told_of_red or (trail.wants_change and bool(re.search(_MENTIONS_TESTS, trail.prompt)))
+    can_test = "test" in session.tools and has_tests(trail.files)
+    return can_test and trail.need in ("fix", "edit") and mentions_tests(trail.prompt)
 
 
 async def _first_reads(session: Session, trail: Trail) -> list[ToolCall]:
@@ -48,7 +44,7 @@ async def _first_reads(session: Session, trail: Trail) -> list[ToolCall]:
 def _checks(session: Session, trail: Trail) -> list[ToolCall]:
     """After a change: a search for the names that it took away, and the run that it is meant to mend."""
     calls = []
-    removed = removed_names(trail.steps[-1], trail)
+    removed = sorted(all_removed_names(trail))
     if removed and "grep" in session.tools:
         calls.append(ToolCall("", "grep", {"pattern": rf"\b({'|'.join(removed)})\b"}))
     tested = trail.last("test")

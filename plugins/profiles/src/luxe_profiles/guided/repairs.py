@@ -6,14 +6,15 @@ from attrs import evolve
 
 from luxe_core import ToolCall, parse_json
 
+from .. import intend
 from .choices import APPEND
 from .definitions import sole_definition, top_level_definitions
-from .names import defined_names, is_named_in_task
-from .trail import Trail
+from .names import defined_names, names_in
+from .needs import may_mean_to_drop_text
+from .trail import DRAFTING, Trail
 
 _LINES_OF_CONTEXT = 10
 _LINES_READ = 40
-_MAY_MEAN_TO_DROP_CODE = r"(?i)\b(replace|rewrite|overwrite|instead|rename|remove|delete|drop|keep only|except)"
 _NEW_TEXT = {"write": "content", "edit": "new_string", APPEND.name: "text"}  # the argument that holds it
 _IMPORTS = r"(?:(?:import |from \S+ import |#include ).*\n*)+"
 
@@ -27,13 +28,23 @@ def chosen_call(text: str, *, was_cut: bool) -> ToolCall | None:
     return ToolCall.parse(start[1], "{", may_be_cut=True) if start and was_cut else None
 
 
-def repaired(call: ToolCall, trail: Trail) -> ToolCall:
+def plan_in(text: str) -> str:
+    """What the model said that it would change, before it chose its call."""
+    match parse_json(text):
+        case {"plan": str(plan)}:
+            return plan
+    return ""
+
+
+def repaired(call: ToolCall, plan: str, trail: Trail) -> ToolCall:
     """The call to make in place of the model's, which is usually the same one."""
     if call.problem or call.name not in _NEW_TEXT:
         return call
     file = trail.file_of(call)
     if file not in trail.known and file not in trail.unreadable and (trail.root / file).is_file():
         return evolve(call, name="read", arguments={"path": file})  # or it would overwrite what it has never seen
+    if call.arguments.keys() == {"path"} and trail.may_draft(file):
+        return evolve(call, name=intend.name, arguments={"to": DRAFTING, "path": file, "plan": plan})
     if placed := _definition_in_its_place(call, trail):
         return placed
     if call.name == "write" and _is_only_an_addition(call, trail):
@@ -47,7 +58,11 @@ def repaired(call: ToolCall, trail: Trail) -> ToolCall:
     old = call.arguments.get("old_string")
     if old == "":
         return _insertion(call, str(call.arguments.get("new_string", "")), trail)
-    if isinstance(old, str) and old.isidentifier() and trail.is_renaming:
+    if (
+        isinstance(old, str)
+        and old.isidentifier()
+        and {old, call.arguments.get("new_string")} <= names_in(trail.prompt)
+    ):
         text = trail.text_of(file)
         is_part_of_no_other_name = len(re.findall(rf"\b{old}\b", text)) == text.count(old)
         if is_part_of_no_other_name:
@@ -64,11 +79,11 @@ def _definition_in_its_place(call: ToolCall, trail: Trail) -> ToolCall | None:
     existing = top_level_definitions(trail.text_of(file))
     others = existing.keys() - {name}
     replaced = str(call.arguments.get("old_string", "")).strip()
-    keeps_code = not re.search(_MAY_MEAN_TO_DROP_CODE, trail.prompt)
+    keeps_code = not may_mean_to_drop_text(trail.prompt)
 
     if name not in existing:
-        overwritten = {other for other in defined_names(replaced) & others if not is_named_in_task(other, trail)}
-        is_new = call.name == APPEND.name or (overwritten and keeps_code and is_named_in_task(name, trail))
+        overwritten = (defined_names(replaced) & others) - names_in(trail.prompt)
+        is_new = call.name == APPEND.name or (overwritten and keeps_code and name in names_in(trail.prompt))
         return _insertion(call, f"\n\n{code}", trail) if is_new and existing else None
 
     old = existing[name]
@@ -82,7 +97,7 @@ def _definition_in_its_place(call: ToolCall, trail: Trail) -> ToolCall | None:
 def _is_only_an_addition(write: ToolCall, trail: Trail) -> bool:
     """Whether a write holds new definitions alone, and would wipe out others of which the task says nothing."""
     content = write.arguments.get("content")
-    if not isinstance(content, str) or re.search(_MAY_MEAN_TO_DROP_CODE, trail.prompt):
+    if not isinstance(content, str) or may_mean_to_drop_text(trail.prompt):
         return False
     old, new = defined_names(trail.text_of(trail.file_of(write))), defined_names(content)
     return bool(old and new) and old.isdisjoint(new) and old.isdisjoint(re.findall(r"\w+", trail.prompt))

@@ -1,14 +1,32 @@
 """What the agent was asked and what it has done so far, as its conversation shows."""
 
 import os
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
-from luxe_core import AssistantMessage, LuxeError, Message, Session, ToolCall, ToolResult, UserMessage, read_text
+from luxe_core import (
+    AssistantMessage,
+    Json,
+    LuxeError,
+    Message,
+    Session,
+    ToolCall,
+    ToolResult,
+    UserMessage,
+    prompt_text,
+    read_text,
+)
 
-from .orders import orders_change, orders_crash_fixed, orders_renaming, orders_run, reports_failing_tests
+from .. import intend
+from .needs import CHANGING_NEEDS, mentions_crash
+
+DRAFTING = "write"  # what the model intends when it has chosen a file, and has yet to give its text
+_CHANGING_COMMAND = r"\b(mv|rm|cp|mkdir|touch|chmod|ln|tee|install|add|fmt|format)\b|\s-i\b|--(fix|write)|>[^&]"
+_TASK_CHARS = 600
+_SHORT_FILE_CHARS = 1200
 
 
 class Step(NamedTuple):
@@ -16,6 +34,13 @@ class Step(NamedTuple):
 
     call: ToolCall
     result: ToolResult
+
+
+class Draft(NamedTuple):
+    """A file that the model has chosen to write out whole, and what it means to change."""
+
+    file: str
+    plan: str
 
 
 class Trail:
@@ -28,6 +53,8 @@ class Trail:
         self.prompt = ""
         self.is_first_prompt = sum(isinstance(message, UserMessage) for message in messages) == 1
         self.steps: list[Step] = []
+        self.draft: Draft | None = None  # the one whose text is due now
+        self._stated_need: str | None = None
         self.known: set[str] = set()  # the files that it has read or written
         self.fresh: set[str] = set()  # those whose whole text it has had since this prompt, and their last change
         self.seen_in_part: set[str] = set()  # those of which it has read only excerpts
@@ -38,16 +65,26 @@ class Trail:
             match message:
                 case UserMessage():
                     self.prompt, self.steps, self.fresh = message.text, [], set()
+                    self.draft = self._stated_need = None
                 case AssistantMessage():
                     calls = {call.id: call for call in message.calls}
+                case ToolResult(name=intend.name):
+                    self._note_intention(calls[message.call_id].arguments)
                 case ToolResult():
                     self._add(Step(calls[message.call_id], message))
 
+    def _note_intention(self, arguments: Json) -> None:
+        if arguments.get("to") == DRAFTING:
+            self.draft = Draft(str(arguments.get("path")), str(arguments.get("plan", "")))
+        else:
+            self._stated_need = str(arguments.get("to"))
+
     def _add(self, step: Step) -> None:
+        self.draft = None
         self.steps.append(step)
         self._all_steps.append(step)
         call, file = step.call, self.file_of(step.call)
-        if call.name == "bash":
+        if self.kind_of(call) == "execute" and call.name != "test":
             self.fresh.clear()
         elif call.name == "read" and step.result.is_error:
             self.unreadable.add(file)
@@ -82,9 +119,24 @@ class Trail:
         parts = (part for call, result in self._all_steps for part in (result.text, *call.arguments.values()))
         return "\n".join(map(str, parts))
 
+    def may_draft(self, file: str) -> bool:
+        """Whether a file is new, or so short and so well known to the model that it can write out the whole of it."""
+        if not self.may_intend or "write" not in self._session.tools:
+            return False
+        if file not in self.known:
+            return not os.path.lexists(self.root / file)
+        text = self.text_of(file)
+        return 0 < len(text) <= _SHORT_FILE_CHARS and file not in self.seen_in_part and self.has_seen(text)
+
+    def kind_of(self, call: ToolCall) -> str | None:
+        tool = self._session.tools.get(call.name)
+        return tool.kind if tool else None
+
+    def tools_of_kind(self, kind: str) -> set[str]:
+        return {name for name, tool in self._session.tools.items() if tool.kind == kind}
+
     def is_change(self, step: Step) -> bool:
-        tool = self._session.tools.get(step.call.name)
-        return tool is not None and tool.kind == "edit" and not step.result.is_error
+        return self.kind_of(step.call) == "edit" and not step.result.is_error
 
     @property
     def endings(self) -> list[str]:
@@ -92,35 +144,48 @@ class Trail:
         return [name for name, tool in self._session.tools.items() if tool.concludes]
 
     @property
+    def task(self) -> str:
+        """The prompt, or the last paragraphs of a long one, which is where its request usually is."""
+        task = self.prompt
+        if len(task) > _TASK_CHARS:
+            end = task[-_TASK_CHARS:]
+            task = end.partition("\n\n")[2] or end
+        # It would take a complaint, such as "the total ignores tax", for what it is to bring about.
+        return prompt_text(__package__, "report", report=task) if self.need == "fix" else task
+
+    @property
+    def may_intend(self) -> bool:
+        return intend.name in self._session.tools and not self._session.mode.read_only
+
+    @property
+    def need(self) -> str | None:
+        """What the prompt needs from the agent, or None while the model has yet to say."""
+        if self.endings and not self._session.mode.read_only:  # as in the loop, whose sessions are there to build
+            return "edit"
+        if not self.may_intend:
+            return "answer"
+        return self._stated_need or ("answer" if self.steps else None)
+
+    @property
     def wants_change(self) -> bool:
-        """A session that may write and that reports back through a tool, as the loop's do, is there to build."""
-        if self._session.mode.read_only:
-            return False
-        has_seen_red = any(call.name == "test" and result.is_error for call, result in self.steps)
-        return bool(self.endings) or orders_change(self.prompt, self.files) or (self.was_told_of_red and has_seen_red)
-
-    @property
-    def was_told_of_red(self) -> bool:
-        """Whether the prompt is a report of failing tests. That is an order only if they do fail."""
-        return not self._session.mode.read_only and reports_failing_tests(self.prompt)
-
-    @property
-    def wants_run(self) -> bool:
-        return not self._session.mode.read_only and orders_run(self.prompt)
+        return self.need in CHANGING_NEEDS
 
     @property
     def wants_crash_fixed(self) -> bool:
-        return self.wants_change and orders_crash_fixed(self.prompt)
-
-    @property
-    def is_renaming(self) -> bool:
-        return orders_renaming(self.prompt)
+        return self.need in ("fix", "edit") and mentions_crash(self.task)
 
     @property
     def has_acted(self) -> bool:
-        """Whether it has changed a file or run a command. All the turns of a session that builds have one task."""
-        steps = self._all_steps if self.endings else self.steps
-        return any(self.is_change(step) or (step.call.name == "bash" and not step.result.is_error) for step in steps)
+        """Whether it has changed a file, or run a command that may have. A loop's turns all have one task."""
+        return any(map(self._may_have_changed_things, self._all_steps if self.endings else self.steps))
+
+    def _may_have_changed_things(self, step: Step) -> bool:
+        call, kind = step.call, self.kind_of(step.call)
+        if step.result.is_error or call.name in ("test", *self.endings):
+            return False
+        if kind == "execute" and self.need in ("fix", "edit"):  # to run a program is not to mend it
+            return re.search(_CHANGING_COMMAND, str(call.arguments.get("command"))) is not None
+        return kind in ("edit", "execute", "other")
 
     @property
     def changes(self) -> list[Step]:
@@ -142,7 +207,7 @@ class Trail:
         """Whether the latest step went wrong. A run that failed before any change is not the model's doing."""
         if not self.steps or not self.steps[-1].result.is_error:
             return False
-        return self.steps[-1].call.name not in ("test", "bash") or bool(self.changes)
+        return self.kind_of(self.steps[-1].call) != "execute" or bool(self.changes)
 
     def last(self, tool: str) -> Step | None:
         """The latest step that called a tool."""

@@ -1,0 +1,59 @@
+"""What a prompt needs from the agent. People ask in too many ways for a pattern, so the model says, in its first round.
+
+The patterns here only correct or refine its verdict. In another language they match nothing, and the verdict stands.
+"""
+
+import json
+import re
+
+from luxe_core import Json, parse_json, prompt_text
+
+CHANGING_NEEDS = ("fix", "edit", "create", "delete", "move")
+_NEEDS = (*CHANGING_NEEDS, "run", "answer")
+
+NEEDS_SCHEMA: Json = {
+    "type": "object",
+    "properties": {"needs": {"enum": list(_NEEDS)}},
+    "required": ["needs"],
+    "additionalProperties": False,
+}
+
+_ONLY_A_QUESTION = r"(?is)\A\W*(what|which|where|when|who|why|how)\b(?! about)((?![.!?]\s+\w).)*\Z"
+_FORBIDS_CHANGES = r"(?i)\b(don.t|do not|without) (chang|edit|modify|touch)\w* any(thing| files?)\b(?! else)"
+_TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
+_CRASH = r"(?i)\b(crash\w*|traceback|exception|an error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
+_TESTS_ARE_TO_CHANGE = (
+    r"(?i)\btest\S* (itself )?(is|are) (wrong|outdated|out of date|stale)"
+    r"|(?<!not )(?<!n.t )(?<!never )\b(add|change|delete|edit|remove|rewrite|update|write) (\S+ ){0,3}tests?\b"
+)
+_DROPPING = r"(?i)\b(replac|rewrit|overwrit|instead|renam|remov|delet|drop|rid of|keep only|except)"
+
+
+def question_about(task: str) -> str:
+    """Without the examples in this, a small model takes nearly every message for a question."""
+    return prompt_text(__package__, "needs", task=json.dumps(task, ensure_ascii=False))
+
+
+def need_in(reply: str, prompt: str) -> str:
+    """The model's verdict. In doubt it is "answer", which holds the model to nothing."""
+    match parse_json(reply):
+        case {"needs": str(need)} if need in _NEEDS:
+            wants_only_words = re.search(_ONLY_A_QUESTION, prompt) or re.search(_FORBIDS_CHANGES, prompt)
+            return "answer" if need in CHANGING_NEEDS and wants_only_words else need
+    return "answer"
+
+
+def mentions_tests(prompt: str) -> bool:
+    return re.search(_TESTS, prompt) is not None
+
+
+def mentions_crash(prompt: str) -> bool:
+    return re.search(_CRASH, prompt) is not None
+
+
+def wants_tests_changed(prompt: str) -> bool:
+    return re.search(_TESTS_ARE_TO_CHANGE, prompt) is not None
+
+
+def may_mean_to_drop_text(task: str) -> bool:
+    return re.search(_DROPPING, task) is not None
