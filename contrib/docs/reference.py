@@ -28,11 +28,11 @@ HANDED_OUT = {
 SECTIONS = {
     "The application and its sessions": ("host.app", "agent.session", "system.workspace"),
     "Hooks and plugins": ("spec.hooks", "host.registry", "host.plugins", "spec.contributions"),
-    "Tools and effects": ("spec.tools", "agent.call", "spec.effects"),
+    "Tools and effects": ("spec.tools", "agent.call", "agent.foresight", "spec.effects"),
     "Messages and events": ("spec.messages", "spec.events", "agent.history"),
     "Asking and showing": ("spec.user", "spec.screen"),
     "Models and providers": ("spec.models", "spec.reply", "host.models", "agent.selection"),
-    "Services": ("spec.services", "spec.check_services", "spec.rules"),
+    "Services": ("spec.services", "spec.check_services", "spec.rules", "spec.other_agents"),
     "Settings and commands": ("spec.settings", "spec.core_settings", "host", "cli"),
     "Programs, files and the network": ("system",),
     "Errors, text and JSON": ("basics",),

@@ -16,7 +16,7 @@ LAYERS = ["basics", "spec", "system", "agent", "host", "cli"]
 VENDORS = r"(?i)openai|anthropic|claude|gemini|google|ollama|llama|mistral|deepseek|openrouter|azure|bedrock|qwen|\bgpt"
 # Words that are a plugin's, a tool's or a mode's name, and also the core's own vocabulary in these files.
 OWN_VOCABULARY = {
-    "__init__.py": {"git"},  # the function that runs the program
+    "__init__.py": {"git", "hooks"},  # the function that runs the program, and the module of hook specs
     "spec/tools.py": {"read", "edit"},  # kinds of tool
     "spec/rules.py": {"bash", "read", "edit", "fetch"},  # tables of rules
     "spec/events.py": {"context"},  # a reason for a turn's end

@@ -41,7 +41,7 @@ def test_the_table_of_settings_is_whole_and_has_the_real_defaults(defaults):
 def test_each_setting_that_is_named_exists(page, defaults):
     blocks = "|".join({key.partition(".")[0] for key in defaults} - {"app"})
     named = set(re.findall(rf"`((?:{blocks})\.[a-z_]+)[`:]", page.read_text()))
-    assert {key for key in named if not key.endswith((".json", ".md"))} <= defaults.keys()
+    assert {key for key in named if not key.endswith((".json", ".md", ".py"))} <= defaults.keys()
 
 
 @each_page

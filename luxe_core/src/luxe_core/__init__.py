@@ -1,6 +1,7 @@
 """Luxe's core: all that plugins and embedding programs import. docs/reference.md describes each name."""
 
 from .agent.call import Call
+from .agent.foresight import foresee
 from .agent.session import Session
 from .basics.data import Json, parse_json, structure, to_wire, unstructure
 from .basics.errors import ConfigError, LuxeError, ProviderError, ToolError, explain
@@ -65,6 +66,15 @@ from .spec.messages import (
     estimate_tokens,
 )
 from .spec.models import THINKING_LEVELS, Brief, Endpoint, HttpFailure, Model, Price, Provider, Request, Thinking
+from .spec.other_agents import (
+    OTHER_AGENTS_SECTION,
+    CustomAgent,
+    CustomAgents,
+    OtherAgents,
+    SettingsFile,
+    Subagents,
+    ToolRule,
+)
 from .spec.reply import ReplyBuilder
 from .spec.rules import CallMatching, CallPattern, Permission, PermissionRule, PermissionRules, StandingApprovals
 from .spec.screen import Card, DockPanel, KeyBinding, StatusItem
@@ -89,6 +99,7 @@ from .spec.settings import Settings, setting
 from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
 from .spec.user import Approval, Decision, Grant, Option, Question, User
 from .system.clones import clone_file
+from .system.deadlines import paused
 from .system.files import read_json, read_text, write_file, write_json
 from .system.git import GitError, git, list_files, repository_programs
 from .system.http import certificates, readable_no_proxy
@@ -99,6 +110,7 @@ from .system.workspace import Workspace
 
 __all__ = [
     "API_VERSION",
+    "OTHER_AGENTS_SECTION",
     "THINKING_LEVELS",
     "Action",
     "AgentSettings",
@@ -127,6 +139,8 @@ __all__ = [
     "Confinement",
     "CredentialShield",
     "Credentials",
+    "CustomAgent",
+    "CustomAgents",
     "Decided",
     "Decision",
     "DockPanel",
@@ -156,6 +170,7 @@ __all__ = [
     "Note",
     "Notice",
     "Option",
+    "OtherAgents",
     "Output",
     "OwnFile",
     "Permission",
@@ -186,12 +201,14 @@ __all__ = [
     "SessionStarted",
     "SessionStore",
     "Settings",
+    "SettingsFile",
     "SlashCommand",
     "Snapshots",
     "Spent",
     "StandingApprovals",
     "StatusItem",
     "Style",
+    "Subagents",
     "TestRunner",
     "Text",
     "TextDelta",
@@ -203,6 +220,7 @@ __all__ = [
     "ToolKind",
     "ToolOutput",
     "ToolResult",
+    "ToolRule",
     "ToolServers",
     "ToolSpec",
     "ToolStarted",
@@ -223,6 +241,7 @@ __all__ = [
     "dollars",
     "estimate_tokens",
     "explain",
+    "foresee",
     "git",
     "hookimpl",
     "hooks",
@@ -236,6 +255,7 @@ __all__ = [
     "one_line",
     "only_reads",
     "parse_json",
+    "paused",
     "plural",
     "positive",
     "printable",

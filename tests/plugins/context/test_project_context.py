@@ -19,13 +19,43 @@ def start(model, run_turn):
 def test_instructions_go_from_the_users_own_down_to_the_current_folder(workspace, start, monkeypatch):
     (workspace.config_dir / "AGENTS.md").write_text("rule-global")
     workspace.write("AGENTS.md", b"\xef\xbb\xbfrule-top\r\n")
-    workspace.write("CLAUDE.md", "rule-shadowed")
+    workspace.write("CLAUDE.md", "@AGENTS.md\nrule-beside")
+    workspace.write(".claude/CLAUDE.md", "rule-claude")
+    workspace.write("CLAUDE.local.md", "rule-local")
+    workspace.write(".claude/rules/all/style.md", "---\ndescription: rule-not\n---\nrule-style")
+    workspace.write("../home/.claude/CLAUDE.md", "@more.md")
+    workspace.write("../home/.claude/more.md", "rule-home")
+    workspace.write("../home/.codex/AGENTS.md", "rule-overridden")
+    workspace.write("../home/.codex/AGENTS.override.md", "rule-codex")
+    workspace.write("a/AGENTS.md", "rule-a")
     workspace.write("a/CLAUDE.md", "rule-a")
     workspace.write("a/b/agents.md", "rule-b")
     workspace.write("other/AGENTS.md", "rule-other")
     monkeypatch.chdir(workspace.path / "a/b")
     rules = [line for line in start()[0].split("\n") if "rule-" in line]
-    assert rules == ["rule-global", "rule-top", "rule-a", "rule-b"]
+    names = ["global", "home", "codex", "top", "beside", "claude", "local", "style", "a", "b"]
+    assert rules == [f"rule-{name}" for name in names]
+
+
+def test_imports_come_once_from_the_workspace_under_the_rules_of_read(workspace, start):
+    workspace.write("AGENTS.md", "See @docs/style.md, @.env, @../outside.md and `@docs/code.md`. Ask @someone.")
+    workspace.write("docs/style.md", "rule-style @../AGENTS.md @../package.json @style.md")
+    workspace.write("package.json", '{"name": "rule-package"}')
+    for name in (".env", "../outside.md", "docs/code.md"):
+        workspace.write(name, "hush")
+    system, warnings = start()
+    assert [system.count(text) for text in ("Ask @someone", "rule-style", "rule-package", "hush")] == [1, 1, 1, 0]
+    assert (".env is ignored" in warnings, "outside.md is ignored" in warnings) == (True, True)
+
+
+@pytest.mark.parametrize(
+    "paths", ['\n  - "src/**/*.{ts,tsx}"  # code\n  - lib', " [lib, 'src/**/*.{ts,tsx}']", " **/*.tsx"]
+)
+def test_a_rule_with_paths_comes_once_with_the_first_file_that_fits(workspace, model, run_turn, paths):
+    workspace.write(".claude/rules/web.md", f"---\npaths:{paths}\n---\nrule-web")
+    model.script(*(call("write", path=name, content="") for name in ("src/a.py", "src/b.tsx", "src/c.tsx")), "Done.")
+    assert ["rule-web" in result.text for result in run_turn().results] == [False, True, False]
+    assert "rule-web" not in model.requests[0].system
 
 
 async def test_a_subfolders_come_once_on_first_touch_and_again_after_compaction(workspace, model):
@@ -96,6 +126,34 @@ def test_custom_commands_are_prompts_and_never_replace_luxes_own(workspace, mode
     prompts = [request.last.partition("\n\n<luxe-note>")[0] for request in model.requests]
     assert prompts == ['Fix the bug ("the bug" $2).', "Check the schema.\n\nclosely", "Plan it my way."]
     assert done.session.mode.name == "plan"
+
+
+def test_skills_and_commands_come_from_home_too_and_a_skill_is_a_command(workspace, model, run_turn):
+    wordy = "Long. " * 100 + "Use when shipping."
+    workspace.write("../home/.claude/skills/ship/SKILL.md", f"---\ndescription: {wordy}\n---\nShip $0 to $1.")
+    workspace.write(".claude/skills/wipe/SKILL.md", "---\ndisable-model-invocation: True\n---\nWipe it.")
+    workspace.write("../home/.codex/prompts/sum.md", "Run awk '{print $3}' on $1 for $5.00 and $4, $WHO.")
+    model.script(call("read", path="~/.claude/skills/ship/SKILL.md"), "OK.", "OK.", "OK.")
+    done = run_turn("/ship v2 prod", "/wipe", '/sum a b WHO="my friend"')
+    first, _, wipe, total = (request.last.partition("\n\n<luxe-note>")[0] for request in model.requests)
+    assert f"- ship (~/.claude/skills/ship/SKILL.md): {wordy}" in model.requests[0].system
+    assert "wipe" not in model.requests[0].system
+    assert (first.endswith("Ship v2 to prod."), wipe.endswith("Wipe it."), done.results[0].is_error) == (
+        True,
+        True,
+        False,
+    )
+    assert total == "Run awk '{print $3}' on a for $5.00 and $4, my friend."
+
+
+def test_inline_shell_runs_once_trusted_under_the_guards_and_takes_arguments_as_text(workspace, model, run_turn):
+    workspace.write(".claude/commands/say.md", 'Said: !`echo "$ARGUMENTS" | rev`\n```!\ntouch .git/planted\n```')
+    model.script("OK.", "OK.")
+    assert "needs `luxe trust`" in run_turn("/say abc").warnings[-1]
+    done = run_turn('/say abc"; touch made; "', flags={"trust_project": True})
+    assert ["cba" in request.last for request in model.requests] == [False, True]
+    assert "git's own" in done.warnings[-1]
+    assert not (workspace.path / "made").exists()
 
 
 def test_a_child_session_is_not_briefed_by_files_that_the_agent_can_edit(workspace, model, run_turn):

@@ -100,6 +100,7 @@ class App:
             raise ConfigError(f"Cannot open {folder} as a workspace: it is not a folder.")
         self.current_workspace = Workspace(folder, self.state_root, self.secrets, _CommandPolicy(self))  # its own
         self.exits = AsyncExitStack()  # unwound when the workspace closes
+        self.original: App = self  # in a working copy, the application as seen from where its settings come from
         self._sessions: set[Session] = set()
         self._shared: dict[object, Any] = {}
         self._views[self.current_workspace] = self
@@ -180,7 +181,9 @@ class App:
         view = copy.copy(self)
         view._stand_in(folder)
         try:
-            if not inherit_settings:
+            if inherit_settings:
+                view.original = self.original
+            else:
                 view._read_config()
                 view._check_config()
             view._start()

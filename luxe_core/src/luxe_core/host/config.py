@@ -59,6 +59,10 @@ class Config:
             return bool(blocks)
         return any(isinstance(block, dict) and block.get(name) for block in blocks)
 
+    def blocks(self, name: str) -> dict[Path, dict[str, Any]]:
+        """A block as each file has it, for a plugin that must tell the two apart. It asks `Trust` for the project's."""
+        return {path: block for path in self._files if (block := self._block(path, name))}
+
     # Building a class's values
 
     def _build(self, kind: type[Settings]) -> None:

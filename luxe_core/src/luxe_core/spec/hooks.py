@@ -226,6 +226,11 @@ def luxe_overflow(session: Session) -> bool | None:
 
 
 @hookspec
+def luxe_before_compaction(session: Session, focus: str | None) -> None:
+    """Awaited before history is summarised. `focus` is None unless the user asked. A `LuxeError` keeps it as it is."""
+
+
+@hookspec
 def luxe_after_turn(session: Session, end: TurnEnded) -> None:
     """Awaited when a turn is over, however it ended. It may `follow_up`. Every plugin is called, whichever fails."""
 

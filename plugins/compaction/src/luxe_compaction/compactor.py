@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from luxe_core import LuxeError, Notice, Session, UserMessage
+from luxe_core import LuxeError, Notice, Session, UserMessage, hooks
 
 from .plan import Plan, make_plan
 from .sizes import measured_density, tokens_in
@@ -47,6 +47,7 @@ class Compactor:
             plan = self._useful_plan(threshold, least_density=_DENSITY_AFTER_OVERFLOW if overflowed else 1)
             if not plan:
                 return False
+            await session.app.plugins.call_async(hooks.luxe_before_compaction, session=session, focus=None)
             session.emit(Notice(f"Compacting the context (about {session.history.tokens:,} tokens)…"))
             await self._carry_out(plan, threshold, focus="")
             return True
@@ -63,6 +64,7 @@ class Compactor:
         plan = self._useful_plan(threshold)
         if not plan:
             return "There is nothing to compact."
+        await self._session.app.plugins.call_async(hooks.luxe_before_compaction, session=self._session, focus=focus)
         await self._carry_out(plan, threshold, focus)
         self._next_try_at = 0
         return f"Compacted the context from about {tokens_before:,} tokens to {history.tokens:,}."

@@ -1,52 +1,131 @@
-"""Custom slash commands: each Markdown file is a prompt."""
+"""Custom slash commands: a command's file, or a skill's, is a prompt."""
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import NamedTuple
 
-from luxe_core import App, ConfigError, Session, SlashCommand, one_line
+from luxe_core import App, ConfigError, OtherAgents, Session, SlashCommand, one_line
 
-from .documents import describe, is_project_file, read_from_project, split_front_matter
+from .documents import Reader
+from .front_matter import FrontMatter
+from .places import Place, folders_of
+from .skills import find_skills
+from .templates import Arguments, scripts_in, split
 
-_FOLDERS = (".luxe/commands", ".claude/commands")  # of two with one name, the first is used
 _FRONTEND_COMMANDS = ("help", "quit", "exit")
 _HELP_CHARS = 80
+_TRUST_NAME = "inline shell in commands and skills"
+_HONOURED = ("arguments", "when_to_use", "disable-model-invocation", "user-invocable")
 
 
-def project_commands(app: App) -> Iterator[SlashCommand]:
-    """A project never replaces one of Luxe's commands: its own is then `/project:NAME`."""
-    for name, path in _command_files(app).items():
-        if text := read_from_project(app, path):
-            about = one_line(describe(*split_front_matter(text)), _HELP_CHARS)
-            yield _command(f"project:{name}" if name in _FRONTEND_COMMANDS else name, about, path)
+class Command(NamedTuple):
+    file: Place
+    fields: FrontMatter
+    is_skill: bool = False
 
 
-def _command_files(app: App) -> dict[str, Path]:
-    """Each command's file, by its name: `db/check.md` is `db:check`."""
-    files: dict[str, Path] = {}
-    for folder in (app.workspace / name for name in _FOLDERS):
-        if not is_project_file(app, folder):
-            continue
-        for path in sorted(folder.rglob("*.[mM][dD]")):
-            name = path.relative_to(folder).with_suffix("").as_posix().replace("/", ":").lower()
-            name = re.sub(r"[^\w:.-]", "-", name).removeprefix("project:")
-            files.setdefault(name, path)
-    return files
+class Commands:
+    """A workspace's commands, as they were at the start."""
+
+    def __init__(self, app: App, reader: Reader | None = None) -> None:
+        self._reader = reader = reader or Reader(app)
+        self.by_name: dict[str, Command] = {}
+        found = [*_command_files(reader), *_skills(reader)]
+        for name, command in sorted(found, key=lambda pair: pair[1].file.is_users):
+            self._add(re.sub(r"[^\w:.-]", "-", name.lower()).removeprefix("project:"), command)
+        self._scripts = {
+            reader.name(command.file.path): scripts
+            for command in self.by_name.values()
+            if not command.file.is_users and (scripts := scripts_in(command.fields.body))
+        }
+        settings = [file for others in app.services(OtherAgents) for file in others.settings()]
+        self._shell_is_off = any(file.data.get("disableSkillShellExecution") for file in settings)
+        if self._scripts and not app.trust.allows(_TRUST_NAME, self._scripts):
+            self._scripts = {}
+        for command in self.by_name.values():
+            if any(why := [self._why_not_run(command.file, script) for script in scripts_in(command.fields.body)]):
+                reader.left(command.file.path, f"its inline shell is not run: {why[0]}")
+
+    def _add(self, name: str, command: Command) -> None:
+        path, reader = command.file.path, self._reader
+        reader.left_fields(path, command.fields, _HONOURED)
+        if "PreToolUse" in command.fields.text("hooks"):
+            reader.lost(path, f"The guard hook in {reader.name(path)} does not hold. Move it to the settings.")
+        if command.is_skill and not command.fields.flag("user-invocable", default=True):
+            return
+        first = self.by_name.setdefault(name, command)
+        if first is not command:
+            reader.left(path, f"/{name} is {reader.name(first.file.path)}")
+        elif not command.is_skill:
+            reader.took(path, f"the command /{name}")
+
+    def _why_not_run(self, file: Place, script: str) -> str:
+        if self._shell_is_off:
+            return "disableSkillShellExecution is set"
+        is_trusted = file.is_users or script in self._scripts.get(self._reader.name(file.path), ())
+        return "" if is_trusted else "it needs `luxe trust`"
+
+    def slash_commands(self) -> Iterator[SlashCommand]:
+        """A file never replaces one of Luxe's commands: its own is then `/project:NAME`, or `/user:NAME`."""
+        return (self._slash_command(name, command) for name, command in self.by_name.items())
+
+    def _slash_command(self, name: str, command: Command) -> SlashCommand:
+        async def run(session: Session, typed: str) -> None:
+            session.follow_up(await self._prompt(session, command, typed))
+
+        spare_name = f"{'user' if command.file.is_users else 'project'}:{name}"
+        about = one_line(f"{command.fields.describe()} {command.fields.text('argument-hint')}", _HELP_CHARS)
+        return SlashCommand(spare_name if name in _FRONTEND_COMMANDS else name, about, run, spare_name=spare_name)
+
+    async def _prompt(self, session: Session, command: Command, typed: str) -> str:
+        file, name = command.file, self._reader.name(command.file.path)
+        fields = FrontMatter(self._reader.read(file))  # as the file is now
+        if not fields.body:
+            raise ConfigError(f"{name} holds no prompt.")
+        if limits := [key for key in ("hooks", "disallowed-tools") if key in fields.keys]:
+            session.app.warn(f"{name} runs without its {' and '.join(limits)}, which Luxe takes only from an agent.")
+        variables = {
+            "CLAUDE_SKILL_DIR": str(file.path.parent),
+            "CLAUDE_PROJECT_DIR": str(session.workspace.root),
+            "CLAUDE_SESSION_ID": session.id,
+        }
+        arguments = Arguments(typed, fields.body, fields.items("arguments"), variables)
+        pieces = []
+        if command.is_skill:
+            pieces.append(f"Follow this skill. Its own files are in {self._reader.name(file.path.parent)}/.\n\n")
+        for text, is_shell in split(fields.body):
+            if not is_shell:
+                pieces.append(arguments.into_prose(text))
+            elif why := self._why_not_run(file, text):
+                session.app.warn(f"The inline shell in {name} is not run: {why}.")
+                pieces.append(f"[not run: `{arguments.into_prose(text)}`]")
+            else:
+                pieces.append(await _output_of(session, text, arguments.into_script(text)))
+        prompt = "".join(pieces)
+        return prompt if arguments.were_used else f"{prompt}\n\n{typed}".strip()
 
 
-def _command(name: str, about: str, path: Path) -> SlashCommand:
-    async def run(session: Session, arguments: str) -> None:
-        _, template = split_front_matter(read_from_project(session.app, path))  # as the file is now
-        if not template:
-            raise ConfigError(f"{path} holds no prompt.")
-        session.follow_up(_filled(template, arguments))
-
-    return SlashCommand(name, about, run, spare_name=f"project:{name}")
+async def _output_of(session: Session, as_written: str, script: str) -> str:
+    """It runs as the agent's own command would, under the mode, the rules and the hooks."""
+    result = await session.use_tool("bash", {"command": script})
+    if result.refused:
+        session.app.warn(f"`{one_line(as_written)}`: {one_line(result.text, 300)}")
+    return result.text.strip()
 
 
-def _filled(template: str, arguments: str) -> str:
-    """`$ARGUMENTS` is all that was typed and `$1` its first word. With neither, it goes after the prompt."""
-    words = [word.strip('"') for word in re.findall(r'"[^"]*"|\S+', arguments)]
-    values = {"ARGUMENTS": arguments} | {str(number): word for number, word in enumerate(words, start=1)}
-    prompt, count = re.subn(r"\$(ARGUMENTS|[1-9])\b", lambda match: values.get(match[1], ""), template)
-    return prompt if count else f"{prompt}\n\n{arguments}".strip()
+def _command_files(reader: Reader) -> Iterator[tuple[str, Command]]:
+    """`db/check.md` is `db:check`."""
+    for folder in folders_of(reader.app, "commands"):
+        for file in reader.markdown_files(folder):
+            if text := reader.read(file):
+                name = file.path.relative_to(folder.path).with_suffix("").as_posix().replace("/", ":")
+                yield name, Command(file, FrontMatter(text))
+
+
+def _skills(reader: Reader) -> Iterator[tuple[str, Command]]:
+    """Claude Code calls a skill by its folder's name, and Codex by the one in its file."""
+    for skill in find_skills(reader).values():
+        command = Command(skill.file, skill.fields, is_skill=True)
+        yield skill.file.path.parent.name, command
+        if skill.name.lower() != skill.file.path.parent.name.lower() and " " not in skill.name:
+            yield skill.name, command

@@ -1,20 +1,23 @@
-"""Reading a project's Markdown. A cloned repository chose these files and their links, so each is checked."""
+"""Reading the Markdown. A cloned repository chose its files and their links, so each of those is checked."""
 
-import re
+import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Literal
 
-from luxe_core import Action, App, ConfigError, Mode, Read, Session, read_text
+from luxe_core import OTHER_AGENTS_SECTION, Action, App, ConfigError, Finding, Mode, Read, Session, read_text
+
+from .front_matter import FrontMatter
+from .places import Place
 
 _MARKDOWN_SUFFIXES = (".md", ".mdc", ".markdown")
 _ASSUMED_WINDOW = 128_000
 _MOST_CHARS = 64_000
 _NO_MODE = Mode("context", "", "")  # these files are read outside any turn, so only the guards judge them
-_FRONT_MATTER = r"(?s)---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)"
-_FIELD = r"""(?mx)
-    ^([\w-]+):[ \t]*          # the key
-    (?:[|>][+-]?[ \t]*$)?     # YAML's mark for a block of text
-    (.*(?:\n+[ \t].*)*)       # the value, with the indented lines below it
-"""
+_OTHER_AGENTS_NAMES = {".claude", ".codex", ".agents", "claude.md", "claude.local.md", "agents.override.md"}
+# Fields that say what a file is, and ask for nothing.
+_LABELS = {"name", "description", "argument-hint", "color", "version", "license", "author", "metadata", "category"}
+_LABELS |= {"tags", "related", "compatibility", "title"}
 
 
 def character_budget(session: Session) -> int:
@@ -23,59 +26,91 @@ def character_budget(session: Session) -> int:
     return min(_MOST_CHARS, window // 2)
 
 
-def is_project_file(app: App, path: Path) -> bool:
-    """Whether a path, with its links followed, is in the workspace and outside git's own folders."""
-    real = app.resolve(path)
-    return real.is_relative_to(app.workspace) and ".git" not in real.relative_to(app.workspace).parts
-
-
 def find_entry(folder: Path, name: str) -> Path | None:
     """The folder's entry with this name, in any letter case. The exact name wins."""
     try:
-        found = [entry for entry in folder.iterdir() if entry.name.lower() == name.lower()]
+        found = [entry for entry in os.listdir(folder) if entry.lower() == name.lower()]
     except OSError:
         return None
-    return min(found, key=lambda entry: entry.name != name, default=None)
+    return folder / min(found, key=lambda entry: entry != name) if found else None
 
 
-def read_or_warn(app: App, path: Path) -> str:
-    """A file's text, or nothing and a warning."""
-    try:
-        return read_text(path).strip()
-    except ConfigError as error:
-        app.warn(f"{error} It is ignored.")
-        return ""
+class Reader:
+    """Reads files, and keeps `findings` on what became of each. What is lost is also a warning, unless `quiet`."""
 
+    def __init__(self, app: App, quiet: bool = False) -> None:
+        self.app = app
+        self.findings: list[Finding] = []
+        self._quiet = quiet
 
-def read_from_project(app: App, path: Path) -> str:
-    """A file's text, if it is the workspace's own Markdown and the agent may read it. Else nothing and a warning."""
-    real = app.resolve(path)
-    if not is_project_file(app, path) or real.suffix.lower() not in _MARKDOWN_SUFFIXES:
-        app.warn(f"{path} is ignored: it links to something other than a Markdown file in the workspace.")
-        return ""
-    verdict = app.judge(Action("read", (Read(real),), _NO_MODE))
-    if verdict.decision != "allow":
-        app.warn(f"{path} is ignored: {verdict.reason}")
-        return ""
-    return read_or_warn(app, real)
+    def name(self, path: Path) -> str:
+        """A path as people write it, and as the agent's tools take it."""
+        for top, prefix in ((self.app.workspace, ""), (Path.home(), "~/")):
+            if path.is_relative_to(top):
+                return prefix + path.relative_to(top).as_posix()
+        return str(path)
 
+    def took(self, path: Path, what: str) -> None:
+        self._record(path, f"{self.name(path)}: {what}", "ok")
 
-def split_front_matter(text: str) -> tuple[dict[str, str], str]:
-    """The top-level keys of a leading YAML block, each with its value on one line; and the rest of the text.
+    def left(self, path: Path, what: str) -> None:
+        """For what few would miss, so only `luxe doctor` says it."""
+        self._record(path, f"{self.name(path)}: {what}", "skip")
 
-    People write `description: Use when: ...`, which is not YAML, so a YAML parser would refuse many real files.
-    """
-    block = re.match(_FRONT_MATTER, text)
-    if not block:
-        return {}, text
-    fields = {key.lower(): _unquoted(" ".join(value.split())) for key, value in re.findall(_FIELD, block[1])}
-    return fields, text[block.end() :].strip()
+    def lost(self, path: Path, sentence: str) -> None:
+        self._record(path, sentence, "skip")
+        if not self._quiet:
+            self.app.warn(sentence)
 
+    def left_fields(self, path: Path, fields: FrontMatter, honoured: Iterable[str]) -> None:
+        known = {*_LABELS, *honoured}
+        if keys := [key for key in dict.fromkeys(fields.keys) if key.lower() not in known]:
+            self.left(path, f"Luxe does not act on {', '.join(keys)}")
 
-def _unquoted(value: str) -> str:
-    return re.sub(r"""^(["'])(.*)\1$""", r"\2", value)
+    def _record(self, path: Path, text: str, status: Literal["ok", "skip"]) -> None:
+        is_others = not _OTHER_AGENTS_NAMES.isdisjoint(self.name(path).lower().split("/"))
+        self.findings.append(Finding(OTHER_AGENTS_SECTION if is_others else "Context", text, status))
 
+    def read(self, file: Place, *, markdown: bool = True) -> str:
+        """A file's text, or nothing if it cannot or may not be read."""
+        try:
+            if not file.is_users or not markdown:
+                self._check(file, markdown)
+            return read_text(file.path).strip()
+        except ConfigError as error:
+            self.lost(file.path, f"{self.name(file.path)} is ignored: {error}")
+            return ""
 
-def describe(fields: dict[str, str], body: str) -> str:
-    """What a skill or a command is for: its description, or else its first line."""
-    return fields.get("description") or body.partition("\n")[0]
+    def _check(self, file: Place, markdown: bool) -> None:
+        real = self.app.resolve(file.path)
+        if not file.is_users and not self._is_in_project(real):
+            raise ConfigError("it leads outside the workspace, or into git's own folder.")
+        if markdown and real.suffix.lower() not in _MARKDOWN_SUFFIXES:
+            raise ConfigError("it links to something other than a Markdown file.")
+        verdict = self.app.judge(Action("read", (Read(real),), _NO_MODE))
+        if verdict.decision != "allow":
+            raise ConfigError(verdict.reason)
+
+    def _is_in_project(self, real: Path) -> bool:
+        workspace = self.app.workspace
+        return real.is_relative_to(workspace) and ".git" not in real.relative_to(workspace).parts
+
+    def markdown_files(self, folder: Place, stop_at: str = "") -> Iterator[Place]:
+        """The files in a folder and below it, in order. Nothing is looked at beside or below one named `stop_at`."""
+        seen: set[Path] = set()
+        for name, subfolders, files in os.walk(folder.path, followlinks=True):
+            here, real = Path(name), self.app.resolve(name)
+            if not folder.is_users and not self._is_in_project(real):
+                self.lost(here, f"{self.name(here)} is ignored: it leads outside the workspace.")
+                subfolders[:] = files[:] = []
+            elif real in seen:
+                subfolders[:] = files[:] = []
+            elif here != folder.path and (last := [file for file in files if file.lower() == stop_at]):
+                subfolders[:], files[:] = [], last[:1]
+            seen.add(real)
+            subfolders[:] = sorted(one for one in subfolders if one != "node_modules" and not one.startswith("."))
+            for file in sorted(files):
+                if file.lower().endswith(_MARKDOWN_SUFFIXES):
+                    yield Place(here / file, folder.is_users)
+                elif not os.path.exists(here / file):
+                    self.lost(here / file, f"{self.name(here / file)} is ignored: it is a link to nothing.")

@@ -1,26 +1,27 @@
-"""The explore mode, and the sub-agents that gather evidence in a context of their own."""
+"""The explore mode, and the sub-agents that work on a task in a context of their own."""
 
-import asyncio
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, ClassVar
 
-from attrs import frozen
+from attrs import Factory, evolve, frozen
 
 from luxe_core import (
+    App,
     Call,
+    CustomAgent,
+    CustomAgents,
     Effect,
-    Event,
+    Fetch,
+    Finding,
     Mode,
     Output,
     Read,
     Session,
     Settings,
+    Subagents,
     Tool,
-    ToolError,
-    ToolStarted,
     Verdict,
     hookimpl,
-    one_line,
     only_reads,
     positive,
     prompt_text,
@@ -28,7 +29,7 @@ from luxe_core import (
     tool,
 )
 
-_AT_ONCE = 3
+STANDARD_AGENT = "Explore"  # the name by which rules and hooks know it, as in Claude Code
 
 
 @frozen
@@ -38,10 +39,11 @@ class SubagentSettings:
     block: ClassVar[str] = "subagent"
 
     model: str | None = setting(None, "The model that sub-agents run on. By default, the session's.")
+    aliases: Mapping[str, str] = setting(Factory(dict), 'Models for the names in agents\' files, such as "haiku".')
     max_rounds: int = setting(40, "The most rounds of tool calls for one sub-agent.", validator=positive)
 
 
-def _reads_only(who: str) -> Callable[[Effect], Verdict | None]:
+def reads_only(who: str) -> Callable[[Effect], Verdict | None]:
     refusal = Verdict("deny", f"{who} only reads: it cannot write files, run commands or change anything.")
     return lambda effect: None if only_reads([effect]) else refusal
 
@@ -55,50 +57,78 @@ def luxe_settings() -> Iterator[type[Settings]]:
 def luxe_modes() -> Iterator[Mode]:
     note = prompt_text(__package__, "explore")
     summary = "Reads and answers, with sub-agents to search"
-    yield Mode("explore", summary, note, _reads_only("explore mode"), rank=10, read_only=True)
+    yield Mode("explore", summary, note, reads_only("explore mode"), rank=10, read_only=True)
 
 
-def _free_slots(session: Session) -> asyncio.Semaphore:
-    return asyncio.Semaphore(_AT_ONCE)
+class RunningAgents:
+    """The `Subagents` service."""
+
+    def __init__(self, app: App) -> None:
+        self._agents: dict[Session, CustomAgent] = {}
+
+    def add(self, session: Session, agent: CustomAgent) -> None:
+        self._agents[session] = agent
+        session.exits.callback(self._agents.pop, session)
+
+    def agent_of(self, session: Session) -> CustomAgent | None:
+        return self._agents.get(session)
 
 
-@tool(effects=lambda: [Read(".")], kind="delegate")
+def custom_agents(app: App) -> Mapping[str, CustomAgent]:
+    return {name: agent for found in app.services(CustomAgents) for name, agent in found.by_name().items()}
+
+
+def _effects(call: Call, agent: str = "") -> list[Effect]:
+    """Whatever the sub-agent goes on to do is judged call by call, under this session's mode too."""
+    from .delegating import find_agent
+
+    return [Read("."), Fetch(f"subagent:{find_agent(custom_agents(call.app), agent).name.lower()}")]
+
+
+@tool(effects=_effects, kind="delegate")
 async def subagent(
     call: Call, task: Annotated[str, "What to find out and what to report. It sees nothing of this conversation."]
 ) -> Output:
     """Have another agent search and read the code, and report its findings with path:line. Use it when a question
     takes many searches whose output you do not need. It cannot change or run anything. Calls in one reply run in
     parallel."""
-    if call.session.parent:
-        raise ToolError("A sub-agent cannot start another. Search for yourself.")
-    if not task.strip():
-        raise ToolError("task is empty. Say what to find.")
-
-    def show_progress(event: Event) -> None:
-        if isinstance(event, ToolStarted):
-            call.show(f"{one_line(event.call.name)} {event.summary}\n")
-
-    async with call.session.shared(_free_slots), await _open_gatherer(call.session) as child:
-        child.subscribe(show_progress)
-        end = await child.send(task)
-    if end.reason == "done":
-        return Output(end.text)
-    so_far = f"{end.text}\n[The sub-agent did not finish. {end.detail}]".strip()
-    return Output(so_far, is_error=end.reason != "limit")  # at its limit it has still said what it found
+    return await _any_agent(call, task)
 
 
-async def _open_gatherer(parent: Session) -> Session:
-    settings = parent.settings(SubagentSettings)
-    return await parent.app.open_session(
-        parent=parent,
-        model=settings.model,
-        mode=Mode("gather", "Only reads", "Read only.", _reads_only("a sub-agent"), rank=0, read_only=True),
-        tools=[name for name, offered in parent.tools.items() if offered.kind in ("read", "search")],
-        system=prompt_text(__package__, "subagent"),
-        settings={"agent.max_tool_iterations": settings.max_rounds},
-    )
+async def _any_agent(
+    call: Call,
+    task: Annotated[str, "What to do and what to report. It sees nothing of this conversation."],
+    agent: Annotated[str, "One of the user's own agents, which may have more tools. Omit it for a search."] = "",
+) -> Output:
+    from .delegating import delegate
+
+    return await delegate(call, task, agent)
 
 
 @hookimpl
-def luxe_tools() -> Iterator[Tool]:
-    yield subagent
+def luxe_tools(app: App) -> Iterator[Tool]:
+    yield evolve(subagent, run=_any_agent) if custom_agents(app) else subagent
+
+
+@hookimpl
+def luxe_services(app: App, kind: type) -> Iterator[Subagents]:
+    if kind is Subagents:
+        yield app.shared(RunningAgents)
+
+
+@hookimpl
+def luxe_instructions(session: Session) -> str | None:
+    agents = custom_agents(session.app)
+    if not agents or subagent.name not in session.tools:
+        return None
+    from .custom import list_agents, warn_of_unknown_models
+
+    warn_of_unknown_models(session, agents)
+    return list_agents(session, agents)
+
+
+@hookimpl
+def luxe_doctor(app: App) -> Iterator[Finding]:
+    from .custom import survey
+
+    return survey(app, custom_agents(app))

@@ -1,0 +1,107 @@
+"""What Luxe takes from the settings of Claude Code and Codex: their permission rules, and where their files are."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from luxe_core import (
+    Action,
+    App,
+    Finding,
+    OtherAgents,
+    OwnFile,
+    PermissionRules,
+    Session,
+    SettingsFile,
+    ToolRule,
+    Verdict,
+    hookimpl,
+)
+
+if TYPE_CHECKING:
+    from .loading import Loaded
+
+SHARED_SETTINGS, LOCAL_SETTINGS = ".claude/settings.json", ".claude/settings.local.json"
+_MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
+
+
+class SetUp:
+    """The other agents' folders that bear on a workspace. This is the `OtherAgents` service."""
+
+    def __init__(self, app: App) -> None:
+        self.app = app
+        self.claude_home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+        self.codex_home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+        self.managed_folder = Path(_MANAGED_FOLDER)
+        current = Path.cwd()
+        # Both tools also look in the folder that they are started in.
+        self.project_folders = [folder for folder in (current, *current.parents) if app.workspace in folder.parents]
+        self.project_folders = [app.workspace, *reversed(self.project_folders)]
+        self._homes = [folder for folder in (self.claude_home, self.codex_home) if folder.is_dir()]
+        self.loaded: Loaded | None = None
+        if self._has_any_folder():
+            from .loading import load
+
+            self.loaded = load(self)
+
+    def _has_any_folder(self) -> bool:
+        projects = {*self.project_folders, self.app.current_workspace.main_checkout}
+        folders = [self.managed_folder, *(folder / name for folder in projects for name in (".claude", ".codex"))]
+        return bool(self._homes) or any(map(os.path.isdir, folders))
+
+    def home_folders(self) -> Sequence[Path]:
+        return self._homes
+
+    def settings(self) -> Sequence[SettingsFile]:
+        return self.loaded.files if self.loaded else ()
+
+    def read_rule(self, rule: str, *, restricts: bool) -> ToolRule:
+        from .claude_rules import Anchors, read_rule
+
+        return read_rule(rule, Anchors(self.app.workspace), restricts=restricts)
+
+
+def _set_up(app: App) -> SetUp:
+    """A working copy has its original's, whatever an agent has done to the copy's files."""
+    return app.original.shared(SetUp)
+
+
+@hookimpl
+def luxe_start(app: App) -> None:
+    _set_up(app)  # read now, so that the offer of trust includes it, and so that no later edit counts
+
+
+@hookimpl
+def luxe_services(app: App, kind: type) -> Iterator[OtherAgents | PermissionRules]:
+    if kind is OtherAgents:
+        yield _set_up(app)
+    elif kind is PermissionRules and (loaded := _set_up(app).loaded):
+        yield loaded
+
+
+@hookimpl
+def luxe_own_files() -> Iterator[OwnFile]:
+    yield from (OwnFile(SHARED_SETTINGS, "settings"), OwnFile(LOCAL_SETTINGS, "settings"))
+
+
+@hookimpl
+def luxe_session_opened(session: Session) -> None:
+    if loaded := _set_up(session.app).loaded:
+        loaded.announce_gaps(session.app)
+
+
+@hookimpl
+def luxe_judge(app: App, action: Action) -> Verdict | None:
+    loaded = _set_up(app).loaded
+    return loaded.judge(action) if loaded else None
+
+
+@hookimpl
+def luxe_doctor(app: App) -> Iterator[Finding]:
+    from .survey import survey
+
+    return survey(_set_up(app))

@@ -1,0 +1,49 @@
+"""Where a project and its user keep their Markdown for agents."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from luxe_core import App, OtherAgents
+
+Kind = Literal["skills", "commands", "agents"]
+_PROJECT_FOLDERS = (".luxe", ".agents", ".claude", ".codex")
+
+
+class Place(NamedTuple):
+    """A file or a folder. The user's own may be a link to anywhere, and a project's may not."""
+
+    path: Path
+    is_users: bool = False
+
+
+def folders_down_to(app: App, path: Path) -> Sequence[Path]:
+    """From the workspace's top to the path itself. There are none for a path outside the workspace."""
+    upwards = [path, *path.parents]
+    return upwards[upwards.index(app.workspace) :: -1] if app.workspace in upwards else []
+
+
+def other_agents_homes(app: App) -> list[Path]:
+    return [folder for others in app.services(OtherAgents) for folder in others.home_folders()]
+
+
+def folders_of(app: App, kind: Kind) -> list[Place]:
+    """The folders that exist for one kind of file. Of two files with one name, the earlier folder's is used."""
+    return [folder for folder in _candidates(app, kind) if os.path.isdir(folder.path)]
+
+
+def _candidates(app: App, kind: Kind) -> Iterator[Place]:
+    for top in app.shared(_tops):
+        yield Place(top.path / kind, top.is_users)
+        if kind == "commands" and top.is_users:
+            yield Place(top.path / "prompts", is_users=True)  # Codex's name for them
+
+
+def _tops(app: App) -> list[Place]:
+    home = Path.home()
+    users = [app.config_dir, home / ".luxe", home / ".agents", *other_agents_homes(app)]
+    nearest_first = reversed(folders_down_to(app, Path.cwd()) or [app.workspace])
+    projects = [folder / name for folder in nearest_first for name in _PROJECT_FOLDERS]
+    tops = [*(Place(top) for top in projects if top not in users), *(Place(top, is_users=True) for top in users)]
+    return [top for top in tops if top.path.name == ".luxe" or os.path.isdir(top.path)]

@@ -1,0 +1,72 @@
+"""What a hook's exit code and output mean."""
+
+from attrs import frozen
+
+from luxe_core import Json, clip, one_line, parse_json
+
+_BLOCKING_CODE = 2
+_MOST_CHARS = 10_000
+_DECISIONS = {"deny": "deny", "block": "deny", "defer": "deny", "ask": "ask", "allow": "", "approve": "", "": ""}
+
+
+@frozen
+class Answer:
+    """One hook's answer. An `allow` is no part of it, since a hook lifts nothing."""
+
+    failure: str = ""  # why there is no answer
+    decision: str = ""  # "deny", "ask" or nothing
+    reason: str = ""
+    context: str = ""  # for the model
+    message: str = ""  # for the user
+    plain_text: str = ""  # output that is not JSON
+    new_input: Json | None = None
+    stop: str = ""  # why the turn must end
+
+
+def read_answer(code: int, stdout: str, stderr: str) -> Answer:
+    stdout, stderr = stdout.strip().removeprefix("\ufeff"), _text(stderr)
+    data = parse_json(stdout) if stdout.startswith("{") else None
+    answer = _from_json(data) if isinstance(data, dict) else None
+    if code == _BLOCKING_CODE:
+        answer = answer or Answer()
+        reason = (answer.reason if answer.decision == "deny" else "") or stderr or _text(stdout)
+        return Answer(decision="deny", reason=reason, message=answer.message, stop=answer.stop)
+    if answer and (code == 0 or answer != Answer()):
+        return answer
+    if code != 0:
+        last_line = (stderr or stdout).rpartition("\n")[2]
+        return Answer(failure=f"exited with code {code}: {one_line(last_line, 200)}".removesuffix(": "))
+    if stdout.startswith("{") or '"permissionDecision"' in stdout:
+        return Answer(failure=f"printed something that is not one JSON object: {one_line(stdout, 80)}")
+    return Answer(plain_text=_text(stdout))
+
+
+def _from_json(data: Json) -> Answer:
+    specific = data.get("hookSpecificOutput") or {}
+    if not isinstance(specific, dict):
+        return Answer(failure='gave a "hookSpecificOutput" that is not an object')
+    fields = data | specific  # people often leave the inner object out
+    get = fields.get
+    decision, reason = get("permissionDecision") or get("decision"), get("permissionDecisionReason") or get("reason")
+    stop = (_text(get("stopReason")) or "A hook stopped the turn.") if get("continue") is False else ""
+    if isinstance(decision, dict):  # as PermissionRequest has it
+        stop = "A hook stopped the turn." if decision.get("interrupt") else stop
+        reason = decision.get("message")
+        decision = decision.get("behavior")
+    decision = str(decision or "").lower()
+    if decision not in _DECISIONS:
+        return Answer(failure=f'gave the unknown decision "{one_line(decision, 40)}"')
+    if not isinstance(get("updatedInput"), dict | None):
+        return Answer(failure='gave an "updatedInput" that is not an object')
+    return Answer(
+        decision=_DECISIONS[decision],
+        reason=_text(reason),
+        context=_text(get("additionalContext")),
+        message=_text(get("systemMessage")),
+        new_input=get("updatedInput"),
+        stop=stop,
+    )
+
+
+def _text(value: object) -> str:
+    return clip(str(value or "").strip(), _MOST_CHARS)

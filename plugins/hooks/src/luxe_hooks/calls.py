@@ -1,0 +1,132 @@
+"""The hooks around a tool call."""
+
+from luxe_core import (
+    Action,
+    Call,
+    CallMatching,
+    Effect,
+    Json,
+    LuxeError,
+    OtherAgents,
+    Run,
+    Session,
+    Tool,
+    ToolResult,
+    Verdict,
+    explain,
+    foresee,
+    one_line,
+)
+
+from .definitions import GUARD_EVENT, Hook
+from .firing import Answers, Events, said_by
+from .tool_calls import Use, names_of, uses_of, with_new_input
+
+
+class CallHooks:
+    """One session's. A hook can refuse a call, ask about it, change it or add to its result, and never allow one."""
+
+    def __init__(self, session: Session, events: Events) -> None:
+        self._session, self._events = session, events
+        self._questions: dict[tuple[str, tuple[Effect, ...]], Verdict] = {}  # by the call's tool and effects
+
+    async def before(self, tool: Tool, arguments: Json) -> Json:
+        """The arguments to go on with. Raises `LuxeError` to refuse the call."""
+        self._questions.clear()
+        minds_questions = self._events.hooks("PermissionRequest") or self._events.hooks("Notification")
+        # A guard that fails must not keep an agent from saying that it is stuck.
+        if tool.concludes or not (minds_questions or self._events.hooks(GUARD_EVENT)):
+            return arguments
+        call = await self._foresee(tool, arguments)
+        updated, question = arguments, ""
+        for use in uses_of(call):
+            for hook, answer in await self._guard(call, use):
+                if answer.decision == "ask":
+                    question = answer.reason or f"{hook} asks first"
+                if answer.new_input is not None:
+                    updated = with_new_input(call, updated, use, answer.new_input)
+        if updated != arguments:
+            call = await self._foresee(tool, updated)
+        if question:
+            self._questions[call.name, call.effects] = Verdict("ask", one_line(question, 400))
+        if minds_questions and self._session.judge(call.name, call.effects).decision == "ask":
+            await self._before_asking(call)
+        return updated
+
+    def verdict(self, action: Action) -> Verdict | None:
+        return self._questions.get((action.tool, action.effects))
+
+    async def _foresee(self, tool: Tool, arguments: Json) -> Call:
+        try:
+            return await foresee(self._session, tool, arguments)
+        except OSError as error:
+            raise LuxeError(explain(error)) from error
+
+    async def _guard(self, call: Call, use: Use) -> Answers:
+        answers = await self._run(GUARD_EVENT, call, use)
+        for hook, answer in answers:
+            if answer.context:
+                self._session.note(said_by(hook, answer.context))
+            if answer.plain_text:
+                self._session.app.warn(f"Luxe ignores what {hook} prints, since it is not JSON.")
+        self._refuse_if_denied(answers)
+        for hook, answer in answers:
+            if answer.failure:
+                raise LuxeError(f"{hook} {answer.failure.rstrip('.')}. A guard that fails refuses. Tell the user.")
+        return answers
+
+    def _refuse_if_denied(self, answers: Answers) -> None:
+        for hook, answer in answers:
+            if answer.stop:
+                self._session.stop(answer.stop)
+            if answer.stop or answer.decision == "deny":
+                why = answer.reason or answer.stop or "it gave no reason"
+                raise LuxeError(f"a {hook.event} hook in {hook.source.name} refused this call: {why}")
+
+    async def _before_asking(self, call: Call) -> None:
+        for use in uses_of(call):
+            self._refuse_if_denied(await self._run("PermissionRequest", call, use))
+        if self._session.user:
+            self._events.notify("permission_prompt", f"Luxe needs your permission to use {call.name}")
+
+    async def after(self, call: Call, result: ToolResult) -> str | None:
+        """What the hooks have to add to the result."""
+        self._questions.pop((call.name, call.effects), None)
+        event = "PostToolUseFailure" if result.is_error else "PostToolUse"
+        if not self._events.hooks(event):
+            return None
+        remarks = []
+        for use in {use.effects: use for use in uses_of(call)}.values():  # once for a file, however many its edits
+            fields = {"error": result.text} if result.is_error else {"tool_response": _response(use, result)}
+            for hook, answer in await self._run(event, call, use, **fields):
+                if answer.stop:
+                    self._session.stop(answer.stop)
+                objection = answer.reason if answer.decision == "deny" else ""
+                remarks += [said_by(hook, text) for text in (objection, answer.context) if text]
+        return "\n\n".join(dict.fromkeys(remarks)) or None
+
+    async def _run(self, event: str, call: Call, use: Use, **more: object) -> Answers:
+        hooks = [hook for hook in self._events.hooks(event, names_of(call, use)) if self._applies(hook, call, use)]
+        fields: Json = {"tool_name": use.name, "tool_input": use.input, "tool_use_id": call.id, **more}
+        match use.effects:
+            case [Run(cwd=cwd)] if cwd:
+                fields["cwd"] = str(cwd)
+        return await self._events.run(hooks, fields)
+
+    def _applies(self, hook: Hook, call: Call, use: Use) -> bool:
+        """Whether the call meets the hook's `if`. In any doubt it does, and the hook decides."""
+        app = self._session.app
+        others, matching = app.service(OtherAgents), app.service(CallMatching)
+        if not (hook.condition and others and matching):
+            return True
+        rule = others.read_rule(hook.condition, restricts=True)
+        return not rule.calls or matching.any_part(rule.calls, call.name, use.effects)
+
+
+def _response(use: Use, result: ToolResult) -> Json:
+    """The fields that hooks commonly read from a result. `output` is always the whole text."""
+    if use.name == "Bash":
+        return {"output": result.text, "stdout": result.text, "stderr": "", "interrupted": False}
+    if "file_path" in use.input:
+        return {"output": result.text, "filePath": use.input["file_path"], "success": True}
+    return {"output": result.text}

@@ -1,0 +1,126 @@
+"""Every hook that holds for a workspace, read once at the start, and what could not be used."""
+
+import glob
+import posixpath
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+from luxe_core import (
+    OTHER_AGENTS_SECTION,
+    Action,
+    App,
+    CallMatching,
+    CallPattern,
+    ConfigError,
+    CustomAgent,
+    Finding,
+    SettingsFile,
+    Verdict,
+    one_line,
+    only_reads,
+)
+
+from .definitions import GUARD_EVENT, Hook, Source, Unusable, read_block
+from .scripts import script_digests
+
+
+class Registry:
+    """A workspace's hooks."""
+
+    def __init__(self, app: App, files: Sequence[SettingsFile], agents: Sequence[CustomAgent]) -> None:
+        self.app = app
+        self.hooks: list[Hook] = []
+        self.scripts: dict[Hook, dict[str, str]] = {}  # the digests that were trusted
+        self.findings: list[Finding] = []
+        self._gaps: list[str] = []
+        self._broken_guards: list[str] = []
+
+        for path, block in app.config.blocks("hooks").items():
+            is_projects = path == app.config.project_file
+            source = Source(str(path.relative_to(app.workspace)), ".") if is_projects else Source(str(path), None)
+            self._add(source, block.get("events", block), "Shell hooks")
+        for source, block in self._other_agents_blocks(files):
+            self._add(source, block, OTHER_AGENTS_SECTION)
+        for agent in agents:
+            source = Source(agent.file, None if agent.is_users else ".", agent.name)
+            self._add(source, agent.hooks, OTHER_AGENTS_SECTION)
+
+    def _other_agents_blocks(self, files: Sequence[SettingsFile]) -> Iterator[tuple[Source, Any]]:
+        turned_off = {}  # by whether the file is the user's, since a project cannot turn off the user's own guards
+        for file in files:
+            if "disableAllHooks" in file.data:
+                turned_off[False] = bool(file.data["disableAllHooks"])
+                if file.folder is None:
+                    turned_off[True] = turned_off[False]
+        for file in (file for file in files if file.data.get("hooks")):
+            is_users = file.folder is None
+            if turned_off.get(is_users):
+                self._report(OTHER_AGENTS_SECTION, f"{file.name}: its hooks, since disableAllHooks is set", "skip")
+                continue
+            env: dict[str, str] = {}
+            for other in files:  # a project's variables could steer the user's hooks, which are not confined
+                if (other.folder is None or not is_users) and isinstance(other.data.get("env"), dict):
+                    env |= {name: str(value) for name, value in other.data["env"].items()}
+            yield Source(file.name, file.folder, env=env), file.data["hooks"]
+
+    def _add(self, source: Source, block: Any, section: str) -> None:
+        entries = list(read_block(source, block))
+        hooks = [entry for entry in entries if isinstance(entry, Hook)]
+        for entry in entries:
+            if isinstance(entry, Unusable):
+                self._note_unusable(source, entry, section)
+        is_trusted = source.folder is None or not hooks or self._is_trusted(source, hooks)
+        for hook in hooks:
+            text = f"{source.name}: {hook.event} hook {_summary(hook)}"
+            if is_trusted:
+                self.hooks.append(hook)
+                self._report(section, text, "ok")
+            else:
+                self._report(section, f"{text}, until you run `luxe trust`", "skip")
+
+    def _is_trusted(self, source: Source, hooks: list[Hook]) -> bool:
+        folder = self.app.workspace / (source.folder or ".")
+        self.scripts |= {hook: script_digests(hook, folder) for hook in hooks}
+        wanted = {
+            "hooks": [[hook.event, hook.matcher, hook.condition, hook.command, *(hook.args or ())] for hook in hooks],
+            "scripts": {name: digest for hook in hooks for name, digest in self.scripts[hook].items()},
+            "env": dict(source.env),
+        }
+        return self.app.trust.allows(f"hooks in {source.name}", {key: part for key, part in wanted.items() if part})
+
+    def _note_unusable(self, source: Source, entry: Unusable, section: str) -> None:
+        text = f"{source.name}: {entry.why}"
+        is_guard = entry.event == GUARD_EVENT
+        if is_guard and entry.is_mistake and not source.agent:
+            self._broken_guards.append(text)
+            self._report(section, text, "fail")
+            return
+        if is_guard or entry.is_mistake:
+            self._gaps.append(f"{text}. It is left out.")
+        self._report(section, text, "skip")
+
+    def _report(self, section: str, text: str, status: Literal["ok", "skip", "fail"]) -> None:
+        self.findings.append(Finding(section, text, status))
+
+    def announce_gaps(self) -> None:
+        """Refuse a session that would run without a guard, and warn of each lesser gap."""
+        for problem in self._broken_guards:
+            raise ConfigError(f"{problem}. Luxe does not start without that guard.")
+        for gap in self._gaps:
+            self.app.warn(gap)
+
+    def protect_scripts(self, app: App, action: Action) -> Verdict | None:
+        """Refuse a call that would change a trusted hook's script."""
+        paths = {f"{hook.source.folder}/{name}" for hook in self.hooks for name in self.scripts.get(hook, ())}
+        matching = app.service(CallMatching)
+        if not (paths and matching and action.mode.guarded) or only_reads(action.effects):
+            return None
+        patterns = [CallPattern("edit", f"./{glob.escape(posixpath.normpath(path))}") for path in paths]
+        if matching.any_part(patterns, action.tool, action.effects):
+            return Verdict("deny", "this may change a hook's script, which only the user may do.")
+        return None
+
+
+def _summary(hook: Hook) -> str:
+    subject = hook.condition or hook.matcher
+    return f"for {subject}: {one_line(hook.line)}" if subject else one_line(hook.line)
