@@ -126,6 +126,7 @@ def test_other_agents_servers_are_used_or_named(workspace, mcp, gateway, odd, mo
         "skip: MCP server refused: turned off",
         "skip: MCP server new: not used until you run `luxe trust`",
         "skip: MCP server theirs: not used until",
+        "skip: MCP server theirs cannot start: x is not installed",
         "skip: MCP server broken is left out",
     ):
         assert line in said

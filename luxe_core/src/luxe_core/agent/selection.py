@@ -104,6 +104,10 @@ class ModelSelection:
             self._prepared[name] = model
         return self._prepared[name]
 
+    def prepare_again(self) -> None:
+        """Have the next request work out its key and limits anew, as after `models.reload`."""
+        self._prepared.clear()
+
     async def renew_key(self) -> bool:
         """Work the model's key out again, after its service refused it. False if that would change nothing."""
         model = self.model

@@ -6,14 +6,18 @@ import click
 
 from luxe_core import App, command, hookimpl
 
+SET_UP_FLAG = "--set-up"
 
-async def _serve(app: App) -> None:
+
+async def _serve(app: App, set_up: bool) -> None:
     """Serve an editor over the Agent Client Protocol."""
-    from .agent import serve
+    from . import agent, auth
 
-    await serve(app)
+    await (auth.set_up(app) if set_up else agent.serve(app))
 
 
 @hookimpl
 def luxe_commands() -> Iterator[click.Command]:
-    yield command("acp", runs_agent=True)(_serve)
+    acp = command("acp", runs_agent=True)(_serve)
+    acp.params.append(click.Option([SET_UP_FLAG], is_flag=True, help="Choose a model and give its key, then end."))
+    yield acp

@@ -16,6 +16,7 @@ from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 
 from luxe_core import App, ConfigError, LuxeError, SessionStore, ToolServers, explain
 
+from . import auth
 from .conversation import Conversation
 from .incoming import Block, as_prompt, as_servers
 
@@ -65,7 +66,9 @@ class Agent:
     def on_connect(self, client: acp.Client) -> None:
         self._client = client
 
-    async def initialize(self, **_: Any) -> schema.InitializeResponse:
+    async def initialize(
+        self, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
         stores = self._app.service(SessionStore) is not None
         transports = {way for servers in self._app.services(ToolServers) for way in servers.transports}
         abilities = schema.AgentCapabilities(
@@ -81,8 +84,21 @@ class Agent:
         )
         identity = schema.Implementation(name="luxe", title="Luxe", version=version("luxe"))
         return schema.InitializeResponse(
-            protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=abilities, agent_info=identity, auth_methods=[]
+            protocol_version=acp.PROTOCOL_VERSION,
+            agent_capabilities=abilities,
+            agent_info=identity,
+            auth_methods=auth.methods(client_capabilities),
         )
+
+    async def authenticate(self, method_id: str, **_: Any) -> schema.AuthenticateResponse:
+        """Keys are given outside the editor, so this only looks again."""
+        if method_id not in (auth.OWN_KEY, auth.TERMINAL):
+            raise RequestError(_INVALID_PARAMS, f'There is no auth method "{method_id}".')
+        with _explained():
+            self._app.models.reload()
+            if lack := await auth.lack_at_start(self._app):
+                raise auth.required(lack)
+        return schema.AuthenticateResponse()
 
     async def new_session(self, **request: Any) -> schema.NewSessionResponse:
         conversation = await self._open(**request)

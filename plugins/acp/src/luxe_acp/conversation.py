@@ -1,6 +1,7 @@
 """What the editor calls a session."""
 
 from contextlib import AsyncExitStack
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from luxe_core import (
     Effect,
     Event,
     Handoff,
+    HttpFailure,
     Image,
     Json,
     LuxeError,
@@ -28,7 +30,7 @@ from luxe_core import (
     hookimpl,
 )
 
-from . import choices
+from . import auth, choices
 from .editor import Editor
 from .updates import Translator, as_notice, running
 
@@ -54,6 +56,8 @@ class Conversation:
         self._handoff: Handoff | None = None
         self._last_stop = ""  # why the model ended its last reply, unless that was to call tools
         self._found_models: list[str] = []
+        self._key_was_refused = False  # during the present prompt
+        self._awaits_key = False  # the last prompt failed for want of one
         self._picked: dict[str, str] = {}  # the user's choices in the editor's menus
 
     async def open(self, resume: str | None, replay: bool) -> None:
@@ -62,6 +66,8 @@ class Conversation:
             self._warn(warning)
         self._app.on_warning = self._warn
         await self._exits.enter_async_context(self._app)
+        if not resume and (lack := await auth.lack_at_start(self._app)):
+            raise auth.required(lack)
         await self._switch(Handoff(resume=resume), replay)
         self.editor.session_id = resume or self.session.id
         if not self.session.selection.name and (catalog := self._app.service(Catalog)):
@@ -80,17 +86,35 @@ class Conversation:
 
     async def submit(self, text: str, images: tuple[Image, ...]) -> schema.StopReason:
         self.editor.start()
-        self._last_stop = ""
+        self._last_stop, self._key_was_refused = "", False
+        if self._awaits_key:
+            self._take_up_new_keys()
         try:
             end = await self._follow_handoffs(await self.session.submit(text, images))
             reason = _STOP_REASONS.get(self._last_stop) or _STOP_REASONS.get(end.reason, "end_turn")
             if end.reason == "error" and reason != "refusal":
-                raise LuxeError(end.detail)
+                raise await self._error_for(end)
             if end.detail and reason != "cancelled":
                 self._show(Notice(end.detail))
             return reason
         finally:
             await self.editor.flush()
+
+    async def _error_for(self, end: TurnEnded) -> Exception:
+        name = self.session.selection.name
+        was_refused = self._key_was_refused and end.failure is not None
+        self._awaits_key = was_refused or (name is not None and await auth.lack_for(self._app, name) == end.detail)
+        return auth.required(end.detail) if self._awaits_key else LuxeError(end.detail)
+
+    def _take_up_new_keys(self) -> None:
+        """The user may have given one since, in a terminal."""
+        self._awaits_key = False
+        self._app.models.reload()
+        self.session.selection.prepare_again()
+
+    @hookimpl
+    def luxe_read_error(self, failure: HttpFailure) -> None:
+        self._key_was_refused = failure.status == HTTPStatus.UNAUTHORIZED
 
     async def _follow_handoffs(self, end: TurnEnded) -> TurnEnded:
         while handoff := self._handoff:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -95,7 +96,15 @@ def findings(app: App) -> Iterator[Finding]:
             continue
         if ignored := unknown_keys(one.entry):
             yield Finding(section, f"MCP server {one.name}: not honoured: {', '.join(ignored)}", "skip")
-        try:
-            one.server.expanded(app.workspace)
-        except ConfigError as error:
-            yield Finding(section, f"MCP server {one.name} cannot start: {error}", "skip")
+        if obstacle := _obstacle(app, one.server):
+            yield Finding(section, f"MCP server {one.name} cannot start: {obstacle}", "skip")
+
+
+def _obstacle(app: App, server: Server) -> str | None:
+    try:
+        server = server.expanded(app.workspace)
+    except ConfigError as error:
+        return str(error)
+    program = str(app.resolve(server.cwd) / server.command) if "/" in server.command else server.command
+    is_missing = program and not shutil.which(program, path=str(server.env.get("PATH", "")) or None)
+    return f"{server.command} is not installed" if is_missing else None
