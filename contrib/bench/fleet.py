@@ -1,24 +1,29 @@
 """Run whole fleets through the real command, on local remotes and a scripted model.
 
-    fleet.py [here] [temporal] [scale] [scale-temporal] [--sizes 20 200]
+    fleet.py [here] [temporal] [frozen] [kills] [scale] [scale-temporal] [--sizes 20 200]
 
 `here` runs three phases over 20 repositories on this machine. `temporal` does so on a real Temporal server, with three
-workers that have a home folder each, and kills one of them midway. Both check that every phase is committed exactly
-once. `scale` and `scale-temporal` time a plan of one phase over each size, with the coordinator's peak memory. They
-need Linux, and those with Temporal need the `temporal` program.
+workers that have a home folder each, and kills one of them midway. `frozen` stops a worker instead, and wakes it once
+another has its repository. `kills` ends a fleet with `kill -9` at seeded moments, and starts it again on a new machine or
+the same one. All check that every phase is committed exactly once.
+
+`scale` and `scale-temporal` time a plan of one phase over each size, with the coordinator's peak memory. They need Linux.
+Those with Temporal need the `temporal` program.
 """
 
 import argparse
 import json
 import os
+import random
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -116,25 +121,55 @@ def here() -> None:
         print(f"On this machine: {trial.check(trial.start_fleet('--jobs', '3'))}")
 
 
-def temporal() -> None:
+def temporal(count: int, blow: signal.Signals) -> None:
     with ExitStack() as exits:
-        trial = Trial(exits, 20, 3)
+        trial = Trial(exits, count, 3)
         server = exits.enter_context(temporal_server(trial.folder))
         victim, *_ = trial.start_workers(server)
         coordinator = trial.start_fleet("--temporal", server, "--worker-timeout", "15")
 
         def victim_is_at_work() -> bool:
-            return any(
-                (trial.folder / "worker-0").glob(".local/share/luxe/fleet/.workers/*/*/clone/*/.git/refs/luxe/*")
-            )
+            return any((trial.folder / "worker-0").glob(".local/share/luxe/copies/*/*/files/*/.git"))
 
-        wait_until(lambda: len(trial.model.requests) >= 50 and victim_is_at_work(), 600)
-        victim.kill()
-        print(f"On Temporal, one of three workers killed after {len(trial.model.requests)} requests: ", end="")
+        wait_until(lambda: len(trial.model.requests) >= 2.5 * count and victim_is_at_work(), 600)
+        victim.send_signal(blow)
+        print(f"On Temporal, {blow.name} for one of three workers after {len(trial.model.requests)} requests: ", end="")
+        if blow == signal.SIGSTOP:
+            coordinator.wait()
+            victim.send_signal(signal.SIGCONT)
+            wait_until(lambda: not victim_is_at_work())
         print(trial.check(coordinator))
 
 
-def scale(count: int, *, on_temporal: bool) -> None:
+def kills() -> None:
+    with ExitStack() as exits:
+        trial, chance = Trial(exits, 4, 6), random.Random(1)
+        settings, blows = shutil.copytree(trial.workspace.home, trial.folder / "settings"), 0
+        while True:
+            coordinator, asked = trial.start_fleet("--jobs", "1"), len(trial.model.requests)
+            while coordinator.poll() is None and len(trial.model.requests) < asked + chance.choice((2, 2, 3, 4)):
+                time.sleep(0.005)
+            if coordinator.poll() is not None:
+                break
+            time.sleep(chance.uniform(0, 0.6))  # through the gate, the commit and the push
+            with suppress(OSError):
+                children = Path(f"/proc/{coordinator.pid}/task/{coordinator.pid}/children").read_text().split()
+                for pid in [coordinator.pid, *map(int, children)]:
+                    os.kill(pid, signal.SIGKILL)
+            coordinator.wait()
+            blows += 1
+            if chance.random() < 0.5:
+                home = shutil.copytree(settings, trial.folder / f"machine-{blows}")
+                trial.workspace, os.environ["HOME"] = Workspace(trial.workspace.path, home), str(home)
+        print(f"After {blows} kills: {trial.check(coordinator)}")
+
+
+def scale(counts: list[int], *, on_temporal: bool) -> None:
+    for count in counts:
+        _measure(count, on_temporal)
+
+
+def _measure(count: int, on_temporal: bool) -> None:
     with ExitStack() as exits:
         trial, flags = Trial(exits, count, 1), ["--jobs", "2"]
         if on_temporal:
@@ -158,24 +193,25 @@ def scale(count: int, *, on_temporal: bool) -> None:
 
 
 def main() -> None:
-    known = ("here", "temporal", "scale", "scale-temporal")
+    trials: dict[str, Callable[[], None]] = {
+        "here": here,
+        "temporal": lambda: temporal(20, signal.SIGKILL),
+        "frozen": lambda: temporal(4, signal.SIGSTOP),
+        "kills": kills,
+        "scale": lambda: scale(arguments.sizes, on_temporal=False),
+        "scale-temporal": lambda: scale(arguments.sizes, on_temporal=True),
+    }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", metavar="TRIAL")
     parser.add_argument("--sizes", nargs="+", type=int, default=[20, 200])
     arguments = parser.parse_args()
-    if unknown := set(arguments.names) - set(known):
+    if unknown := set(arguments.names) - trials.keys():
         parser.error(f"there is no trial {unknown.pop()}")
     for name in [name for name in os.environ if name.startswith(("XDG_", "TEMPORAL_"))]:
         del os.environ[name]
     os.environ["LUXE_NO_DISCOVERY"] = "1"
-    for name in arguments.names or known:
-        if name == "here":
-            here()
-        elif name == "temporal":
-            temporal()
-        else:
-            for count in arguments.sizes:
-                scale(count, on_temporal=name == "scale-temporal")
+    for name in arguments.names or trials:
+        trials[name]()
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import sys
 import threading
@@ -122,6 +123,22 @@ def test_ctrl_c_and_a_kill_leave_work_that_is_committed_once(workspace, remotes,
     assert fleet.run("--push")[0] == 0
     release.set()
     assert remotes.commits(remote) == ["Part 1", "Part 2", "Part 3"]
+
+
+def test_a_machine_that_was_taken_over_cannot_push(workspace, remotes, fleet, luxe):
+    remotes.list(remote := remotes.add("one"))
+    remotes.plan(2)
+    release = threading.Event()
+    remotes.before_reply = lambda name, phase: len(remotes.asked) == 3 and release.wait(100) and None
+    elsewhere = shutil.copytree(workspace.home, workspace.home.with_name("elsewhere"))
+    slow = luxe.start(*RUN, "--push", env={"HOME": str(elsewhere)})
+    wait_until(lambda: len(remotes.asked) == 3)
+    assert fleet.run("--push")[0] == 0
+    refs = remotes.git(remote, "for-each-ref")
+    release.set()
+    assert "Another run of this fleet has taken it over" in slow.communicate()[0]
+    assert remotes.asked.count(("one", 2)) == 4  # both have built it
+    assert (remotes.commits(remote), remotes.git(remote, "for-each-ref")) == (["Part 1", "Part 2"], refs)
 
 
 def test_credentials_reach_the_remote_and_nothing_else(workspace, remotes, fleet):

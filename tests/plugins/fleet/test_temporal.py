@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -50,66 +51,51 @@ def history(server):
     return asyncio.run(read())
 
 
-def test_a_killed_worker_and_one_presumed_dead_leave_each_phase_committed_once(
-    workspace, remotes, fleet, luxe, server, monkeypatch
-):
+def test_another_worker_goes_on_where_a_killed_one_was(workspace, model, remotes, fleet, luxe, server, monkeypatch):
     one, two = remotes.add("one"), remotes.add("two")
     remotes.list(one, two)
-    remotes.plan(3)
+    remotes.plan(2)
     workspace.write("PLAN.md", workspace.read("PLAN.md") + f"Our key is {KEY}.\n")
+    for name, value in {"OPENAI_API_KEY": KEY, "TEMPORAL_API_KEY": f"temporal-{KEY}", "TEMPORAL_TLS": "false"}.items():
+        monkeypatch.setenv(name, value)
     run = ("--temporal", server, "--push", "--jobs", "1", "--worker-timeout", "5")
-    release = {2: threading.Event(), 3: threading.Event()}
+    release = threading.Event()
 
     def start_worker(name):
         home = workspace.home.with_name(name)
         shutil.copytree(workspace.home, home, ignore=shutil.ignore_patterns(".local"))
-        return luxe.start("fleet", "worker", "--temporal", server, env={"HOME": str(home)}, cwd=home), home
+        return luxe.start("fleet", "worker", "--temporal", server, "--jobs", "1", env={"HOME": str(home)}, cwd=home)
 
-    def hold_the_first_try(name, phase):
-        if name == "two":
+    def hold_or_block(name, phase):
+        if len(remotes.asked) == 3:
+            release.wait(150)
+        if name == "two" and remotes.asked.count((name, phase)) > 1:
             return call("phase_blocked", reason=f"{KEY} does not work")
-        if phase in release and remotes.asked.count((name, phase)) == 1:
-            release[phase].wait(150)
         return None
 
-    remotes.before_reply = hold_the_first_try
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    remotes.before_reply = hold_or_block
     assert fleet.run(*run, "--max-cost", "100", "--detach")[0] == 0
-    killed, _ = start_worker("killed")
-    wait_until(lambda: ("one", 2) in remotes.asked)
-    assert wait_until(lambda: fleet.status()["spent"] == 2) and fleet.status()["running"]
+    killed = start_worker("killed")
+    wait_until(lambda: len(remotes.asked) == 3)
+    wait_until(lambda: time.sleep(0.2) or fleet.status()["spent"] == 2)
     killed.kill()
-    frozen, _ = start_worker("frozen")
-    wait_until(lambda: ("one", 3) in remotes.asked)
-    frozen.send_signal(signal.SIGSTOP)
-    last, last_home = start_worker("last")
+    survivor = start_worker("survivor")
     code, output = fleet.run(*run)
-
     assert code == 3 and "running already" in output, output
-    assert remotes.commits(one) == ["Part 1", "Part 2", "Part 3"]
-    assert [row["status"] for row in fleet.rows().values()] == ["accepted", "attention"]
-    assert remotes.asked.count(("one", 1)) == 2
-    assert fleet.rows()["one"]["cost"] == 6  # the first two workers' answered requests too
+    assert (remotes.commits(one), remotes.asked.count(("one", 1))) == (["Part 1", "Part 2"], 2)
+    assert [(row["status"], row["cost"]) for row in fleet.rows().values()] == [("accepted", 4), ("attention", 2)]
     runs = history(server)
     assert len(runs) > 1 and b"does not work" in runs[0] and KEY.encode() not in b"".join(runs)
-    assert not list(last_home.glob(".local/share/luxe/*/**/.git"))
+    assert not list(workspace.home.with_name("survivor").glob(".local/share/luxe/**/.git"))
 
-    # The frozen worker wakes, with a run that still believes phase 3 to be its own.
-    refs = remotes.git(one, "for-each-ref")
-    release[3].set()
-    frozen.send_signal(signal.SIGCONT)
-    frozen.terminate()
-    assert (frozen.wait(), remotes.git(one, "for-each-ref")) == (130, refs)
-
-    # The budget stops what is left, and so does ctrl+c.
-    remotes.before_reply = lambda name, phase: call("bash", command=f"echo {len(remotes.asked)}")
-    assert (fleet.run(*run, "--max-cost", "2")[0], fleet.status()["spent"]) == (3, 2)
-    remotes.asked.clear()
-    remotes.before_reply = lambda name, phase: release[2].wait(150) and None
+    # The parked phase is taken up in a fresh clone, with its work. ctrl+c stops it.
+    remotes.before_reply = lambda name, phase: release.wait(150) and None
+    asked = len(model.requests)
     coordinator = luxe.start("fleet", "run", "PLAN.md", "--repos", "repos.txt", *run)
-    wait_until(lambda: remotes.asked)
+    wait_until(lambda: len(model.requests) > asked)
+    assert list(workspace.home.with_name("survivor").glob(".local/share/luxe/copies/**/part1.txt"))
     coordinator.send_signal(signal.SIGINT)
     assert coordinator.wait() == 130
-    wait_until(lambda: not fleet.status()["running"])
-    assert (fleet.rows()["two"]["status"], last.poll()) == ("stopped", None)
-    release[2].set()
+    wait_until(lambda: time.sleep(0.2) or not fleet.status()["running"])
+    assert (fleet.rows()["two"]["status"], survivor.poll()) == ("stopped", None)
+    release.set()

@@ -113,6 +113,7 @@ def _begin(app: App, fleet: Fleet, run: Run, orders: Orders) -> list[str]:
         row.spent = 0.0
         fleet.save_row(row)
     fleet.save_run(run)
+    fleet.make_latest()
     done = len(run.addresses) - len(unfinished)
     facts = [
         plural(len(run.addresses), "repository", "repositories") + (f" ({done:,} done already)" if done else ""),

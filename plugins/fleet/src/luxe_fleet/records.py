@@ -109,7 +109,7 @@ class Fleet:
     """This machine's records of one fleet, which is named by its branch."""
 
     def __init__(self, app: App, branch: str) -> None:
-        self.name = quote(branch, safe="")
+        self._branch, self.name = branch, quote(branch, safe="")
         self.folder = fleets_folder(app) / self.name
         self._latest_file = fleets_folder(app) / ".latest.json"
 
@@ -129,7 +129,9 @@ class Fleet:
 
     def save_run(self, run: Run) -> None:
         _write(self.folder / "run.json", run)
-        write_json(self._latest_file, {"version": VERSION, "branch": run.branch}, private=True)
+
+    def make_latest(self) -> None:
+        write_json(self._latest_file, {"version": VERSION, "branch": self._branch}, private=True)
 
     def papers(self, address: str) -> Path:
         """The folder with a repository's row, its loop's report and its conversations."""

@@ -209,9 +209,9 @@ class Standing:
 
     def _branch_of(self, row: Row) -> str:
         if not row.commit:
-            return "no commits"
-        where = "pushed" if row.pushed else f"in {_escaped(row.clone)}" if row.clone else "not pushed"
-        return f"{_escaped(self.run.branch)} at {row.commit[:7]}, {where}"
+            return f"no commits, in {_escaped(row.clone)}" if row.clone else "no commits"
+        where = f", in {_escaped(row.clone)}" if row.clone else ""
+        return f"{_escaped(self.run.branch)} at {row.commit[:7]}, {'pushed' if row.pushed else 'not pushed'}{where}"
 
 
 def _escaped(text: str) -> str:

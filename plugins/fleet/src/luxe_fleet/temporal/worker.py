@@ -10,7 +10,7 @@ from attrs import evolve
 from temporalio import activity
 from temporalio.client import Client
 from temporalio.exceptions import ApplicationError, TemporalError
-from temporalio.worker import Worker
+from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from luxe_core import App, Json, LuxeError, one_line, structure, unstructure
 
@@ -42,6 +42,9 @@ async def serve(app: App, server: str, queue: str, jobs: int) -> None:
             workflows=[FleetWorkflow],
             activities=[activities.work_on, activities.announce],
             max_concurrent_activities=jobs,
+            # A worker that hangs still takes a task with each poll that it has open, and that costs an attempt.
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+            workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
             # Each request's cost goes out at once, so that it is counted even if this worker dies next.
             max_heartbeat_throttle_interval=timedelta(seconds=0.1),
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=2),

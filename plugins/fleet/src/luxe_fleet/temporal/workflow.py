@@ -25,7 +25,7 @@ from . import Placement
 WORK, ANNOUNCE = "luxe-fleet-repository", "luxe-fleet-announce"
 _LONGEST_ATTEMPT = timedelta(days=7)
 # An attempt ends when its worker dies or is shut down, as in a rolling update, so there are many.
-_RETRIES = RetryPolicy(maximum_attempts=10, maximum_interval=timedelta(minutes=1))
+_RETRIES = RetryPolicy(maximum_attempts=10, maximum_interval=timedelta(seconds=10))
 
 
 @frozen
