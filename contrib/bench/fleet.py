@@ -2,13 +2,13 @@
 
     fleet.py [here] [temporal] [frozen] [kills] [scale] [scale-temporal] [--sizes 20 200]
 
-`here` runs three phases over 20 repositories on this machine. `temporal` does so on a real Temporal server, with three
-workers that have a home folder each, and kills one of them midway. `frozen` stops a worker instead, and wakes it once
-another has its repository. `kills` ends a fleet with `kill -9` at seeded moments, and starts it again on a new machine or
-the same one. All check that every phase is committed exactly once.
+`here` runs three phases over 20 repositories on this machine. `temporal` does so on a real Temporal server, with
+three workers that have a home folder each, and kills one of them midway. `frozen` stops a worker instead, and wakes
+it once another has its repository. `kills` ends a fleet with `kill -9` at seeded moments, and starts it again on a
+new machine or the same one. All check that every phase is committed exactly once.
 
-`scale` and `scale-temporal` time a plan of one phase over each size, with the coordinator's peak memory. They need Linux.
-Those with Temporal need the `temporal` program.
+`scale` and `scale-temporal` time a plan of one phase over each size, with the coordinator's peak memory. They need
+Linux. Those with Temporal need the `temporal` program.
 """
 
 import argparse

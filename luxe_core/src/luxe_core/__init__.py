@@ -8,7 +8,7 @@ from .basics.errors import ConfigError, LuxeError, ProviderError, ToolError, exp
 from .basics.globs import matches_glob
 from .basics.prompts import prompt_text
 from .basics.schema import json_schema
-from .basics.text import clip, dollars, one_line, plural, printable, some_of, suggest
+from .basics.text import clip, dollars, markdown_code, markdown_text, one_line, plural, printable, some_of, suggest
 from .basics.values import positive
 from .cli.command import command
 from .cli.terminal import at_terminal, confirm, offer_trust
@@ -250,6 +250,8 @@ __all__ = [
     "is_secrets_file",
     "json_schema",
     "list_files",
+    "markdown_code",
+    "markdown_text",
     "matches_glob",
     "offer_trust",
     "one_line",

@@ -39,6 +39,8 @@ def test_nothing_is_pushed_unasked_and_each_run_takes_up_only_what_is_left(works
     assert [json.loads(line)["event"] for line in told.read_text().splitlines()] == ["finished"]
     assert (fleet.run()[0], len(remotes.asked)) == (0, 4)
 
+    # What an agent could write in its clone's configuration does not steer the push.
+    remotes.git(rows["red/api"]["clone"], "config", f"url.{two}.insteadOf", str(one))
     remotes.list(one)
     assert (fleet.run("--push")[0], len(remotes.asked), remotes.commits(one)) == (0, 4, ["Part 1"])
     assert fleet.rows()["api"]["clone"] is None
@@ -66,7 +68,7 @@ def test_each_kind_of_trouble_is_reported_and_the_others_go_on(workspace, remote
     assert fleet.run("--push")[0] == 3
     said = [(row["status"], row["attention"][0]) for row in fleet.rows().values()]
     assert [status for status, _ in said] == ["failed", "attention", "attention", "attention"]
-    causes = ["cannot be cloned", "has no gate", '--trust-project: gate.commands = [["test"', "of other work"]
+    causes = ["cannot be cloned", "has no gate", 'settings are: gate.commands = [["test"', "of other work"]
     assert all(cause in text for cause, (_, text) in zip(causes, said, strict=True)), said
     assert not remotes.asked and not ran.exists()
     assert "- **bare:** It has no gate" in fleet("report")[1]
@@ -83,19 +85,22 @@ def test_each_kind_of_trouble_is_reported_and_the_others_go_on(workspace, remote
     assert (remotes.commits(gated), len(remotes.asked), hook.exists()) == (["Part 1"], 2, True)
 
 
-def test_one_budget_holds_for_all_and_a_parked_phase_is_named(remotes, fleet):
+def test_one_budget_holds_for_all_and_the_agent_cannot_push(model, remotes, fleet):
     remotes.list(*(remotes.add(name) for name in ("one", "two", "three")))
     remotes.plan(1)
-    remotes.before_reply = lambda name, phase: call("bash", command=f"echo {len(remotes.asked)}")
+    remotes.before_reply = lambda name, phase: call(
+        "bash", command=f"git push origin HEAD:refs/heads/x{len(remotes.asked)}"
+    )
     code, output = fleet.run("--jobs", "2", "--max-cost", "5")
     assert code == 3 and "budget is spent" in output
     assert 5 <= fleet.status()["spent"] <= len(remotes.asked) <= 6
     assert [row["status"] for row in fleet.rows().values()] == ["stopped", "stopped", "waiting"]
+    assert "only-the-fleet-may-push" in model.requests[-1].results[0]
 
     remotes.list(remotes.folder / "one.git")
     remotes.before_reply = lambda name, phase: call("phase_blocked", reason="<b>@all</b> which \x1b[2Jbucket?")
     assert fleet.run()[0] == 3
-    assert r"It is parked: the agent is blocked: \<b\>\@all\</b\> which bucket?" in fleet("report")[1]
+    assert r"It is parked: the agent is blocked: \<b\>`@all`\</b\> which bucket?" in fleet("report")[1]
 
 
 def test_ctrl_c_and_a_kill_leave_work_that_is_committed_once(workspace, remotes, fleet, luxe):

@@ -5,6 +5,12 @@ from collections.abc import Iterable, Sequence
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_MARKUP = r"[\\`*\[\]<>&~|]|\b_|_\b"  # an underscore within a word is no markup, and stays readable
+# On GitHub these call a person, or link and even close an issue, unless they are code.
+_CODE_OR_REFERENCE = (
+    r"(`[^`|]+`|(?<![\w/])@[A-Za-z\d][\w/-]*|(?<![\w&./-])(?:[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+|"
+    r"https://[\w.-]+/[\w.-]+/[\w.-]+/issues/\d+)"
+)
 
 
 def clip(text: str, limit: int) -> str:
@@ -27,6 +33,24 @@ def one_line(text: str, width: int = 120) -> str:
     """A printable line of at most `width` characters, for lists and step lines."""
     line = " ".join(printable(text[: width * 20]).split())
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def markdown_text(text: str) -> str:
+    """Outside text as one line of Markdown that stays text, on GitHub too. What it has in backticks stays code."""
+    pieces = re.split(_CODE_OR_REFERENCE, " ".join(text.split()))
+    shown = ""
+    for prose, literal in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
+        shown += re.sub(_MARKUP, r"\\\g<0>", prose)
+        if literal:
+            shown += (" " if shown.endswith("`") else "") + markdown_code(literal.strip("`"))
+    return shown
+
+
+def markdown_code(text: str) -> str:
+    """Outside text as a span of code, whatever backticks it has."""
+    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    padding = " " if "`" in text else ""
+    return f"{ticks}{padding}{' '.join(text.split())}{padding}{ticks}"
 
 
 def plural(count: int, noun: str, many: str = "") -> str:

@@ -163,6 +163,11 @@ class App:
         return self.current_workspace.runner
 
     @property
+    def data_dir(self) -> Path:
+        """Where plugins keep large files that commands may read, such as working copies."""
+        return _user_folder("XDG_DATA_HOME", ".local/share")
+
+    @property
     def state_dir(self) -> Path:
         """Where plugins keep this workspace's state, out of the agent's reach."""
         return self.current_workspace.state_dir

@@ -120,22 +120,20 @@ class _Child:
         try:
             last = {"outcome": "interrupted", "why": "interrupted"} if run.cancelled() else run.result()
         except ConfigError as error:
-            return Ending("refused", self._explain_refusal(error))
+            return Ending("refused", " ".join([str(error), *self._distrust()]))
         ending = Ending(last["outcome"], last["why"])
         if self._ended_by and ending.outcome != "finished":
             ending = self._ended_by
         if run.cancelled() or ending.outcome == "refused":
             return ending
-        notes = [f"These settings of its own were not trusted: {self._untrusted()}"] if self._app.trust.pending else []
-        return Ending(ending.outcome, ending.why, await self._runner.hand_over(), await self._runner.report(), notes)
+        return Ending(
+            ending.outcome, ending.why, await self._runner.hand_over(), await self._runner.report(), self._distrust()
+        )
 
-    def _explain_refusal(self, error: ConfigError) -> str:
-        if "--trust-project" not in str(error):
-            return str(error)
-        return f"Its own gates are not trusted. To allow this, run again with --trust-project: {self._untrusted()}"
-
-    def _untrusted(self) -> str:
-        return "; ".join(f"{key} = {json.dumps(value)}" for key, value in self._app.trust.pending.items())
+    def _distrust(self) -> list[str]:
+        """What the repository asks for in vain, so that a person can see what they would be trusting."""
+        asked = [f"{key} = {json.dumps(value)}" for key, value in self._app.trust.pending.items()]
+        return [f"Its untrusted settings are: {'; '.join(asked)}"] if asked else []
 
     def _end(self, outcome: str, why: str) -> None:
         if self._run and not self._ended_by:

@@ -9,6 +9,7 @@ import asyncio
 import json
 import os
 import re
+import shutil
 from pathlib import Path
 
 from attrs import frozen
@@ -16,6 +17,7 @@ from attrs import frozen
 from luxe_core import GitError, LuxeError, git
 from luxe_core.checks import Handover
 
+from .addresses import folder_name
 from .records import VERSION
 
 _NETWORK_SECS = 3600
@@ -39,6 +41,7 @@ _UNATTENDED = {
 }
 _CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")  # git shows a token that stands in the place of a name
 _DECLINED = re.compile(r"declined|denied|deny|does not support|error: 403")
+_NOWHERE = "/dev/null/only-the-fleet-may-push"
 _SUBJECT = "Record the progress of a Luxe fleet"
 
 
@@ -67,10 +70,17 @@ class Recorded:
 
 
 class Clone:
-    """`url` may hold credentials. It reaches git through the environment, and is in no file and no command line."""
+    """A clone in the folder `home`.
 
-    def __init__(self, folder: Path, address: str, url: str, branch: str) -> None:
-        self.folder, self._address, self._url, self._branch = folder, address, url, branch
+    `url` may hold credentials. It reaches git through the environment, and is in no file and no command line.
+    """
+
+    def __init__(self, home: Path, address: str, url: str, branch: str) -> None:
+        self._home, self._address, self._url, self._branch = home, address, url, branch
+        self.folder = home / "clone" / folder_name(address)
+        # The agent could set a proxy or a program in the clone's configuration. So git reaches the remote from a bare
+        # repository outside the workspace, which shares only the clone's objects.
+        self._courier = home / "courier.git"
         self._branch_ref = f"refs/heads/{branch}"
         self._record_ref = f"refs/luxe/fleet/{branch.removeprefix('luxe/')}"
         self._record = ""  # the newest commit of this clone's chain
@@ -107,17 +117,22 @@ class Clone:
 
     async def _clone(self) -> None:
         """Under another name at first, so that half a clone is never taken for a whole one."""
-        draft = self.folder.with_name(f".cloning-{os.urandom(4).hex()}")
+        for left_over in (*self._home.glob("cloning-*"), self._courier):
+            shutil.rmtree(left_over, ignore_errors=True)
+        draft = self._home / f"cloning-{os.urandom(4).hex()}"
         # With hard links, a write to the clone's objects would reach the original.
         options = ("--quiet", "--single-branch", "--no-hardlinks", "--origin=origin")
-        await self._reach("clone", *options, "--", self._address, str(draft), cwd=draft.parent)
+        await self._connect("clone", *options, "--", self._address, str(draft))
+        await self._connect("clone", "--quiet", "--bare", "--shared", "--template=", str(draft), str(self._courier))
+        self.folder.parent.mkdir(exist_ok=True)
         draft.rename(self.folder)
 
     async def _update_default_branch(self) -> None:
         """It may have gained a gate. What a person has changed in the clone stays."""
-        await self._reach("fetch", "--quiet", "--", self._address, "HEAD")
+        await self._reach("fetch", "--quiet", "--no-tags", "--", self._address, "+HEAD:refs/default")
+        newest = (await self._reach("rev-parse", "refs/default")).strip()
         if await self._ask("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != self._branch_ref:
-            await self._ask("merge", "--quiet", "--ff-only", "FETCH_HEAD", ok=(0, 1, 128))
+            await self._ask("merge", "--quiet", "--ff-only", newest, ok=(0, 1, 128))
 
     async def _look_at_the_remote(self) -> tuple[str, str]:
         listing = await self._reach("ls-remote", "--", self._address, self._record_ref, self._branch_ref)
@@ -193,6 +208,15 @@ class Clone:
             kind = Declined if _DECLINED.search(str(error)) else RemoteError
             raise kind(f"The push was refused: {_cause(error)}") from None
 
+    def against_pushes(self) -> dict[str, str]:
+        """Variables under which the agent's own `git push` fails, by the remote's name or by its address."""
+        index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+        return {
+            "GIT_CONFIG_COUNT": str(index + 1),
+            f"GIT_CONFIG_KEY_{index}": f"url.{_NOWHERE}.pushInsteadOf",
+            f"GIT_CONFIG_VALUE_{index}": self._address,
+        }
+
     # git
 
     async def _ask(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
@@ -204,7 +228,11 @@ class Clone:
     async def _contains(self, head: str, commit: str) -> bool:
         return bool(head and commit) and await self._ask("merge-base", head, commit, ok=(0, 1, 128)) == commit
 
-    async def _reach(self, *arguments: str, cwd: Path | None = None) -> str:
+    async def _reach(self, *arguments: str) -> str:
+        objects = self.folder / ".git/objects"
+        return await self._connect(*arguments, GIT_DIR=str(self._courier), GIT_OBJECT_DIRECTORY=str(objects))
+
+    async def _connect(self, *arguments: str, **variables: str) -> str:
         """Run a command that talks to the remote. It has no terminal, so it fails where it would ask for a password."""
         env = _UNATTENDED | {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
         settings = _settings_in_the_environment()
@@ -212,7 +240,7 @@ class Clone:
             settings[f"url.{self._url}.insteadOf"] = self._address
         try:
             async with asyncio.timeout(_NETWORK_SECS):
-                return os.fsdecode(await git(cwd or self.folder, *arguments, env=env, programs=settings))
+                return os.fsdecode(await git(self._home, *arguments, env=env | variables, programs=settings))
         except TimeoutError:
             raise GitError(f"git {arguments[0]}: it did not end within an hour") from None
         except GitError as error:

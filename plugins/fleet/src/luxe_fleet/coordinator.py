@@ -133,7 +133,7 @@ async def _work_here(app: App, fleet: Fleet, run: Run, orders: Orders, urls: Map
         async def allow_more(spent: float) -> float:
             return budget.allow_more(row.address, spent)
 
-        home = clones_folder() / fleet.name / key_of(row.address)
+        home = clones_folder(app) / fleet.name / key_of(row.address)
         await Job(app, orders, row, home, on_change=steps, allow_more=allow_more, url=urls[row.address]).do()
         budget.settle(row.address, row.spent)
 

@@ -27,7 +27,6 @@ from luxe_core import (
 )
 from luxe_core.checks import Handover
 
-from .addresses import folder_name
 from .budget import OUT_OF_MONEY
 from .child import LONGEST_MESSAGE, Assignment, Ending, plan_runner
 from .clone import BranchInTheWay, Clone, Declined, Overtaken, RemoteError
@@ -59,7 +58,7 @@ class Job:
     ) -> None:
         self._app, self._orders, self.row, self._home = app, orders, row, home
         self._on_change, self._allow_more, self._is_one_of_many = on_change, allow_more, is_one_of_many
-        self._clone = Clone(home / "clone" / folder_name(row.address), row.address, url or row.address, orders.branch)
+        self._clone = Clone(home, row.address, url or row.address, orders.branch)
         self._papers = Fleet(app, orders.branch).papers(row.address)
         self._is_stopping = False
         self._lost_remote: RemoteError | None = None  # why the run was told to stop, if that was for a push
@@ -103,12 +102,10 @@ class Job:
             self._conclude("stopped", OUT_OF_MONEY)
             return
         self._doing("cloning")
-        self._clone.folder.parent.mkdir(parents=True, exist_ok=True)
+        self._home.mkdir(parents=True, exist_ok=True)
         with (self._home / "lock").open("ab") as lock:
             while not try_to_lock(lock):  # the child of a parent that was killed takes a moment to end
                 await asyncio.sleep(0.1)
-            for half_made in self._clone.folder.parent.glob(".cloning-*"):
-                shutil.rmtree(half_made, ignore_errors=True)
             if recorded := await self._clone.bring_up_to_date():
                 self.row.cost = max(self.row.cost, recorded.cost)
             plan_file = self._home / "plan.md"
@@ -146,6 +143,7 @@ class Job:
         if orders.trust_project:
             argv.append("--trust-project")
         env = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+        env |= self._clone.against_pushes()
         with (self._home / "output.log").open("wb") as output:
             return subprocess.Popen(
                 argv,
@@ -242,7 +240,7 @@ class Job:
                 "attention" if attention else "verified" if is_verified and has_work else "accepted", *attention
             )
             row.finished_plan = self._orders.digest
-        elif ending.outcome == "paused" and "parked" in ending.why:
+        elif ending.outcome == "paused" and ending.report["parked"] and not ending.report["working"]:
             self._conclude("attention", *attention)
         else:
             self.may_pass = ending.outcome == "interrupted"
@@ -278,7 +276,7 @@ def _keep_conversations(source: Path, target: Path) -> None:
 async def remove_home(app: App, home: Path) -> None:
     """Delete a job's folder, with the working copies and the state that Luxe keeps elsewhere for its clone."""
     folders = [home]
-    for clone in home.glob("clone/[!.]*/.git"):
+    for clone in home.glob("clone/*/.git"):
         async with app.open_workspace(clone.parent, inherit_settings=True) as workspace:
             await plan_runner(app.within(workspace)).remove_copies()
         folders.append(workspace.state_dir)

@@ -23,7 +23,7 @@ async def require_ready(app: App, *, needs_price: bool = False) -> None:
             f"--max-cost needs a price for {model.name}. Give it a cost under models in {app.models.path}."
         )
     try:
-        await git(clones_folder(), "var", "GIT_COMMITTER_IDENT")
+        await git(clones_folder(app), "var", "GIT_COMMITTER_IDENT")
     except GitError:
         raise ConfigError("A fleet needs a name to commit under. Set git's global user.name and user.email.") from None
 

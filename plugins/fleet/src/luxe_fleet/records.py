@@ -1,7 +1,6 @@
 """What a fleet is asked to do, how each repository stands, and the files that hold both."""
 
 import fcntl
-import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -88,10 +87,9 @@ def fleets_folder(app: App) -> Path:
     return app.state_root / "fleet"
 
 
-def clones_folder() -> Path:
+def clones_folder(app: App) -> Path:
     """Beside the loop's working copies. Commands could not read a clone that was among Luxe's guarded records."""
-    data_home = Path(os.environ.get("XDG_DATA_HOME", ""))
-    folder = (data_home if data_home.is_absolute() else Path.home() / ".local/share").resolve() / "luxe/fleet"
+    folder = app.data_dir / "fleet"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     return folder
 

@@ -1,13 +1,12 @@
 """What a person sees of a fleet: step lines, the table and the report."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 import click
 from attrs import frozen
 
-from luxe_core import App, Json, dollars, one_line, plural, printable
+from luxe_core import App, Json, dollars, markdown_text, one_line, plural, printable
 
 from .addresses import short_names
 from .records import Fleet, Row, Run, Status
@@ -23,7 +22,6 @@ _WORDS: dict[Status, str] = {
     "accepted": "accepted, unverified",
     "verified": "verified",
 }
-_MARKUP = re.compile(r"[\\`*\[\]<>&~|#@]|\b_|_\b")
 
 
 def show(app: App, text: str) -> None:
@@ -181,13 +179,13 @@ class Standing:
         return [line if len(line) <= width else f"{line[: width - 1]}…" for line in [heading, *lines]] + [self.totals()]
 
     def report(self) -> Iterator[str]:
-        yield f"# Fleet report: {_escaped(self.run.title)}".removesuffix(": ")
+        yield f"# Fleet report: {markdown_text(self.run.title)}".removesuffix(": ")
         yield f"\n{self.totals()}{' It is still running.' if self.running else ''}\n"
         yield from self._grouped("Needs attention", lambda row: row.reasons)
         yield "## Repositories\n"
         yield "| Repository | Outcome | Phases | Branch | Cost |\n| --- | --- | --- | --- | --: |"
         for name, row in self._in_order():
-            cells = (_escaped(name), _WORDS[row.status], _phases(row), self._branch_of(row), _money(_cost([row])))
+            cells = (markdown_text(name), _WORDS[row.status], _phases(row), self._branch_of(row), _money(_cost([row])))
             yield f"| {' | '.join(cells)} |"
         yield ""
         yield from self._grouped("Notes", lambda row: row.notes)
@@ -203,17 +201,15 @@ class Standing:
         if names_by_text:
             yield f"## {heading}\n"
             yield from (
-                f"- **{_escaped(', '.join(names))}:** {_escaped(text)}" for text, names in names_by_text.items()
+                f"- **{markdown_text(', '.join(names))}:** {markdown_text(text)}"
+                for text, names in names_by_text.items()
             )
             yield ""
 
     def _branch_of(self, row: Row) -> str:
         if not row.commit:
-            return f"no commits, in {_escaped(row.clone)}" if row.clone else "no commits"
-        where = f", in {_escaped(row.clone)}" if row.clone else ""
-        return f"{_escaped(self.run.branch)} at {row.commit[:7]}, {'pushed' if row.pushed else 'not pushed'}{where}"
-
-
-def _escaped(text: str) -> str:
-    """Outside text, as Markdown that shows it as it is."""
-    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+            return f"no commits, in {markdown_text(row.clone)}" if row.clone else "no commits"
+        where = f", in {markdown_text(row.clone)}" if row.clone else ""
+        return (
+            f"{markdown_text(self.run.branch)} at {row.commit[:7]}, {'pushed' if row.pushed else 'not pushed'}{where}"
+        )

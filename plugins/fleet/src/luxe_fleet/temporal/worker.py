@@ -32,7 +32,7 @@ async def serve(app: App, server: str, queue: str, jobs: int) -> None:
     await require_ready(app)
     client = await connect(app, server)
     await _remove_what_dead_workers_left(app)
-    folder = Path(mkdtemp(prefix=f"{os.getpid()}-", dir=clones_folder() / _WORKERS_FOLDER))
+    folder = Path(mkdtemp(prefix=f"{os.getpid()}-", dir=clones_folder(app) / _WORKERS_FOLDER))
     with (folder / "lock").open("ab") as lock:
         try_to_lock(lock)
         activities = _Activities(app, client, folder)
@@ -59,7 +59,7 @@ async def serve(app: App, server: str, queue: str, jobs: int) -> None:
 
 
 async def _remove_what_dead_workers_left(app: App) -> None:
-    (workers := clones_folder() / _WORKERS_FOLDER).mkdir(exist_ok=True)
+    (workers := clones_folder(app) / _WORKERS_FOLDER).mkdir(exist_ok=True)
     for lock_file in workers.glob("*/lock"):
         with lock_file.open("ab") as lock:
             if try_to_lock(lock):

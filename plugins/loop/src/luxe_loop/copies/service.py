@@ -24,14 +24,11 @@ class Copies:
 
     def __init__(self, app: App) -> None:
         self._app = app
-        data_home = Path(os.environ.get("XDG_DATA_HOME", ""))
-        if not data_home.is_absolute():
-            data_home = Path.home() / ".local/share"
         # Not in the cache folder, which commands may write and people clear, nor among Luxe's guarded records.
         # Its name is kept with the state, as a worktree must stay where it is when the project is renamed.
         self._name_file = app.current_workspace.state_dir / "copies-folder"
         name = self._name_file.read_text().strip() if self._name_file.exists() else ""
-        self._home = data_home.resolve() / "luxe/copies" / (name or self._name_file.parent.name)
+        self._home = app.data_dir / "copies" / (name or self._name_file.parent.name)
         # The repository's filters, such as git-crypt's, as `repository_programs` gave them before any agent worked.
         self.programs: Mapping[str, str] = {}
         self.lent: Sequence[str] = ()  # the uncommitted documents that each worktree gets

@@ -6,13 +6,15 @@ from pathlib import Path
 from attrs import asdict, frozen
 
 from luxe_core import App, GitError, Json, dollars, git, one_line, plural
+from luxe_core import markdown_code as code
+from luxe_core import markdown_text as inline
 
 from ..copies import Copies
 from ..places.repository import Repository
 from ..records.lost_work import missing_work
 from ..records.state import Progress, State
 from ..rulings.record import Check
-from .markdown import code, fenced, inline, table
+from .markdown import fenced, table
 from .status import Status, current_status
 from .wording import duration, phases_named, sentence, spend_lines, titled, total_cost
 
