@@ -23,8 +23,10 @@ def test_ty_names_only_what_each_edit_broke(workspace, ty, install, reported):
         edit("lib.py", "old: int = 'wrong'", "again: int = 'wrong'\nold: int = 'wrong'"),
         edit("use.py", "area(1)", "area(1, 2)"),
         call("write", path="new.py", content="print('😀😀', missing)\n"),
+        call("write", path="ty.toml", content='[rules]\nunresolved-reference = "ignore"\n'),
+        call("write", path="newer.py", content="print(missing)\n"),
     )
-    assert places(reports) == [[], [], ["use.py:3:1"], ["lib.py:8:14"], [], ["new.py:1:13"]]
+    assert places(reports) == [[], [], ["use.py:3:1"], ["lib.py:8:14"], [], ["new.py:1:13"], [], []]
     assert "`height`" in reports[2][0] and reports[2][0].endswith("[missing-argument]")
     assert not reported.turn.warnings
 

@@ -101,7 +101,7 @@ def test_other_agents_servers_are_used_or_named(workspace, mcp, gateway, odd, mo
         "mcpServers": {"local": {**odd, "env": {"HERE": "${CLAUDE_PROJECT_DIR}"}}},
         "disabledMcpServers": ["off"],
     }
-    users = {"off": odd, "socket": {"type": "ws", "url": "wss://x"}, "helped": {**HTTP, "headersHelper": "./token"}}
+    users = {"off": odd, "socket": {"type": "ws", "url": "wss://x"}, "eager": {**HTTP, "alwaysLoad": True}}
     projects = {str(workspace.path): project, "/elsewhere": {"mcpServers": {"foreign": odd}}}
     workspace.write(workspace.home / ".claude.json", json.dumps({"mcpServers": users, "projects": projects}))
     workspace.write(".mcp.json", json.dumps({"mcpServers": {"refused": odd, "new": odd, "broken": {}}}))
@@ -122,11 +122,11 @@ def test_other_agents_servers_are_used_or_named(workspace, mcp, gateway, odd, mo
         "skip: MCP server web cannot start: its configuration needs the variable UNSET",
         "skip: MCP server off: turned off",
         "skip: MCP server socket is left out",
-        "skip: MCP server helped: not honoured: headersHelper",
+        "skip: MCP server eager: not honoured: alwaysLoad",
         "skip: MCP server refused: turned off",
         "skip: MCP server new: not used until you run `luxe trust`",
         "skip: MCP server theirs: not used until",
-        "skip: MCP server theirs cannot start: x is not installed",
+        "skip: MCP server theirs cannot start: x was not found",
         "skip: MCP server broken is left out",
     ):
         assert line in said

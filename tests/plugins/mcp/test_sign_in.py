@@ -136,5 +136,13 @@ async def test_a_client_that_the_user_registered(guarded, servers, use):
 def test_a_header_of_the_users_own_is_sent_in_place_of_a_sign_in(guarded, servers, gateway):
     servers(tracker={"url": guarded.url, "headers": {"authorization": "Bearer a-token-of-my-own"}})
     assert 'check its "headers"' in gateway(WHOAMI)[0].text
-    guarded.access["a-token-of-my-own"] = "read"
+    guarded.access["a-token-of-my-own"] = guarded.access["a-token-for-tracker"] = "read"
     assert gateway(WHOAMI)[0].text == "You are [masked]"
+
+    del guarded.access["a-token-of-my-own"]
+    helper = """printf '{"Authorization": "Bearer a-token-for-%s"}' $CLAUDE_CODE_MCP_SERVER_NAME"""
+    helped = {"tracker": helper, "locked": "echo vault is locked >&2; exit 3", "chatty": "echo hello"}
+    servers(**{name: {"url": guarded.url, "headersHelper": command} for name, command in helped.items()})
+    called, found = gateway(WHOAMI, {"search": "whoami"})
+    assert called.text == "You are [masked]"
+    assert "exited with code 3: vault is locked" in found.text and "must print a JSON object" in found.text

@@ -71,15 +71,17 @@ class Activity:
 
 
 class Disk:
-    """Counts the occasions on which a workspace's files may have changed by other means than an edit."""
+    """What is known of the changes to a workspace's files."""
 
     def __init__(self, app: App) -> None:
-        self.disturbances = 0
+        self.written: set[Path] = set()  # by tools, in any session
+        self.disturbances = 0  # the occasions on which any file may have changed, as when a command ran
 
 
 def _before_writing(call: Call, path: Path) -> None:
     from .finding import finder_of
 
+    call.app.shared(Disk).written.add(path)
     if launch := finder_of(call.app).launch_for(path):
         from .checking import Checks
 

@@ -64,6 +64,7 @@ class Slot:
         elif self._scanned_at != disturbances:
             self._server.changed_on_disk(await self._watch.scan(but_for=edited))
             self._server.forget_errors()  # it may watch some folders itself, as tsserver does node_modules
+        self._server.changed_on_disk(self._watch.look_among(self._app.shared(Disk).written.difference(edited)))
         self._scanned_at = disturbances
         return self._server
 

@@ -40,6 +40,11 @@ class Watch:
         paths = {*filter(self._matters, listed), *self._stamps}.difference(map(str, but_for))
         return await in_thread(lambda: self.look_at(paths))
 
+    def look_among(self, paths: Iterable[Path]) -> dict[Path, int]:
+        """What has changed of those that matter, which takes far less time than a scan."""
+        below = f"{self._launch.root}/"
+        return self.look_at(path for path in map(str, paths) if path.startswith(below) and self._matters(path))
+
     def look_at(self, paths: Iterable[str | Path]) -> dict[Path, int]:
         changes = {}
         for path in map(str, paths):

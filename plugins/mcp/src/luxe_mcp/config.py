@@ -38,6 +38,7 @@ class Server:
     cwd: str = "."
     url: str = ""
     headers: dict[str, str] = Factory(dict)
+    headersHelper: str = ""  # spelt as Claude Code spells it
     type: Literal["stdio", "http", "streamable-http", "sse"] | None = None
     oauth: OAuth = Factory(OAuth)
     disabled: bool = False

@@ -26,9 +26,10 @@ from mcp.types import (
 from luxe_core import App, Json, ToolError, explain, one_line
 
 from .config import Server
+from .headers import with_helpers_headers
 from .transports import over_http, over_stdio
 
-_MAX_PAGES = 100
+_MAX_PAGES = {"tools": 100, "prompts": 10, "resources": 3}  # resources can be a whole drive, and each search lists them
 _CLOSE_SECS = 2
 
 Page = TypeVar("Page", bound=PaginatedResult)
@@ -69,7 +70,7 @@ class Connection:
         pages: list[Page] = []
         async with self._talking(self.server.startup_timeout_secs, "startup_timeout_secs") as client:
             cursor = None
-            for _ in range(_MAX_PAGES if getattr(client.server_capabilities, capability) else 0):
+            for _ in range(_MAX_PAGES[capability] if getattr(client.server_capabilities, capability) else 0):
                 try:
                     pages.append(await fetch(client, cursor=cursor))
                 except MCPError as error:
@@ -142,7 +143,7 @@ class Connection:
     async def _hold(self, ready: asyncio.Event) -> None:
         """Keep the client open. The SDK's task groups must be entered and left by one task."""
         try:
-            server = self.server.expanded(self._app.workspace)
+            server = await with_helpers_headers(self._app, self.name, self.server.expanded(self._app.workspace))
             transport = (over_stdio if server.command else over_http)(self._app, server, self._witness)
             identity = Implementation(name="luxe", version=version("luxe"))
             async with Client(transport, client_info=identity, validate_tool_results=False) as client:

@@ -107,4 +107,4 @@ def _obstacle(app: App, server: Server) -> str | None:
         return str(error)
     program = str(app.resolve(server.cwd) / server.command) if "/" in server.command else server.command
     is_missing = program and not shutil.which(program, path=str(server.env.get("PATH", "")) or None)
-    return f"{server.command} is not installed" if is_missing else None
+    return f"{server.command} was not found, or is not executable" if is_missing else None

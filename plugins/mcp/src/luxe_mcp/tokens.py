@@ -6,25 +6,36 @@ import re
 import time
 from pathlib import Path
 
-from luxe_core import App, ConfigError, Json, read_json, write_json
+from attrs import frozen
+
+from luxe_core import App, ConfigError, read_json, structure, unstructure, write_json
 
 _VERSION = 1
 _SECRET = r'"(?:access_token|refresh_token|id_token|client_secret)":\s*"([^"]+)"'
+
+
+@frozen
+class _Entry:
+    value: str  # in the SDK's own format
+    expires: float | None
 
 
 def _file(app: App) -> Path:
     return app.credentials_dir / "mcp.json"
 
 
-def _read(app: App) -> Json:
+def _read(app: App) -> dict[str, _Entry]:
     """The entries that have not expired, by key. Their secrets are masked from now on."""
     stored = read_json(_file(app))
     if stored and stored.get("version") != _VERSION:
         raise ConfigError(f"{_file(app)} was written by a later Luxe. Upgrade, or delete it and sign in again.")
-    entries: Json = stored.get("entries", {})
+    try:
+        entries: dict[str, _Entry] = structure(stored.get("entries", {}), dict[str, _Entry], "entries")
+    except ValueError:  # its words could quote a token
+        raise ConfigError(f"{_file(app)} is damaged. Delete it, and sign in again.") from None
     for entry in entries.values():
-        app.secrets.add(*re.findall(_SECRET, entry["value"]))
-    return {key: entry for key, entry in entries.items() if not entry["expires"] or entry["expires"] > time.time()}
+        app.secrets.add(*re.findall(_SECRET, entry.value))
+    return {key: entry for key, entry in entries.items() if not entry.expires or entry.expires > time.time()}
 
 
 def mask_stored_tokens(app: App) -> None:
@@ -41,8 +52,8 @@ class TokenStore:
         self._app = app
 
     async def get(self, key: object, /) -> str | None:
-        value: str | None = _read(self._app).get(str(key), {}).get("value")
-        return value
+        entry = _read(self._app).get(str(key))
+        return entry.value if entry else None
 
     async def compare_and_set(self, key: object, expected: str | None, value: str | None, ttl: int | None, /) -> bool:
         self._app.secrets.add(*re.findall(_SECRET, value or ""))
@@ -51,11 +62,12 @@ class TokenStore:
         try:
             fcntl.flock(folder, fcntl.LOCK_EX)  # held for one small write
             entries = _read(self._app)
-            if entries.pop(str(key), {}).get("value") != expected:
+            old = entries.pop(str(key), None)
+            if (old.value if old else None) != expected:
                 return False
             if value is not None:
-                entries[str(key)] = {"value": value, "expires": ttl and time.time() + ttl}
-            write_json(_file(self._app), {"version": _VERSION, "entries": entries}, private=True)
+                entries[str(key)] = _Entry(value, time.time() + ttl if ttl else None)
+            write_json(_file(self._app), {"version": _VERSION, "entries": unstructure(entries)}, private=True)
             return True
         finally:
             os.close(folder)
