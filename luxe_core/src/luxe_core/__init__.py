@@ -13,6 +13,7 @@ from .basics.values import positive
 from .cli.command import command
 from .cli.terminal import at_terminal, confirm, offer_trust
 from .host.app import App
+from .host.options import PICK_SESSION
 from .host.registry import API_VERSION, Plugin
 from .spec import hooks
 from .spec.check_services import (
@@ -44,6 +45,7 @@ from .spec.events import (
     Notice,
     Record,
     Retrying,
+    Rewound,
     SessionStarted,
     Spent,
     TextDelta,
@@ -51,6 +53,7 @@ from .spec.events import (
     ToolOutput,
     ToolStarted,
     TurnEnded,
+    without_rewound,
 )
 from .spec.hooks import Moment, hookimpl, hookspec
 from .spec.messages import (
@@ -87,8 +90,10 @@ from .spec.services import (
     Confinement,
     Credentials,
     CredentialShield,
+    FileHistory,
     JobInfo,
     PlanRunner,
+    SessionArchive,
     SessionChanges,
     SessionInfo,
     SessionStore,
@@ -111,6 +116,7 @@ from .system.workspace import Workspace
 __all__ = [
     "API_VERSION",
     "OTHER_AGENTS_SECTION",
+    "PICK_SESSION",
     "THINKING_LEVELS",
     "Action",
     "AgentSettings",
@@ -149,6 +155,7 @@ __all__ = [
     "Entry",
     "Event",
     "Fetch",
+    "FileHistory",
     "Finding",
     "Frontend",
     "GitError",
@@ -192,10 +199,12 @@ __all__ = [
     "Request",
     "Retrying",
     "Reviews",
+    "Rewound",
     "Run",
     "RunScreen",
     "Runs",
     "Session",
+    "SessionArchive",
     "SessionChanges",
     "SessionInfo",
     "SessionStarted",
@@ -274,6 +283,7 @@ __all__ = [
     "to_wire",
     "tool",
     "unstructure",
+    "without_rewound",
     "write_file",
     "write_json",
 ]

@@ -86,9 +86,9 @@ async def test_sessions_goes_back_to_an_earlier_conversation_and_export_saves_it
         seat.send("/new")
         await seat.until(lambda: "First" not in seat.text)
         seat.send("/sessions")
-        await seat.asked("First prompt")
+        await seat.until("Go on with a session")
         seat.press("enter")
-        await seat.idle("First reply.")
+        await seat.until(lambda: "First reply." in seat.text and not seat.ui.is_covered)
         assert "write a.py  +1" in seat.text and "→ wc" in seat.text
         seat.send("/export talk.md")
         await seat.idle("Exported")

@@ -33,6 +33,10 @@ class Inbox:
     def history_was_compacted(self) -> None:
         self._moments.append("compaction")
 
+    def history_was_rewound(self, *, to_the_start: bool) -> None:
+        self.unsent, self._moments = None, []
+        self._next_turn_moment = "start" if to_the_start else "resume"
+
     def take_moments(self) -> list[Moment]:
         moments, self._moments = self._moments, []
         return list(dict.fromkeys(moments))

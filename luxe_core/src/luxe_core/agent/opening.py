@@ -88,9 +88,7 @@ def _replay(app: App, session_id: str) -> SessionState:
     if not store:
         needed = app.plugins.missing_owner("services", SessionStore.__name__)
         raise ConfigError(f"Resuming needs the {needed} plugin." if needed else "No plugin stores sessions.")
-    state = SessionState()
-    for record in store.load(session_id):
-        state.apply(record)
+    state = SessionState(store.load(session_id))
     app.secrets.has_masked |= any(app.secrets.mask_text in message.text for message in state.history.messages)
     return state
 

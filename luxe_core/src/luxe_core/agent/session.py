@@ -12,12 +12,14 @@ import attrs
 
 from ..basics.data import Json, structure, unstructure
 from ..basics.errors import LuxeError, explain
+from ..basics.text import plural
 from ..spec import hooks
 from ..spec.contributions import SlashCommand
 from ..spec.effects import Action, Effect, Mode, Verdict, strictest
-from ..spec.events import Compacted, Entry, Event, ModeChanged, Notice, Spent, TurnEnded
-from ..spec.messages import AssistantMessage, Image, Message, ToolCall, ToolResult, Usage
+from ..spec.events import Compacted, Entry, Event, ModeChanged, Notice, Rewound, Spent, TurnEnded, without_rewound
+from ..spec.messages import AssistantMessage, Image, Message, ToolCall, ToolResult, Usage, UserMessage
 from ..spec.models import Model
+from ..spec.services import SessionArchive
 from ..spec.settings import S, Settings, key_of
 from ..spec.tools import Tool
 from ..spec.user import Question, User
@@ -251,6 +253,22 @@ class Session:
         self.emit(Compacted(self.app.mask(summary), kept))
         self._inbox.history_was_compacted()
 
+    def rewind(self, turns: int = 1) -> None:
+        """Take the user's last messages out of the conversation, with all that followed. Files stay as they are.
+
+        The session is built again from its log, as on a resume, so this reaches back past a compaction too.
+        """
+        if self.busy:
+            raise LuxeError("This session is in the middle of a turn. Stop it first.")
+        if not (archive := self.app.service(SessionArchive)):
+            raise LuxeError("This session is not stored, so it cannot be rewound.")
+        records, event = archive.records(self.id) if self.history.messages else (), Rewound(turns)
+        if not 0 < turns <= sum(isinstance(record, UserMessage) for record in records):
+            raise LuxeError(f"This session cannot go back by {plural(turns, 'message')}.")
+        self._state = SessionState(without_rewound([*records, event]))
+        self._inbox.history_was_rewound(to_the_start=not self.history.messages)
+        self.emit(event)
+
     async def make_room(self) -> bool:
         """Ask the plugins to shorten the history. True if one did."""
         return any(await self.app.plugins.call_async(hooks.luxe_overflow, session=self))
@@ -322,6 +340,7 @@ class Session:
         """Store a value that survives a resume, in place of the last one of its class with this `key`.
 
         Classes are told apart by module and name. To be free to move one, give it a `stored_as` class variable.
+        A rewind brings back the value of that time, unless the class variable `outlasts_rewind` is true.
         """
         owner, full_key = Entry.names(type(value), key)
         data = unstructure(value)
@@ -329,7 +348,7 @@ class Session:
             json.dumps(data)
         except TypeError as error:
             raise TypeError(f"{owner} cannot be stored. Use attrs classes of plain values: {error}") from None
-        self.emit(Entry(full_key, data, owner))
+        self.emit(Entry(full_key, data, owner, getattr(value, "outlasts_rewind", False)))
 
     def get(self, kind: type[T], key: str = "") -> T | None:
         """The last value of a class that was `put` with this `key`."""

@@ -1,7 +1,20 @@
 """All that a session's events add up to. A live session and a resumed one get there by the same code."""
 
+from collections.abc import Iterable
+
 from ..basics.data import Json
-from ..spec.events import Briefed, Compacted, Entry, Event, ModeChanged, ModelChanged, Note, SessionStarted, Spent
+from ..spec.events import (
+    Briefed,
+    Compacted,
+    Entry,
+    Event,
+    ModeChanged,
+    ModelChanged,
+    Note,
+    Record,
+    SessionStarted,
+    Spent,
+)
 from ..spec.messages import AssistantMessage, ToolResult, UserMessage
 from ..spec.models import Brief
 from .history import History
@@ -10,7 +23,7 @@ from .history import History
 class SessionState:
     """The sum of a session's events so far."""
 
-    def __init__(self) -> None:
+    def __init__(self, records: Iterable[Record] = ()) -> None:
         self.id = ""
         self.history = History()
         self.ledger: dict[str, Spent] = {}
@@ -19,6 +32,8 @@ class SessionState:
         self.briefed_model = ""  # the model that the history's brief is fitted to
         self.last_mode = ""
         self.last_model: ModelChanged | None = None
+        for record in records:
+            self.apply(record)
 
     def apply(self, event: Event) -> None:
         match event:

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+# As `Options.resume`: the user wants to pick the session from a list.
+PICK_SESSION = "?"
+
 
 class _Flag(Generic[T]):
     """An attribute of `Options` whose value is kept in its flags. It takes one of `choices`, or one of `types`."""
@@ -50,7 +53,8 @@ class Options:
     on_ask = _Flag[Literal["allow", "deny"]](choices=("allow", "deny"))
     add_dir = _Flag[Sequence[str | Path]](list, tuple)
     trust_project = _Flag[bool](bool)
-    resume = _Flag[str]()  # the id of the session that a frontend goes on with
+    resume = _Flag[str]()  # the id of the session that a frontend goes on with, or `PICK_SESSION`
+    fork = _Flag[bool](bool)  # go on in a copy of the session that the user has yet to pick
     format = _Flag[Literal["text", "json"]](choices=("text", "json"))  # of what a command prints
     tool_servers = _Flag[Mapping[str, Json]](dict)  # by name: what a frontend's host, such as an editor, brings along
 

@@ -1,5 +1,6 @@
 """Everything a session emits. Messages are events too; a `Record` is an event that a resume replays."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from attrs import field
@@ -65,6 +66,13 @@ class Compacted(Tagged):
 
 
 @frozen
+class Rewound(Tagged):
+    """The user's last `turns` messages, and all that followed them, are taken back. See `without_rewound`."""
+
+    turns: int
+
+
+@frozen
 class ModeChanged(Tagged):
     """The session is now in this mode."""
 
@@ -100,6 +108,7 @@ class Entry(Tagged):
     key: str
     data: Json
     owner: str = ""  # the stored class's full name; early logs have none
+    outlasts_rewind: bool = False
 
     @staticmethod
     def names(kind: type, key: str = "") -> tuple[str, str]:
@@ -219,6 +228,7 @@ Record = (
     | ToolResult
     | Note
     | Compacted
+    | Rewound
     | ModeChanged
     | ModelChanged
     | Spent
@@ -240,3 +250,25 @@ Event = (
     | Handoff
     | TurnEnded
 )
+
+
+def without_rewound(records: Iterable[Record]) -> list[Record]:
+    """The records that stand. A rewind takes back neither what was spent, nor the user's choice of mode and model."""
+    standing: list[Record] = []
+    starts: list[int] = []  # where each turn that stands begins
+    for record in records:
+        if isinstance(record, UserMessage):
+            starts.append(len(standing))
+        if not isinstance(record, Rewound):
+            standing.append(record)
+        elif starts and record.turns > 0:
+            cut = starts[-record.turns :][0]
+            standing[cut:] = filter(_outlasts_rewind, standing[cut:])
+            del starts[-record.turns :]
+    return standing
+
+
+def _outlasts_rewind(record: Record) -> bool:
+    if isinstance(record, Entry):
+        return record.outlasts_rewind
+    return isinstance(record, Spent | ModeChanged | ModelChanged)

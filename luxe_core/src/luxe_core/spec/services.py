@@ -27,6 +27,7 @@ class SessionInfo:
     id: str
     updated: float
     title: str
+    name: str = ""  # that the user gave it
 
 
 class SessionStore(Protocol):
@@ -36,7 +37,26 @@ class SessionStore(Protocol):
         """This workspace's sessions, newest first, without the children of other sessions."""
 
     def load(self, session_id: str) -> Iterable[Record]:
-        """A session's records, in order. Raises `ConfigError` if it is missing or in use."""
+        """A session's records, in order, less those rewound. Raises `ConfigError` if it is missing or in use."""
+
+
+class SessionArchive(Protocol):
+    """Service: reads, copies and names stored sessions, even those that are in use. It raises `ConfigError`."""
+
+    def records(self, session_id: str) -> Sequence[Record]:
+        """All of a session's records, less those rewound."""
+
+    def glimpse(self, session_id: str) -> Sequence[Record]:
+        """Its last few records. This is quick, however long the session."""
+
+    def prompts(self, session_id: str) -> Sequence[str]:
+        """All that the user has said in it, to search."""
+
+    def fork(self, session_id: str, name: str = "") -> str:
+        """Store a copy, and return the copy's id."""
+
+    def rename(self, session_id: str, name: str) -> None:
+        """Name it. An empty name takes its name away."""
 
 
 class Catalog(Protocol):
@@ -132,6 +152,16 @@ class SessionChanges(Protocol):
 
         Without `renames`, a file that was moved is deleted in one place and added in another.
         """
+
+
+class FileHistory(Protocol):
+    """Service: the files that a session's turns changed. `turns` are its latest, each as its records, oldest first."""
+
+    async def changed(self, session: Session, turns: Sequence[Sequence[Record]]) -> Sequence[Sequence[str]]:
+        """For each turn, the names of the files whose change has not been undone."""
+
+    async def restore(self, session: Session, turns: Sequence[Sequence[Record]], *, tell_agent: bool) -> str | None:
+        """Undo those changes, and return a report. If later work is in the way it asks, and None means no."""
 
 
 class ToolServers(Protocol):

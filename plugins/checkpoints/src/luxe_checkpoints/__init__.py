@@ -2,7 +2,7 @@
 
 `keeping/` saves files: it walks the workspace, and keeps a version of each file in a store outside it.
 `recording/` follows a turn, works out whose each change is, and writes that as a step in the `journal`.
-`undoing/` takes steps back. `snapshots` and `services` offer all this to other plugins.
+`undoing/` takes steps back. `snapshots`, `services` and `rewinding` offer all this to other plugins.
 """
 
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from luxe_core import (
     Authorship,
     Call,
     Effect,
+    FileHistory,
     Session,
     SessionChanges,
     Settings,
@@ -58,6 +59,10 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
         from .services import JournalChanges
 
         yield JournalChanges()
+    elif kind is FileHistory:
+        from .rewinding import JournalHistory
+
+        yield JournalHistory()
 
 
 def changing_sessions(app: App) -> set[Session]:
@@ -77,8 +82,9 @@ async def luxe_before_tool(call: Call, effects: tuple[Effect, ...]) -> None:
     if attends_to_a_command or not only_reads(effects):
         from .recording.recorder import recorder_of
 
-        call.app.shared(changing_sessions).add(call.session)
-        await recorder_of(call.session).before_call(call, effects)
+        recorder = recorder_of(call.session)  # a sub-agent's is its parent's, whose turn must then finish it
+        call.app.shared(changing_sessions).update((call.session, recorder.session))
+        await recorder.before_call(call, effects)
 
 
 @hookimpl

@@ -13,6 +13,8 @@ from luxe_core import structure, unstructure
 from .keeping.store import FORMAT_VERSION, Store
 from .keeping.versions import FOLDER, Version, as_file, lineage
 
+TITLE_CHARS = 60  # of its prompt, which a step is known by
+
 
 @frozen
 class Edit:

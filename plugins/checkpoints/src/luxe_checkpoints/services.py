@@ -15,6 +15,7 @@ from .keeping.repository import Repositories
 from .keeping.store import Store
 from .keeping.versions import Version, as_file, is_kept
 from .recording.draft import Draft, finish_abandoned
+from .recording.owners import belongs_to
 from .recording.recording import Recording, open_drafts
 
 if TYPE_CHECKING:
@@ -62,16 +63,16 @@ class JournalChanges:
         app = session.app
         drafts = list(app.shared(open_drafts))
         with opened_store(app) as store:
-            edits = await in_thread(lambda: self._net_edits(store, drafts, session.id))
+            edits = await in_thread(lambda: self._net_edits(store, drafts, session))
             if not edits:
                 return ""
             before = await store.make_tree(_tree_entries({name: edit.before for name, edit in edits.items()}))
             after = await store.make_tree(_tree_entries({name: edit.after for name, edit in edits.items()}))
             return app.mask(await store.diff(before, after, renames=renames))
 
-    def _net_edits(self, store: Store, drafts: list[Draft], session_id: str) -> dict[str, Edit]:
+    def _net_edits(self, store: Store, drafts: list[Draft], session: Session) -> dict[str, Edit]:
         """Without files that are too large to compare, and without the ignored ones that commands made."""
-        steps = [step for step in _steps_so_far(store, drafts, look=False) if step.session == session_id]
+        steps = [step for step in _steps_so_far(store, drafts, look=False) if belongs_to(session, step)]
         edits = {name: Edit(one[0].before, one[-1].after) for name, one in _file_histories(store, steps).items()}
         by_commands = edits.keys() - {name for step in steps for name in step.by_tools}
         ignored = Ignoring(store).ignored_files(name for name in by_commands if not os.path.isabs(name))

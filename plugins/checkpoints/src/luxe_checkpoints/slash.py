@@ -6,7 +6,7 @@ from luxe_core import ConfigError, Notice, Option, Question, Session, clip, in_t
 
 from .journal import Step
 from .keeping.store import Store
-from .recording.owners import is_open
+from .recording.owners import belongs_to, is_open
 from .services import JournalChanges
 from .undoing.preview import outcome, preview
 from .undoing.undo import Request, Undo, plan_undo
@@ -35,32 +35,33 @@ async def _step_back(session: Session, count: int, *, redo: bool) -> str:
 
     def may_take(step: Step) -> bool:
         """Its own steps. A session that has only just begun also takes up where closed ones left off."""
-        return step.session == session.id or (not session.history.messages and not is_open(store, step.session))
+        return belongs_to(session, step) or (not session.history.messages and not is_open(store, step.session))
 
     undo = await in_thread(lambda: plan_undo(store, Request(count, redo=redo, may_take=may_take)))
     if not undo:
         verb, command = ("redo", "luxe undo --redo") if redo else ("undo", "luxe undo")
         return f"There is nothing to {verb} in this session. `{command}` reaches other sessions' turns too."
     session.emit(Notice(preview(undo)))
-    chosen = await _ask(session, undo)
-    if chosen is _CANCEL:
+    if (force := await ask_before(session, undo)) is None:
         return "Nothing was changed."
-    changed = await in_thread(lambda: undo.apply(force=chosen is _FORCE))
-    _tell_the_agent(session, undo, changed)
+    changed = await in_thread(lambda: undo.apply(force=force))
+    tell_the_agent(session, undo, changed)
     return outcome(undo, changed, "/redo")
 
 
-async def _ask(session: Session, undo: Undo) -> Option:
+async def ask_before(session: Session, undo: Undo) -> bool | None:
+    """Whether to overwrite the conflicts, or None to change nothing."""
     options = [_SKIP if undo.conflicts else _GO, _CANCEL]
     if (undo.conflicts or undo.outdated) and not undo.is_redo:
         options.insert(1, _FORCE)
     suggested = _CANCEL if undo.conflicts else _GO
     text = "Redo this?" if undo.is_redo else "Undo this?"
     answer = await session.ask(Question(text, tuple(options), suggested.label, free_text=False))
-    return next((option for option in options if option.label in answer), _CANCEL)
+    chosen = next((option for option in options if option.label in answer), _CANCEL)
+    return None if chosen is _CANCEL else chosen is _FORCE
 
 
-def _tell_the_agent(session: Session, undo: Undo, changed: list[str]) -> None:
+def tell_the_agent(session: Session, undo: Undo, changed: list[str]) -> None:
     verb = "redid" if undo.is_redo else "undid"
     if changed:
         session.note(f"The user {verb} the changes to: {some_of(changed, _MOST_NOTED)}. Read before you edit them.")

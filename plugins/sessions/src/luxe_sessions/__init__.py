@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from luxe_core import (
+    PICK_SESSION,
     App,
     Call,
     ConfigError,
@@ -14,6 +15,7 @@ from luxe_core import (
     OwnFile,
     Record,
     Session,
+    SessionArchive,
     SessionStore,
     SlashCommand,
     TurnEnded,
@@ -30,7 +32,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def luxe_services(app: App, kind: type) -> Iterator[object]:
-    if kind is SessionStore:
+    if kind is SessionStore or kind is SessionArchive:
         yield app.shared(Store)
 
 
@@ -68,19 +70,35 @@ def luxe_own_files() -> Iterator[OwnFile]:
 @hookimpl
 def luxe_options() -> Iterator[click.Option]:
     yield click.Option(["-c", "--continue"], is_flag=True, help="Go on with the latest session.")
-    yield click.Option(["--resume"], metavar="ID", help="Go on with a session that `luxe sessions` lists.")
+    yield click.Option(
+        ["--resume"],
+        is_flag=False,
+        flag_value=PICK_SESSION,
+        metavar="[ID]",
+        help="Go on with the session of this id or name, or pick one.",
+    )
+    yield click.Option(["--fork"], is_flag=True, help="With --continue or --resume: go on in a copy of the session.")
 
 
 @hookimpl
 def luxe_start(app: App) -> None:
-    if not app.flags.pop("continue", False):  # taken out, since a workspace that is opened later starts too
-        return
+    # Each flag is taken out once it is used, since a workspace that is opened later starts too.
+    options = app.options
+    if app.flags.pop("continue", False):
+        options.resume = _latest(app)
+    if options.fork and options.resume != PICK_SESSION:
+        if not options.resume:
+            raise ConfigError("--fork needs a session to copy. Add --continue or --resume.")
+        options.resume, options.fork = app.shared(Store).fork(options.resume), False
+
+
+def _latest(app: App) -> str:
     if app.options.resume:
         raise ConfigError("Pass --continue or --resume, not both.")
     latest = next(app.shared(Store).recent(), None)
     if not latest:
         raise ConfigError("There is no session to continue in this workspace.")
-    app.options.resume = latest.id
+    return latest.id
 
 
 @hookimpl
@@ -94,6 +112,18 @@ async def _resume(session: Session, wanted: str) -> str | None:
     from .slash import resume
 
     return await resume(session, wanted)
+
+
+async def _fork(session: Session, name: str) -> str:
+    from .slash import fork
+
+    return await fork(session, name)
+
+
+async def _rename(session: Session, name: str) -> str:
+    from .slash import rename
+
+    return await rename(session, name)
 
 
 async def _export(session: Session, name: str) -> str:
@@ -112,4 +142,6 @@ async def _status(session: Session, _: str) -> str:
 def luxe_slash_commands() -> Iterator[SlashCommand]:
     yield SlashCommand("status", "Show the session's folder, model, mode, sandbox and spend", _status, instant=True)
     yield SlashCommand("sessions", "Go on with the session ID, or pick one", _resume)
+    yield SlashCommand("fork", "Go on in a copy of this session, named NAME", _fork)
+    yield SlashCommand("rename", "Give this session the name NAME", _rename, instant=True)
     yield SlashCommand("export", "Save the conversation as Markdown, in FILE", _export, instant=True)

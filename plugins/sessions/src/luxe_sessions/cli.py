@@ -7,6 +7,7 @@ import click
 
 from luxe_core import App, command, unstructure
 
+from .slash import describe
 from .store import Store
 
 
@@ -19,6 +20,6 @@ def sessions(app: App, as_json: bool) -> None:
         click.echo(json.dumps(unstructure(found)))
         return
     for info in found:
-        click.echo(f"{info.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(info.updated))}  {info.title}")
+        click.echo(f"{info.id}  {time.strftime('%Y-%m-%d %H:%M', time.localtime(info.updated))}  {describe(info)}")
     if not found:
         click.echo("There are no sessions in this workspace yet.")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-from luxe_core import App, ConfigError, Record, SessionStarted, UserMessage, explain, structure, unstructure
+from luxe_core import App, ConfigError, Record, SessionStarted, UserMessage, explain, structure, unstructure, write_file
 
 FORMAT_VERSION = 1
 FOLDER = "sessions"  # in the workspace's `.luxe`
@@ -26,6 +26,36 @@ def read_records(path: Path, warn: Callable[[str], None]) -> Iterator[Record]:
             except _DAMAGE:
                 if line.strip():
                     warn(f"{path}, line {number}, is damaged and was skipped.")
+
+
+def read_last_records(path: Path, most_bytes: int) -> Iterator[Record]:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - most_bytes))
+        file.readline()  # the header, or a part of a line
+        for line in file:
+            with suppress(*_DAMAGE):
+                yield structure(json.loads(line), Record)
+
+
+def read_prompts(path: Path) -> Iterator[str]:
+    """What the user said, quickly: no other line is parsed. A sub-agent's or a reviewer's session has none."""
+    with path.open("rb") as file, suppress(*_DAMAGE):
+        header = json.loads(file.readline())
+        if header["version"] > FORMAT_VERSION or header.get("parent"):
+            return
+        for line in file:
+            if b'"user_message"' in line[:40] + line[-40:]:  # a tool that sorts keys puts the type last
+                with suppress(*_DAMAGE):
+                    yield str(json.loads(line)["text"])
+
+
+def copy_log(source: Path, target: Path) -> None:
+    """The copy's header has its own id, and says where it came from."""
+    first_line, _, rest = source.read_bytes().partition(b"\n")
+    _header(source, first_line)
+    header = json.loads(first_line) | {"id": target.stem, "parent": None, "forked_from": source.stem}
+    whole_lines = rest[: rest.rfind(b"\n") + 1]  # another Luxe may be in the middle of one
+    write_file(target, json.dumps(header, separators=(",", ":")).encode() + b"\n" + whole_lines, private=True)
 
 
 def _header(path: Path, line: bytes) -> SessionStarted:
@@ -54,12 +84,12 @@ class Log:
         self._path: Path | None = None  # once it has been opened
         self._fd: int | None = None
         self._unwritten = bytearray()
-        self._worth_keeping = False  # a session that never gets a prompt leaves no file
+        self.has_prompts = False  # a session that never gets a prompt leaves no file
 
     def reopen(self) -> None:
         """Take over an existing log."""
         self._fd = fd = self._open()
-        self._worth_keeping = True
+        self.has_prompts = True
         size = os.fstat(fd).st_size
         was_cut_mid_line = size > 0 and os.pread(fd, 1, size - 1) != b"\n"
         if was_cut_mid_line:
@@ -81,12 +111,12 @@ class Log:
             data = {"version": FORMAT_VERSION, **data}
         # Masked again, for a key that the model itself wrote.
         self._unwritten += self._app.mask(json.dumps(data, separators=(",", ":"))).encode() + b"\n"
-        self._worth_keeping |= isinstance(record, UserMessage)
+        self.has_prompts |= isinstance(record, UserMessage)
         self._flush()
 
     def _flush(self) -> None:
         try:
-            while self._worth_keeping and self._unwritten:
+            while self.has_prompts and self._unwritten:
                 if self._fd is not None and not self._is_in_place():
                     # A command deleted the file. It is still open here, so nothing is lost.
                     self._unwritten[:0] = os.pread(self._fd, os.fstat(self._fd).st_size, 0)
@@ -96,6 +126,14 @@ class Log:
                 del self._unwritten[: os.write(self._fd, self._unwritten)]
         except OSError as error:
             self._app.warn(f"This session is not being saved ({explain(error)}). Luxe will keep trying.")
+
+    def make_whole(self) -> None:
+        """Make sure that the file holds every record so far."""
+        if self._path and not self._is_in_place():
+            self._unwritten += b"\n"  # something to write, so that the file is put back
+        self._flush()
+        if self.has_prompts and self._unwritten:
+            raise ConfigError("This session's log cannot be written, so it is not whole.")
 
     def _is_in_place(self) -> bool:
         return self._path is not None and os.path.exists(self._path)

@@ -1,4 +1,4 @@
-"""`/sessions` and `/export`."""
+"""`/sessions`, `/fork`, `/rename` and `/export`."""
 
 import json
 import re
@@ -19,10 +19,11 @@ from luxe_core import (
     SessionInfo,
     ToolResult,
     UserMessage,
+    one_line,
     write_file,
 )
 
-from .log import log_path, read_records
+from .log import log_path
 from .store import Store
 
 _MOST_OFFERED = 20
@@ -44,7 +45,27 @@ async def resume(session: Session, wanted: str) -> str | None:
 
 
 def _label(info: SessionInfo) -> str:
-    return f"{time.strftime('%b %d %H:%M:%S', time.localtime(info.updated))}  {info.title[:50]}"
+    return f"{time.strftime('%b %d %H:%M:%S', time.localtime(info.updated))}  {describe(info)[:50]}"
+
+
+def describe(info: SessionInfo) -> str:
+    return one_line(f"[{info.name}] {info.title}" if info.name else info.title, 150)
+
+
+async def fork(session: Session, name: str) -> str:
+    """`/fork`: have the frontend go on in a copy."""
+    if not session.history.messages:
+        raise ConfigError("There is nothing to fork yet.")
+    copy_id = session.app.shared(Store).fork(session.id, name)
+    session.emit(Handoff(resume=copy_id, mode=session.mode.name if session.mode.guarded else None))
+    return f"Forked to the session {copy_id}. The original stays as {session.id}."
+
+
+async def rename(session: Session, name: str) -> str:
+    if not name:
+        raise ConfigError("Give the name, as in /rename login bug.")
+    session.app.shared(Store).rename(session.id, name)
+    return f"This session is now named {one_line(name, 70)}."
 
 
 async def export(session: Session, name: str) -> str:
@@ -56,7 +77,7 @@ async def export(session: Session, name: str) -> str:
     path = app.resolve(name) if name else log.with_suffix(".md")
     if name and path.exists():
         raise ConfigError(f"{path} is already there. Name another file.")
-    records = read_records(log, app.warn)
+    records = app.shared(Store).records(session.id)
     text = "\n\n".join([f"# Luxe session {session.id}", *filter(None, _markdown(records))])
     write_file(path, app.mask(f"{text}\n").encode(errors="replace"))
     return f"Exported to {path}"

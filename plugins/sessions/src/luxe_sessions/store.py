@@ -1,21 +1,39 @@
 """The workspace's sessions, in `.luxe/sessions/`."""
 
+import os
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from luxe_core import App, ConfigError, Record, Session, SessionInfo, SessionStarted, UserMessage, one_line
+from luxe_core import (
+    PICK_SESSION,
+    App,
+    ConfigError,
+    Record,
+    Session,
+    SessionInfo,
+    SessionStarted,
+    UserMessage,
+    one_line,
+    without_rewound,
+)
 
-from .log import FOLDER, Log, read_records
+from .labels import Labels
+from .log import FOLDER, Log, copy_log, log_path, read_last_records, read_prompts, read_records
+
+_TITLE_CHARS = 70
+_GLIMPSE_BYTES = 200_000
 
 
 class Store:
-    """The `SessionStore` service, and the logs of the sessions that are open."""
+    """The `SessionStore` and `SessionArchive` services, and the logs of the sessions that are open."""
 
     def __init__(self, app: App) -> None:
         self._app = app
         self._folder = app.workspace / ".luxe" / FOLDER
         self._logs: dict[str, Log] = {}
+        self._labels = Labels(app)
 
     def record(self, session: Session, record: Record) -> None:
         if (log := self._logs.get(session.id)) is None:
@@ -24,6 +42,9 @@ class Store:
             is_resumed = not isinstance(record, SessionStarted)
             if is_resumed:
                 log.reopen()
+        if isinstance(record, UserMessage) and log.has_prompts and len(session.history.messages) == 1:
+            # It was rewound to its start, so the log's first prompt no longer stands for it.
+            self._labels.set("titles", session.id, one_line(record.text, _TITLE_CHARS))
         log.append(record)
 
     def sync(self, session: Session) -> None:
@@ -31,34 +52,62 @@ class Store:
             log.sync()
 
     def recent(self) -> Iterator[SessionInfo]:
+        names, titles = self._labels.read("names"), self._labels.read("titles")
         files = [(path.stat().st_mtime, path) for path in self._folder.glob("*.jsonl") if path.is_file()]
         for updated, path in sorted(files, reverse=True):
-            with suppress(ConfigError):
-                if (title := self._title(path)) is not None:
-                    yield SessionInfo(path.stem, updated, title)
+            with suppress(OSError):
+                if (first := next(read_prompts(path), None)) is not None:
+                    title = titles.get(path.stem) or one_line(first, _TITLE_CHARS)
+                    yield SessionInfo(path.stem, updated, title, names.get(path.stem, ""))
 
-    def _title(self, path: Path) -> str | None:
-        """The first prompt. None for a sub-agent's or a reviewer's session, which is not listed."""
-        for record in read_records(path, lambda problem: None):
-            if isinstance(record, SessionStarted) and record.parent:
-                return None
-            if isinstance(record, UserMessage):
-                return one_line(record.text, 70)
-        return None
-
-    def load(self, session_id: str) -> Iterator[Record]:
-        """`session_id` may be any part of an id that no other session has."""
-        found = [path for path in self._folder.glob("*.jsonl") if session_id in path.stem and path.is_file()]
+    def _find(self, wanted: str) -> Path:
+        """`wanted` is an id, a name, or any part of an id that no other session has."""
+        if wanted == PICK_SESSION:
+            raise ConfigError("Only the app can offer a list. Pass --resume ID, with one that `luxe sessions` lists.")
+        if "/" not in wanted and os.path.isfile(exact := self._folder / f"{wanted}.jsonl"):
+            return exact
+        names = self._labels.read("names")
+        paths = [path for path in self._folder.glob("*.jsonl") if path.is_file()]
+        named = [path for path in paths if wanted and names.get(path.stem, "").casefold() == wanted.casefold()]
+        found = named or [path for path in paths if wanted in path.stem]
         if len(found) != 1:
             problem = "Several sessions match" if found else "No session matches"
-            raise ConfigError(f'{problem} "{session_id}". `luxe sessions` lists them.')
-        (path,) = found
+            raise ConfigError(f'{problem} "{wanted}". `luxe sessions` lists them.')
+        return found[0]
+
+    def _find_whole(self, wanted: str) -> Path:
+        if log := self._logs.get(wanted):
+            log.make_whole()
+        return self._find(wanted)
+
+    def load(self, session_id: str) -> list[Record]:
+        path = self._find(session_id)
         probe = Log(self._app, path.stem)
         probe.reopen()  # refuses if another Luxe has it
         probe.close()
+        return self.records(path.stem)
+
+    def records(self, session_id: str) -> list[Record]:
+        path = self._find_whole(session_id)
         records = read_records(path, self._app.warn)
         if not isinstance(header := next(records, None), SessionStarted):
             raise ConfigError(f"{path} is empty.")
         # The file's name is its id, whatever a copied or edited header says.
-        yield SessionStarted(path.stem, header.system, header.tools, header.parent)
-        yield from records
+        return [SessionStarted(path.stem, header.system, header.tools, header.parent), *without_rewound(records)]
+
+    def glimpse(self, session_id: str) -> list[Record]:
+        return without_rewound(read_last_records(self._find(session_id), _GLIMPSE_BYTES))
+
+    def prompts(self, session_id: str) -> list[str]:
+        return list(read_prompts(self._find(session_id)))
+
+    def fork(self, session_id: str, name: str = "") -> str:
+        source, copy_id = self._find_whole(session_id), f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        copy_log(source, log_path(self._app, copy_id))
+        if title := self._labels.read("titles").get(source.stem):
+            self._labels.set("titles", copy_id, title)
+        self.rename(copy_id, name or f"{self._labels.read('names').get(source.stem, '')} fork")
+        return copy_id
+
+    def rename(self, session_id: str, name: str) -> None:
+        self._labels.set("names", session_id, one_line(self._app.mask(name), _TITLE_CHARS))

@@ -31,6 +31,7 @@ class SessionStyle:
 
     chosen: str | None = None  # by `/style`, which wins over the setting
     told: str = _DEFAULT  # the style that the model last heard of
+    outlasts_rewind: ClassVar[bool] = True
 
 
 def _find(app: App, name: str) -> Style:
@@ -74,7 +75,8 @@ def luxe_context(session: Session, moment: Moment) -> str | None:
     state = session.get(SessionStyle) or SessionStyle()
     style = _current(session, state)
     is_new = style.name != state.told
-    may_be_forgotten = moment != "turn" and style.name != _DEFAULT
+    # After a rewind, the model may last have heard of a style that the user has left since.
+    may_be_forgotten = moment != "turn" and (style.name != _DEFAULT or state.chosen is not None)
     if is_new:
         session.put(evolve(state, told=style.name))
     if is_new or may_be_forgotten:

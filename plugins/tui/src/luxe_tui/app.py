@@ -15,6 +15,7 @@ from textual.content import Content
 from textual.screen import Screen
 
 from luxe_core import (
+    PICK_SESSION,
     App,
     CallDelta,
     Event,
@@ -92,7 +93,8 @@ class LuxeApp(Host):
         """Open the session while an error in doing so can still be an ordinary message and exit code."""
         luxe = self.luxe
         luxe.on_warning = lambda text: None  # all so far are shown below
-        await self.conversation.open(luxe.options.resume)
+        is_picking = luxe.options.resume == PICK_SESSION
+        await self.conversation.open(None if is_picking else luxe.options.resume)
         self.extensions = Extensions(luxe, {*TAKEN_KEYS, *KEYS})
         self.theme = tone(self.conversation.session.mode)
         luxe.on_warning = lambda text: self.conversation.tell(text, warning=True)
@@ -118,7 +120,9 @@ class LuxeApp(Host):
         self.screen.set_focus(self.composer)
         self._place_dock(self.size.width)
         self.show()
-        if self._prompt.strip():
+        if self.luxe.options.resume == PICK_SESSION:
+            self.give_back(self._prompt)  # it waits for the session to be picked
+        elif self._prompt.strip():
             self.submit(self._prompt)
 
     def on_ready(self) -> None:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, Protocol
 
@@ -16,6 +16,7 @@ from luxe_core import (
     LuxeError,
     Note,
     Notice,
+    Record,
     Session,
     SessionChanges,
     SessionStore,
@@ -100,14 +101,19 @@ class Conversation:
             user=self._user, resume=resume, mode=mode, model=self._model, thinking=self._thinking
         )
         previous = getattr(self, "session", None)
-        self.session, self.feed = session, Feed(session)
-        self.feed.add(WelcomeCard(app.workspace))
-        self.feed.replay(records)
-        self.has_failed = False
+        self.session = session
+        self.show_past(records)
         session.subscribe(self._take)
         if previous:
             await previous.close()
             self._view.show()
+
+    def show_past(self, records: Iterable[Record]) -> None:
+        """Put these records on the screen, in place of what is there."""
+        self.feed = Feed(self.session)
+        self.feed.add(WelcomeCard(self._app.workspace))
+        self.feed.replay(records)
+        self.has_failed = False
 
     def choose(self, *, model: str | None = None, thinking: str | None = None) -> None:
         """Set the model or the thinking level, here and in later sessions."""

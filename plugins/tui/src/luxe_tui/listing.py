@@ -1,5 +1,6 @@
 """The parts that pages with a list are made of."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Generic, TypeVar
 
@@ -9,6 +10,8 @@ from textual import events
 from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
+
+from luxe_core import one_line
 
 from .paint import BLANK, Line, Painted, Painter
 
@@ -42,6 +45,14 @@ class Listing(Widget, Generic[T]):
     def step(self, by: int) -> None:
         if max(0, min(self.index + by, len(self.items) - 1)) != self.index:
             self.offer(self.items, self.index + by)
+
+    def move_by_key(self, key: str) -> bool:
+        """False if the key is not one that moves in a list."""
+        page, whole = max(1, self.size.height - 1), len(self.items)
+        steps = {"up": -1, "down": 1, "ctrl+p": -1, "ctrl+n": 1, "pageup": -page, "pagedown": page}
+        steps |= {"home": -whole, "end": whole}
+        self.step(steps.get(key, 0))
+        return key in steps
 
     def render_lines(self, crop: Region) -> list[Strip]:
         rows = self.size.height
@@ -87,3 +98,22 @@ class Bar(Painted):
 
 def key_hints(keys: Mapping[str, str]) -> Text:
     return Text("  ").join(Text.assemble((key, "accent"), (f" {does}", "muted")) for key, does in keys.items())
+
+
+def entry_line(text: str, hint: str, width: int) -> Text:
+    """A line that is typed into, with its cursor at the end."""
+    return Text.assemble(("› ", "muted"), text[-max(1, width - 4) :], (" ", "reverse"), ("" if text else hint, "muted"))
+
+
+def after_typing(text: str, event: events.Key | events.Paste) -> str:
+    """What such a line holds after a key or a paste."""
+    if isinstance(event, events.Paste):
+        return text + one_line(event.text, 500)
+    match event.key:
+        case "backspace":
+            return text[:-1]
+        case "ctrl+w":
+            return re.sub(r"\S*\s*$", "", text, count=1)
+        case "ctrl+u":
+            return ""
+    return f"{text}{event.character}" if event.is_printable else text

@@ -47,6 +47,12 @@ async def _output_of(session: Session, command: str, show: Callable[[str], None]
     return f"{output}\n[exit code {done.code}]" if done.code else output
 
 
+def as_typed(message: str) -> str:
+    """`!COMMAND` for a message that `run_own_command` wrote, and any other as it is."""
+    card = recognise(message)
+    return f"!{card.command}" if card else message
+
+
 def recognise(message: str) -> ToolCard | None:
     """The card for a message that `run_own_command` wrote."""
     if not (report := re.fullmatch(_REPORT.format("(.*?)", "(.*)"), message, re.DOTALL)):

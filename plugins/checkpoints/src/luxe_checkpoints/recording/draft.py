@@ -44,6 +44,7 @@ class Draft:
         self._unsaved_folders: set[str] = set()  # left out from the start, and not yet known to be deleted
         self._changes_checked = 0  # by `new_losses`
         self.walk_secs = 0.0  # how long the last walk took
+        self.recorded_turn = ""  # its turn's id, once a step of that is in the journal
 
     @classmethod
     def begin(cls, store: Store, step: Step) -> "Draft":
@@ -241,6 +242,7 @@ class Draft:
         if step.lost or step.unclaimed or any(map(is_file_edit, step.edits.values())):
             self.store.sync_soon()
             write_step(self.store, step)
+            self.recorded_turn = step.turn
             self.store.sync()  # before the draft goes
 
     def _keep_link(self, version: Version) -> None:

@@ -1,8 +1,29 @@
 """Which session a step belongs to, and whether that session is still open in some Luxe."""
 
+from typing import ClassVar
+
+from attrs import frozen
+
 from luxe_core import Session
 
+from ..journal import Step
 from ..keeping.store import Store, try_to_lock
+
+
+@frozen
+class RecordedTurn:
+    """In a session's log, after a turn that changed files. It ties the turn to its steps, in a fork's log too."""
+
+    stored_as: ClassVar[str] = "checkpoints.RecordedTurn"
+    outlasts_rewind: ClassVar[bool] = True  # the files may stay when the conversation goes back
+
+    turn: str  # as in `Step`, and also the key that it is stored under
+
+
+def belongs_to(session: Session, step: Step) -> bool:
+    """Whether a step is the session's own, or from before it was forked, or an undo of one of those."""
+    turns = (step.turn, *(step.undoes or ()))
+    return step.session == session.id or any(session.get(RecordedTurn, turn) for turn in turns)
 
 
 def owner_of(session: Session) -> Session:

@@ -17,9 +17,9 @@ from luxe_core import (
     some_of,
 )
 
-from ..journal import Step, new_id
+from ..journal import TITLE_CHARS, Step, new_id
 from ..keeping.versions import name_of
-from .owners import claim_steps
+from .owners import RecordedTurn, claim_steps
 from .recording import MOST_NAMED, Recording, to_its_end
 
 
@@ -34,7 +34,7 @@ class Recorder:
     """One session's recording. A file that a call names is saved alone, until a call may change anything."""
 
     def __init__(self, session: Session) -> None:
-        self._session = session
+        self.session = session
         self._recording: Recording | None = None
         self._running: dict[tuple[Session, str], list[str] | None] = {}  # each call's files, or None for any
         self._one_at_a_time = asyncio.Lock()
@@ -45,7 +45,7 @@ class Recorder:
                 await self._save_for(call, effects)
         except (OSError, LuxeError) as error:
             problem = f"No checkpoint could be made, so this change could not be undone. {explain(error)}"
-            self._session.app.warn(problem, error)
+            self.session.app.warn(problem, error)
             raise LuxeError(problem) from error
 
     async def _save_for(self, call: Call, effects: Sequence[Effect]) -> None:
@@ -68,9 +68,9 @@ class Recorder:
         draft.call_starts()
 
     async def _begin(self) -> Recording:
-        session, step_id = self._session, new_id()
+        session, step_id = self.session, new_id()
         prompts = (message.text for message in reversed(session.history.messages) if isinstance(message, UserMessage))
-        step = Step(step_id, step_id, one_line(next(prompts, ""), 60), session.shared(claim_steps))
+        step = Step(step_id, step_id, one_line(next(prompts, ""), TITLE_CHARS), session.shared(claim_steps))
         return await Recording.begin(session.app, step)
 
     async def after_call(self, call: Call) -> str | None:
@@ -99,6 +99,8 @@ class Recorder:
 
     async def after_turn(self, session: Session) -> None:
         self.forget_calls(session)
-        if session is self._session and (recording := self._recording):
+        if session is self.session and (recording := self._recording):
             self._recording, self._running = None, {}
             await recording.finish()
+            if turn := recording.draft.recorded_turn:
+                session.put(RecordedTurn(turn), turn)

@@ -1,5 +1,35 @@
 """What the user has allowed, and taking it back."""
 
-from ..feature import Feature
+from __future__ import annotations
 
-FEATURE = Feature()
+from typing import TYPE_CHECKING
+
+from luxe_core import StandingApprovals
+
+from ..conversation import Typed
+from ..feature import Command, Feature
+
+if TYPE_CHECKING:
+    from ..app import LuxeApp
+
+
+async def _permissions(ui: LuxeApp, argument: str) -> None:
+    from .page import PermissionsPage
+
+    session, standing = ui.conversation.session, ui.luxe.service(StandingApprovals)
+    if standing and not argument:
+        await ui.visit(PermissionsPage(ui.palette.console, lambda: standing.permissions(session)))
+    else:
+        await ui.conversation.send(Typed(f"/permissions {argument}"))
+
+
+FEATURE = Feature(
+    {
+        "permissions": Command(
+            "See what is allowed, asked about and denied, and revoke approvals",
+            _permissions,
+            stands_in=True,
+            is_available=lambda app: "permissions" in app.slash_commands,
+        )
+    }
+)

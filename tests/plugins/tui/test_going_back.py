@@ -1,0 +1,86 @@
+from luxe_core import PICK_SESSION, App
+from luxe_testkit import call
+
+
+def write(name, content):
+    return call("write", path=name, content=content)
+
+
+async def rewind(seat, *keys):
+    seat.press("escape", "escape")
+    await seat.until("Rewind to before a message")
+    seat.press(*keys, "enter")
+
+
+async def test_a_rewind_takes_back_the_conversation_the_files_or_both(app, model, workspace):
+    model.script(*(step for name in "abc" for step in (write(name, "1"), f"Made {name}.")), "Noted.")
+    async with app() as seat:
+        for name in "abc":
+            seat.send(f"Make {name}")
+            await seat.idle(f"Made {name}.")
+
+        await rewind(seat, "enter")
+        await seat.until("Went back by 1 message")
+        assert seat.draft == "Make c" and "Made c." not in seat.text and not (workspace.path / "c").exists()
+        seat.press("ctrl+c")
+
+        await rewind(seat, "enter", "down")
+        await seat.until(lambda: seat.draft == "Make b")
+        assert (workspace.path / "b").exists() and len(seat.session.history.messages) == 4
+        seat.press("ctrl+c")
+
+        workspace.write("a", "mine")
+        await rewind(seat, "enter", "down", "down")
+        await seat.asked("Skip the conflicts")
+        seat.press("1")
+        await seat.until("The conflicts were left")
+        assert workspace.read("a") == "mine" and not (workspace.path / "b").exists() and seat.draft == ""
+        seat.send("And now?")
+        await seat.idle("Noted.")
+    request = model.requests[-1]
+    assert "undid the changes to: b" in request.last and "Made a." in request.text and "Make b" not in request.text
+
+
+async def test_cancelling_at_a_conflict_leaves_the_conversation_too(app, model, workspace):
+    model.script(write("a", "1"), "Made.")
+    async with app("Make a") as seat:
+        await seat.idle("Made.")
+        seat.send("!echo mine > a")
+        await seat.until(lambda: workspace.read("a") == "mine\n" and not seat.ui.conversation.busy)
+        seat.send("/rewind")
+        await seat.until("❯ !echo mine > a")
+        seat.press("up", "enter", "enter")
+        await seat.asked("Skip the conflicts")
+        seat.press("enter")
+        await seat.until("Nothing was changed.")
+        assert len(seat.session.history.messages) == 5 and workspace.read("a") == "mine\n"
+
+
+async def test_sessions_are_found_named_previewed_and_forked(app, model, workspace):
+    model.script("Apples.", "Plums.", "Hammers.")
+    ids = []
+    async with App(workspace.path) as luxe:
+        for prompts in (["Fruit?", "Any with a stone?"], ["Tools?"]):
+            async with await luxe.open_session() as session:
+                for prompt in prompts:
+                    await session.send(prompt)
+            ids.append(session.id)
+    async with app("Carry on", resume=PICK_SESSION, fork=True) as seat:
+        await seat.until("Hammers.")
+        seat.press(*"stone")
+        await seat.until(lambda: "1 of 2 sessions" in seat.text and "Plums." in seat.text)
+        seat.press("ctrl+r", *"orchard", "enter")
+        await seat.until("orchard  Fruit?")
+        seat.press("enter")
+        await seat.until(lambda: seat.session.history.messages and not seat.ui.is_covered)
+        assert seat.session.id not in ids and seat.draft == "Carry on" and len(model.requests) == 3
+        seat.press("ctrl+c")
+        seat.send("/resume orchard")
+        await seat.until(lambda: seat.session.id == ids[0])
+        seat.send("/fork pies")
+        await seat.until("This is now a copy")
+        assert "Plums." in seat.text
+        seat.send("/rename tarts")
+        await seat.idle("now named tarts")
+    async with app(resume="tarts") as seat:
+        await seat.until("Plums.")
