@@ -107,6 +107,10 @@ def test_what_a_hook_does_after_an_edit_is_part_of_it(workspace, model, run_turn
     model.script(call("write", path="a", content="raw"), "Done.")
     assert "Mind the style" in run_turn(flags=TRUSTED).results[0].text
     assert (workspace.path / "a").read_text() == "formatted\n"
+    hooks(Stop=[on("echo tidy > b")])
+    model.script(call("write", path="b", content="raw"), "Done.")
+    run_turn("Go.", "/undo", flags=TRUSTED, user=ScriptedUser("Go ahead"))
+    assert not (workspace.path / "b").exists()
 
 
 async def test_trust_covers_the_script_and_the_agent_cannot_change_it(workspace, model, hooks):

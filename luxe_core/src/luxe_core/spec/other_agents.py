@@ -34,8 +34,8 @@ class ToolRule(NamedTuple):
 class OtherAgents(Protocol):
     """Service: where other agents keep the user's set-up, and how to read it."""
 
-    def home_folders(self) -> Sequence[Path]:
-        """Their folders of instructions, skills and commands in the user's home, as far as those exist."""
+    def home_folders(self) -> Mapping[str, Path]:
+        """The user's folder of each agent that has one, by the name of that agent's command."""
 
     def settings(self) -> Sequence[SettingsFile]:
         """Their settings files. Of two that disagree, the later one counts."""

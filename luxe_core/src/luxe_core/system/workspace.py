@@ -32,6 +32,13 @@ class Workspace:
         """The real path behind a name, which may start with `~` or be relative to the root."""
         return Path(os.path.realpath(self.root / os.path.expanduser(name)))
 
+    def short_name(self, path: Path) -> str:
+        """An absolute path as people write it: relative to the root, or else starting with `~` if it can."""
+        for top, prefix in ((self.root, ""), (Path.home(), "~/")):
+            if path.is_relative_to(top):
+                return prefix + path.relative_to(top).as_posix()
+        return str(path)
+
     def add_dir(self, name: str | Path) -> Path:
         """Let the agent write in another folder too."""
         folder = Path(name).expanduser().resolve()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,7 +41,8 @@ class SetUp:
         # Both tools also look in the folder that they are started in.
         self.project_folders = [folder for folder in (current, *current.parents) if app.workspace in folder.parents]
         self.project_folders = [app.workspace, *reversed(self.project_folders)]
-        self._homes = [folder for folder in (self.claude_home, self.codex_home) if folder.is_dir()]
+        homes = {"claude": self.claude_home, "codex": self.codex_home}
+        self._homes = {name: folder for name, folder in homes.items() if folder.is_dir()}
         self.loaded: Loaded | None = None
         if self._has_any_folder():
             from .loading import load
@@ -53,7 +54,7 @@ class SetUp:
         folders = [self.managed_folder, *(folder / name for folder in projects for name in (".claude", ".codex"))]
         return bool(self._homes) or any(map(os.path.isdir, folders))
 
-    def home_folders(self) -> Sequence[Path]:
+    def home_folders(self) -> Mapping[str, Path]:
         return self._homes
 
     def settings(self) -> Sequence[SettingsFile]:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
+from posixpath import normpath
 from typing import TYPE_CHECKING, Literal
 
 from luxe_core import (
@@ -97,17 +98,9 @@ def load(set_up: SetUp) -> Loaded:
         for path in sorted(codex.glob("rules/*.rules")):
             _load_codex_rules(app, loaded, path)
         if (codex / "hooks.json").exists():
-            name = name_of(app, codex / "hooks.json")
+            name = app.current_workspace.short_name(codex / "hooks.json")
             loaded.gaps.append(f'{name}: Luxe does not run these hooks. Put them under "hooks" in its config.json.')
     return loaded
-
-
-def name_of(app: App, path: Path) -> str:
-    """A path as people write it. The same file has the same name in each worktree, so that trust carries over."""
-    for top, prefix in ((app.workspace, ""), (app.current_workspace.main_checkout, ""), (Path.home(), "~/")):
-        if path.is_relative_to(top):
-            return prefix + path.relative_to(top).as_posix()
-    return str(path)
 
 
 def _claude_files(set_up: SetUp) -> Iterator[tuple[Path, str | None]]:
@@ -125,8 +118,9 @@ def _claude_files(set_up: SetUp) -> Iterator[tuple[Path, str | None]]:
 
 
 def _load_claude_file(app: App, loaded: Loaded, path: Path, folder: str | None) -> None:
-    name = name_of(app, path)
-    if any(file.name == name for file in loaded.files):  # a worktree has a local file beside its main checkout's
+    # The main checkout's file has the same name in each worktree, so that trust carries over.
+    name = app.current_workspace.short_name(path) if folder is None else normpath(f"{folder}/.claude/{path.name}")
+    if any(file.name == name for file in loaded.files):
         name = f"{name} (this worktree's)"
     try:
         data = read_json(path)
@@ -184,7 +178,7 @@ def _add_rules(loaded: Loaded, name: str, decision: Decision, rules: list[str], 
 def _load_codex_rules(app: App, loaded: Loaded, path: Path) -> None:
     from .codex_rules import read_rules
 
-    name = name_of(app, path)
+    name = app.current_workspace.short_name(path)
     try:
         rules = list(read_rules(read_text(path)))
     except ConfigError as error:

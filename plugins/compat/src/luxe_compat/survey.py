@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 from luxe_core import OTHER_AGENTS_SECTION, App, Finding, SettingsFile
 
-from .loading import name_of
-
 if TYPE_CHECKING:
     from . import SetUp
 
@@ -71,7 +69,8 @@ def _unread_files(set_up: SetUp) -> Iterator[str]:
     for folder in _nested_folders(app):
         if folder.parent not in projects:
             reasons[folder] = "its settings, skills, commands and agents count only when Luxe starts beside it"
-    yield from (f"{name_of(app, path)}: {reason}" for path, reason in reasons.items() if path.exists())
+    short_name = app.current_workspace.short_name
+    yield from (f"{short_name(path)}: {reason}" for path, reason in reasons.items() if path.exists())
 
 
 def _nested_folders(app: App) -> Iterator[Path]:

@@ -95,14 +95,8 @@ def luxe_after_tool(call: Call, effects: tuple[Effect, ...]) -> str | None:
 def luxe_context(session: Session, moment: Moment) -> str | None:
     if moment == "turn" or not _is_briefed(session):
         return None
-    instructions = session.shared(_open_instructions)
     if session.parent:  # its system prompt was written before it was known to be a custom agent
-        return instructions.at_start() or None
-    if moment == "compaction":
-        instructions.forget_subfolders()
-    else:
-        instructions.recall()
-        instructions.store()  # not in luxe_instructions, which comes before the session can store anything
+        return session.shared(_open_instructions).at_start() or None
     root, current = session.workspace.root, Path.cwd()
     if root in current.parents:
         return f"The user is in {current.relative_to(root)}/. Your paths start at the workspace's top."

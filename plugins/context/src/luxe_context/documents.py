@@ -40,15 +40,9 @@ class Reader:
 
     def __init__(self, app: App, quiet: bool = False) -> None:
         self.app = app
+        self.name = app.current_workspace.short_name
         self.findings: list[Finding] = []
         self._quiet = quiet
-
-    def name(self, path: Path) -> str:
-        """A path as people write it, and as the agent's tools take it."""
-        for top, prefix in ((self.app.workspace, ""), (Path.home(), "~/")):
-            if path.is_relative_to(top):
-                return prefix + path.relative_to(top).as_posix()
-        return str(path)
 
     def took(self, path: Path, what: str) -> None:
         self._record(path, f"{self.name(path)}: {what}", "ok")

@@ -33,11 +33,11 @@ class Rule(NamedTuple):
 
 
 class InstructionFiles:
-    """Gives each file's text once, however many ways lead to it. `given` holds the real paths of those."""
+    """Gives each file's text once, however many ways lead to it."""
 
-    def __init__(self, reader: Reader, given: Iterable[str] = ()) -> None:
+    def __init__(self, reader: Reader) -> None:
         self._reader, self._app = reader, reader.app
-        self.given = set(given)
+        self._given: set[str] = set()
         self.rules: dict[Path, Rule] = {}  # those that wait for a file
         self._texts: set[str] = set()
         self._purposes: dict[Path, str] = {}
@@ -96,7 +96,7 @@ class InstructionFiles:
     def take(self, file: Place, hops: int = 0) -> dict[Path, str]:
         """A file's text, and then those of the files that it imports."""
         real = os.path.realpath(file.path)
-        if real in self.given:
+        if real in self._given:
             return {}
         if any(matches_glob(str(file.path), pattern) for pattern in self._excluded):
             self._reader.left(file.path, "claudeMdExcludes leaves it out")
@@ -106,7 +106,7 @@ class InstructionFiles:
             text = FrontMatter(text).body
         if not text:
             return {}
-        self.given.add(real)
+        self._given.add(real)
         if text in self._texts and not hops:
             self._reader.took(file.path, "the same instructions as another file's, which are given once")
             found = {}

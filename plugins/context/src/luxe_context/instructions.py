@@ -1,27 +1,15 @@
 """Giving a session its instructions: the user's and the workspace's at once, and the rest where the agent works."""
 
-import os
-from collections.abc import Iterable
+import re
 from pathlib import Path
 
-from attrs import frozen
-
-from luxe_core import App, Session
+from luxe_core import App, AssistantMessage, Session
 
 from .documents import Reader, character_budget
 from .instruction_files import InstructionFiles
 from .places import folders_down_to, other_agents_homes
 
-
-@frozen
-class FoldersSeen:
-    """The instructions that the model has: `fixed` in the system prompt, and `shown` in a tool result.
-
-    Each is a file's real path, or a folder's for the one file in it that an earlier release gave.
-    """
-
-    fixed: tuple[str, ...] = ()
-    shown: tuple[str, ...] = ()
+_HEADING = "Instructions to follow, from "
 
 
 def files_at_start(app: App, files: InstructionFiles) -> dict[Path, str]:
@@ -33,55 +21,59 @@ def files_at_start(app: App, files: InstructionFiles) -> dict[Path, str]:
 
 
 class Instructions:
-    """Gives a session each file of instructions once."""
+    """Gives a session each file of instructions once.
+
+    The history is the record of what the model has, so that stays true through a resume, a rewind and a compaction.
+    """
 
     def __init__(self, session: Session) -> None:
         self._session, self._app = session, session.app
-        self._reader = Reader(session.app)
-        self._seen = session.get(FoldersSeen) or FoldersSeen()
-        self._files: InstructionFiles | None = None  # None until the disk has been looked at since `_seen` changed
+        self._files = InstructionFiles(Reader(session.app))
         self._looked_in: set[Path] = set()
-
-    def recall(self) -> None:
-        """Go by what the session has stored, as after a resume or a rewind."""
-        stored = self._session.get(FoldersSeen) or FoldersSeen(self._seen.fixed)
-        if stored != self._seen:
-            self._seen, self._files = stored, None
+        self._in_history: set[Path] = set()  # the files that were there when the history was last read
+        self._landmark: tuple[int, object] | None = None  # a message and its place, to tell if history has only grown
 
     def at_start(self) -> str:
-        files, found = self._look_afresh(given=())
-        self._seen = FoldersSeen(fixed=tuple(sorted(files.given)))
-        return self._fit(found)
+        return self._fit(self._look_afresh())
 
-    def _look_afresh(self, given: Iterable[str]) -> tuple[InstructionFiles, dict[Path, str]]:
-        self._files = InstructionFiles(self._reader, given)
+    def _look_afresh(self) -> dict[Path, str]:
+        self._files = InstructionFiles(Reader(self._app))
         self._looked_in = {self._app.workspace, *folders_down_to(self._app, Path.cwd())}
-        return self._files, files_at_start(self._app, self._files)
-
-    def store(self) -> None:
-        """Keep what has been shown, for a resume."""
-        if self._seen != (self._session.get(FoldersSeen) or FoldersSeen()):
-            self._session.put(self._seen)
+        return files_at_start(self._app, self._files)
 
     def on_touch(self, paths: list[Path]) -> str | None:
         """The instructions that apply to these paths and that the model has not had yet."""
-        fixed, shown = self._seen.fixed, self._seen.shown
-        files, found = (self._files, {}) if self._files else self._look_afresh(_as_files([*fixed, *shown]))
+        found: dict[Path, str] = {}
+        if not self._history_has_only_grown():
+            self._in_history = self._files_in_history()
+            found = self._look_afresh()
+        self._set_landmark()
         for folder in (folder for path in paths for folder in folders_down_to(self._app, path)):
             if folder not in self._looked_in and folder.name != ".claude":  # that belongs to the folder above it
                 self._looked_in.add(folder)
-                found |= files.of_folder(folder) if folder.is_dir() else {}
-        found |= files.for_paths(paths)
-        if not found:
-            return None
-        self._seen = FoldersSeen(fixed, tuple(sorted(files.given - _as_files(fixed))))
-        self.store()
-        return self._fit(found)
+                found |= self._files.of_folder(folder) if folder.is_dir() else {}
+        found |= self._files.for_paths(paths)
+        new = {path: text for path, text in found.items() if self._app.resolve(path) not in self._in_history}
+        return self._fit(new) if new else None
 
-    def forget_subfolders(self) -> None:
-        """Compaction took the results that held them, so they are shown again when next touched."""
-        self._seen, self._files = FoldersSeen(self._seen.fixed), None
-        self.store()
+    def _history_has_only_grown(self) -> bool:
+        if not self._landmark:
+            return bool(self._looked_in)  # nothing has come since `at_start`, unless this session was resumed
+        place, message = self._landmark
+        messages = self._session.history.messages
+        return place < len(messages) and messages[place] is message
+
+    def _set_landmark(self) -> None:
+        """The last reply, since a note may yet be folded into any later message."""
+        messages = self._session.history.messages
+        replies = (place for place in reversed(range(len(messages))) if isinstance(messages[place], AssistantMessage))
+        if (place := next(replies, None)) is not None:
+            self._landmark = (place, messages[place])
+
+    def _files_in_history(self) -> set[Path]:
+        history = self._session.history
+        texts = [history.system, *(one.content for one in history.messages if not isinstance(one, AssistantMessage))]
+        return {self._app.resolve(name) for text in texts for name in re.findall(f"(?m)^{_HEADING}(.+):$", text)}
 
     def _fit(self, texts: dict[Path, str]) -> str:
         """The files as one text. Short ones go in whole, and the long ones share what room is left."""
@@ -89,20 +81,10 @@ class Instructions:
         sections = {}
         for placed, path in enumerate(sorted(texts, key=lambda path: len(texts[path]))):
             fair_share = room // (len(texts) - placed)
-            text, name = texts[path][:fair_share], self._reader.name(path)
+            text, name = texts[path][:fair_share], self._app.current_workspace.short_name(path)
             room -= len(text)
             if text != texts[path]:
                 self._app.warn(f"{name} is too long for this model: only its first {len(text):,} characters are sent.")
                 text += "\n[Cut short. Read the file for the rest.]"
-            sections[path] = f"Instructions to follow, from {name}:\n{text}"
+            sections[path] = f"{_HEADING}{name}:\n{text}"
         return "\n\n".join(sections[path] for path in texts)
-
-
-def _as_files(stored: Iterable[str]) -> set[str]:
-    files = set()
-    for path in stored:
-        if os.path.isdir(path):
-            agents, claude = os.path.join(path, "AGENTS.md"), os.path.join(path, "CLAUDE.md")
-            path = os.path.realpath(agents if os.path.exists(agents) else claude)
-        files.add(path)
-    return files

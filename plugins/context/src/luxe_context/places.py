@@ -25,7 +25,7 @@ def folders_down_to(app: App, path: Path) -> Sequence[Path]:
 
 
 def other_agents_homes(app: App) -> list[Path]:
-    return [folder for others in app.services(OtherAgents) for folder in others.home_folders()]
+    return [folder for others in app.services(OtherAgents) for folder in others.home_folders().values()]
 
 
 def folders_of(app: App, kind: Kind) -> list[Place]:

@@ -9,6 +9,7 @@ from luxe_core import (
     ConfigError,
     CustomAgent,
     Event,
+    Notice,
     Output,
     Session,
     ToolError,
@@ -56,6 +57,8 @@ async def delegate(call: Call, task: str, name: str) -> Output:
     def show_progress(event: Event) -> None:
         if isinstance(event, ToolStarted):
             call.show(f"{one_line(event.call.name)} {event.summary}\n")
+        elif isinstance(event, Notice) and event.level == "warning":  # such as for a file that undo cannot keep
+            parent.emit(event)
 
     its_turn = parent.shared(_turn_to_change) if rights.can_change else nullcontext()
     async with its_turn, parent.shared(_free_slots), await _open(parent, agent, rights) as child:

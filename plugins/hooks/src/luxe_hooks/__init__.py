@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 from attrs import Factory, frozen
@@ -79,7 +79,7 @@ def luxe_start(app: App) -> None:
 @hookimpl
 def luxe_doctor(app: App) -> Iterator[Finding]:
     if registry := _registry(app):
-        yield from registry.findings
+        yield from registry.survey()
 
 
 @hookimpl
@@ -106,10 +106,13 @@ async def luxe_context(session: Session, moment: Moment) -> None:
         await hooks.after_compaction()
 
 
+# The hooks around a call are not async, so that with no shell hooks a round has nothing to await.
+
+
 @hookimpl(trylast=True)  # so that a guard sees the call as it will run
-async def luxe_rewrite_call(session: Session, tool: Tool, arguments: Json) -> Json | None:
+def luxe_rewrite_call(session: Session, tool: Tool, arguments: Json) -> Awaitable[Json] | None:
     hooks = session.shared(_open_hooks)
-    return await hooks.calls.before(tool, arguments) if hooks else None
+    return hooks.calls.before(tool, arguments) if hooks else None
 
 
 @hookimpl
@@ -119,9 +122,9 @@ def luxe_judge(app: App, action: Action) -> Verdict | None:
 
 
 @hookimpl
-async def luxe_after_tool(call: Call, result: ToolResult) -> str | None:
+def luxe_after_tool(call: Call, result: ToolResult) -> Awaitable[str | None] | None:
     hooks = call.session.shared(_open_hooks)
-    return await hooks.calls.after(call, result) if hooks else None
+    return hooks.calls.after(call, result) if hooks else None
 
 
 @hookimpl(tryfirst=True)  # what a Stop hook changes is part of the turn

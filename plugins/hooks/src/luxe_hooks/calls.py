@@ -16,10 +16,12 @@ from luxe_core import (
     explain,
     foresee,
     one_line,
+    only_reads,
 )
 
 from .definitions import GUARD_EVENT, Hook
 from .firing import Answers, Events, said_by
+from .recording import RECORDING_TOOL
 from .tool_calls import Use, names_of, uses_of, with_new_input
 
 
@@ -28,6 +30,7 @@ class CallHooks:
 
     def __init__(self, session: Session, events: Events) -> None:
         self._session, self._events = session, events
+        self.may_have_changed_files = False
         self._questions: dict[tuple[str, tuple[Effect, ...]], Verdict] = {}  # by the call's tool and effects
 
     async def before(self, tool: Tool, arguments: Json) -> Json:
@@ -35,7 +38,7 @@ class CallHooks:
         self._questions.clear()
         minds_questions = self._events.hooks("PermissionRequest") or self._events.hooks("Notification")
         # A guard that fails must not keep an agent from saying that it is stuck.
-        if tool.concludes or not (minds_questions or self._events.hooks(GUARD_EVENT)):
+        if tool.concludes or tool.name == RECORDING_TOOL or not (minds_questions or self._events.hooks(GUARD_EVENT)):
             return arguments
         call = await self._foresee(tool, arguments)
         updated, question = arguments, ""
@@ -93,7 +96,9 @@ class CallHooks:
         """What the hooks have to add to the result."""
         self._questions.pop((call.name, call.effects), None)
         event = "PostToolUseFailure" if result.is_error else "PostToolUse"
-        if not self._events.hooks(event):
+        tool = self._session.tools[call.name]
+        self.may_have_changed_files |= tool.kind == "delegate" or not only_reads(call.effects)
+        if tool.concludes or tool.name == RECORDING_TOOL or not self._events.hooks(event):
             return None
         remarks = []
         for use in {use.effects: use for use in uses_of(call)}.values():  # once for a file, however many its edits

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from attrs import field, frozen
 
-from luxe_core import one_line, suggest
+from luxe_core import one_line
 
 # Each event that Luxe has, with the seconds that its hooks get unless they say otherwise.
 EVENTS = {
@@ -26,6 +26,7 @@ EVENTS = {
     "SessionEnd": 1.5,
 }
 GUARD_EVENT = "PreToolUse"
+CALL_EVENTS = (GUARD_EVENT, "PermissionRequest", "PostToolUse", "PostToolUseFailure")
 _LIST_OF_NAMES = r"[\w\s,|-]*"
 
 
@@ -65,8 +66,8 @@ class Hook:
         if self.matcher.strip() in ("", "*"):
             return True
         if re.fullmatch(_LIST_OF_NAMES, self.matcher):
-            wanted = {name.strip() for name in re.split("[,|]", self.matcher)}
-            return not wanted.isdisjoint(names)
+            wanted = {name.strip() for name in re.split("[,|]", self.matcher.lower())}
+            return any(name.lower() in wanted for name in names)
         return any(re.search(self.matcher, name) for name in names)
 
 
@@ -96,7 +97,7 @@ def read_block(source: Source, block: Any) -> Iterator[Hook | Unusable]:
 
 def _unknown_event(event: str) -> Unusable:
     if meant := next((known for known in EVENTS if known.lower() == re.sub("[_-]", "", event.lower())), None):
-        return Unusable(meant, f'"{event}" is no event.{suggest(meant, [meant])}'.rstrip("."))
+        return Unusable(meant, f'the event "{event}" must be spelled {meant}')
     return Unusable(event, f"Luxe has no {one_line(event)} event", is_mistake=False)
 
 

@@ -20,8 +20,9 @@ from luxe_core import (
     only_reads,
 )
 
-from .definitions import GUARD_EVENT, Hook, Source, Unusable, read_block
+from .definitions import CALL_EVENTS, GUARD_EVENT, Hook, Source, Unusable, read_block
 from .scripts import script_digests
+from .tool_calls import every_name
 
 
 class Registry:
@@ -31,7 +32,8 @@ class Registry:
         self.app = app
         self.hooks: list[Hook] = []
         self.scripts: dict[Hook, dict[str, str]] = {}  # the digests that were trusted
-        self.findings: list[Finding] = []
+        self._findings: list[Finding] = []
+        self._sections: dict[Hook, str] = {}  # where `luxe doctor` lists each
         self._gaps: list[str] = []
         self._broken_guards: list[str] = []
 
@@ -70,13 +72,9 @@ class Registry:
             if isinstance(entry, Unusable):
                 self._note_unusable(source, entry, section)
         is_trusted = source.folder is None or not hooks or self._is_trusted(source, hooks)
-        for hook in hooks:
-            text = f"{source.name}: {hook.event} hook {_summary(hook)}"
-            if is_trusted:
-                self.hooks.append(hook)
-                self._report(section, text, "ok")
-            else:
-                self._report(section, f"{text}, until you run `luxe trust`", "skip")
+        self._sections |= dict.fromkeys(hooks, section)
+        if is_trusted:
+            self.hooks += hooks
 
     def _is_trusted(self, source: Source, hooks: list[Hook]) -> bool:
         folder = self.app.workspace / (source.folder or ".")
@@ -100,7 +98,21 @@ class Registry:
         self._report(section, text, "skip")
 
     def _report(self, section: str, text: str, status: Literal["ok", "skip", "fail"]) -> None:
-        self.findings.append(Finding(section, text, status))
+        self._findings.append(Finding(section, text, status))
+
+    def survey(self) -> Iterator[Finding]:
+        """For `luxe doctor`: each hook, and why it will not run if it will not."""
+        tool_names = every_name(self.app.tools)
+        for hook, section in self._sections.items():
+            text = _summary(hook)
+            is_for_calls = hook.event in CALL_EVENTS and "mcp" not in hook.matcher
+            if is_for_calls and not hook.matches(tool_names):
+                yield Finding(section, f"{text} (its matcher fits none of Luxe's tools)", "skip")
+            elif hook not in self.hooks:
+                yield Finding(section, f"{text} (until you run `luxe trust`)", "skip")
+            else:
+                yield Finding(section, text)
+        yield from self._findings
 
     def announce_gaps(self) -> None:
         """Refuse a session that would run without a guard, and warn of each lesser gap."""
@@ -123,4 +135,5 @@ class Registry:
 
 def _summary(hook: Hook) -> str:
     subject = hook.condition or hook.matcher
-    return f"for {subject}: {one_line(hook.line)}" if subject else one_line(hook.line)
+    title = f"{hook.event} hook for {subject}" if subject else f"{hook.event} hook"
+    return f"{hook.source.name}: {title}: {one_line(hook.line)}"

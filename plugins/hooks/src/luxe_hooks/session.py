@@ -1,11 +1,13 @@
 """The hooks around a session and its turns."""
 
 import asyncio
+from functools import partial
 
-from luxe_core import Action, App, Compacted, Event, LuxeError, Session, TurnEnded, Verdict
+from luxe_core import Action, App, Compacted, CustomAgent, Event, LuxeError, Session, TurnEnded, Verdict
 
 from .calls import CallHooks
 from .firing import Answers, Events, said_by
+from .recording import as_agents_work
 from .registry import Registry
 
 _MOST_CONTINUATIONS = 8
@@ -38,7 +40,7 @@ class SessionHooks:
             await self._start()
         if prompt == self._continuation:
             return
-        self._continuations = 0
+        self._continuations, self.calls.may_have_changed_files = 0, False
         if self._session.parent:
             return
         answers = await self._events.fire("UserPromptSubmit", prompt=prompt)
@@ -90,15 +92,21 @@ class SessionHooks:
         if session.parent and not agent:
             return
         if end.reason in ("done", "tool"):
-            event, names = ("SubagentStop", [agent.name]) if agent else ("Stop", None)
-            is_active = self._continuations > 0
-            answers = await self._events.fire(event, names, stop_hook_active=is_active, last_assistant_message=end.text)
-            self._go_on_if_asked(answers)
+            self._go_on_if_asked(await self._stop(end, agent))
         elif end.failure and not agent:
             await self._events.fire("StopFailure", ["unknown"], error="unknown", error_details=end.detail)
         if session.user and not agent and self._events.hooks("Notification"):
             loop, message = asyncio.get_running_loop(), "Luxe is waiting for your input"
             self._idle_timer = loop.call_later(_IDLE_SECS, self._events.notify, "idle_prompt", message)
+
+    async def _stop(self, end: TurnEnded, agent: CustomAgent | None) -> Answers:
+        event, names = ("SubagentStop", [agent.name]) if agent else ("Stop", None)
+        is_active = self._continuations > 0
+        fire = partial(self._events.fire, event, names, stop_hook_active=is_active, last_assistant_message=end.text)
+        # Such a hook often formats what the agent wrote. After a turn that only read, a checkpoint is not worth it.
+        if self.calls.may_have_changed_files and self._events.hooks(event, names):
+            return await as_agents_work(self._session, fire)
+        return await fire()
 
     def _go_on_if_asked(self, answers: Answers) -> None:
         if stops := [answer.stop for _, answer in answers if answer.stop]:

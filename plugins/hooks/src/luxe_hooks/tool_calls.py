@@ -5,7 +5,7 @@ What a call does comes from its effects, so a hook for `Edit` sees each file tha
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from luxe_core import Call, Change, Effect, Fetch, Json, Read, Run, ToolError, Write, unstructure
@@ -49,6 +49,11 @@ def claude_input(tool: str, arguments: Json) -> Json:
     if tool == "bash" and isinstance(given.get("timeout"), int | float):
         given["timeout"] = int(given["timeout"] * 1000)
     return given
+
+
+def every_name(tools: Iterable[str]) -> list[str]:
+    """All that a matcher may call any of these tools."""
+    return [name for tool in tools for name in (tool, claude_name(tool), *_OTHER_NAMES.get(claude_name(tool), ()))]
 
 
 def names_of(call: Call, use: Use) -> tuple[str, ...]:
