@@ -11,7 +11,7 @@ from luxe_core.runs import PhaseView, ReportSection, RunView
 
 from ..records import control, doorbell
 from ..records.state import BLOCKED, Progress, State
-from ..records.storage import load_state, saved_at
+from ..records.storage import StateReader, saved_at
 from ..views.report import current_report, evidence
 from ..views.status import Status, current_status
 from ..views.wording import phases_named, total_cost
@@ -21,7 +21,7 @@ class Follower:
     """Reads the run's state whenever the doorbell rings, or its lock is let go."""
 
     def __init__(self, app: App) -> None:
-        self._app = app
+        self._app, self._reader = app, StateReader(app)
         self.state = State()  # the one behind the latest view
 
     def phase(self, number: int) -> Progress:
@@ -51,7 +51,7 @@ class Follower:
         app = self._app
         if not is_locked:
             return await current_status(app)
-        state = await in_thread(lambda: load_state(app))
+        state = await in_thread(self._reader.read)
         return Status(state, bool(state.runs) and not state.stopped, control.is_requested(app, "pause"))
 
     def _view(self, status: Status) -> RunView:

@@ -1,5 +1,6 @@
 """Keeping the state on disk: `state.toml`, the version before it, and the states of plans that were run earlier."""
 
+import tomllib
 from copy import deepcopy
 from hashlib import sha256
 from pathlib import Path
@@ -16,6 +17,7 @@ from .state import Progress, State
 
 VERSION = 2
 _STATE, _PREVIOUS = "state.toml", "state.previous.toml"
+_PHASE_HEADER = "\n[[phases]]\n"
 
 
 def load_state(app: App) -> State:
@@ -41,6 +43,33 @@ def _read(path: Path) -> State:
         data = from_version_1(data, saved_at=path.stat().st_mtime)
     state: State = structure(data, State, "state")
     return state
+
+
+class StateReader:
+    """For whoever reads the state after each save. It parses only the phases that changed, and shares the others."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._phases: dict[str, Progress] = {}  # by their text
+
+    def read(self) -> State:
+        try:
+            text = loop_file(self._app, _STATE).read_bytes().decode(errors="surrogateescape")
+            head, *tables = text.split(_PHASE_HEADER)  # no value holds a line break
+            data = tomllib.loads(head)
+            if data.get("version") == VERSION:
+                state: State = structure(data, State)
+                self._phases = {table: self._phases.get(table) or _parse_phase(table) for table in tables}
+                state.phases = list(self._phases.values())
+                return state
+        except (FileNotFoundError, ValueError):
+            pass
+        return load_state(self._app)
+
+
+def _parse_phase(table: str) -> Progress:
+    phase: Progress = structure(tomllib.loads(_PHASE_HEADER + table)["phases"][0], Progress)
+    return phase
 
 
 def save_state(app: App, state: State, *, twice: bool = False) -> None:

@@ -168,6 +168,9 @@ class Panes(Container):
             if pane.number not in wanted:
                 pane.turn_to(new.pop(0) if new else None)
         self.report.display = not phases
+        if self.phase_numbers != sorted(self.phase_numbers):
+            self._phases.sort(key=lambda pane: pane.number or 0)
+            self.sort_children(key=[self.report, *self._phases].index)
         self.arrange_for(*self.app.size)
 
     def arrange_for(self, columns: int, rows: int) -> None:

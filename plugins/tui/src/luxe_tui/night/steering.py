@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .following import Night
 
 _QUESTION_CHARS = 300  # the phase's cards have the whole of it
-_NOT_NOW = Option("Not now")
+_NOT_NOW = Option("Not now", "Or type your answer, and it goes on")
 _SEE = Option("See its changes")
 _RETRY = Option("Try again", "With its work so far, and nothing new to go on")
 _ACCEPT = Option("Accept it as it is", "It stays unverified")
