@@ -5,12 +5,15 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from rich.console import Console
 from textual.app import ComposeResult
 from textual.containers import Container
 from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
 
 from luxe_core import Runs, Session, one_line
 from luxe_core.runs import PhaseView, ReportSection
@@ -78,6 +81,7 @@ class PhasePane(Pane):
         super().__init__(ui.palette.console)
         self._ui, self._runs, self._on_news = ui, runs, on_news
         self.is_cramped = False  # it has so few rows that each card gets one
+        self._drawn: list[Line] = []  # the rows that are on the screen
         self.number: int | None = None
         self.feed = PhaseFeed(ui.conversation.session)
         self._reading: asyncio.Task[object] | None = None
@@ -108,8 +112,25 @@ class PhasePane(Pane):
                 self._on_news()
 
     def draw(self) -> None:
-        cards = self.feed.cards or [NoticeCard("Nothing to show yet.")]
-        self.show([Gist(card) for card in cards[-_MOST_GISTS:]] if self.is_cramped else cards)
+        cards: list[Card] = self.feed.cards or [NoticeCard("Nothing to show yet.")]
+        if self.is_cramped:
+            cards = [Gist(card) for card in cards[-_MOST_GISTS:]]
+        if self._top or self._drag or not self._drawn:
+            self.show(cards)
+            return
+        # Most tokens change one row, and drawing four whole panes for each would make the keys lag.
+        self._cards, self._view = cards, self._places()
+        rows = map(self._line, self._view)
+        changed = [y for y, (new, old) in enumerate(zip_longest(rows, self._drawn)) if new != old]
+        if self._place_thumb() != self._thumb:
+            self.refresh()
+        elif changed:
+            self.refresh(*(Region(0, y, self.size.width, 1) for y in changed))
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        strips = super().render_lines(crop)
+        self._drawn = [self._line(place) for place in self._view]
+        return strips
 
     def on_unmount(self) -> None:
         if self._reading:
