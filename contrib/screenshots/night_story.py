@@ -94,9 +94,10 @@ class Crew:
                 self._later(_done("minutes() takes 240 words a minute.")),
             ],
             "5": [
-                reply(tool_call("grep", pattern="english|language", ignore_case=True)),
+                _write("stopwords", "COMMON = set()\n", "COMMON", '"the" in COMMON'),
+                _done("The list of common words is in place."),
                 self._later(reply(tool_call("phase_blocked", reason=question))),
-                _write("stopwords", 'COMMON = {"a", "the", "to"}\n', "COMMON", '"the" in COMMON'),
+                reply(tool_call("edit", path="stopwords.py", old_string="set()", new_string='{"a", "the", "to"}')),
                 _done("Listed the common English words."),
             ],
             "6": [reply(tool_call("write", path="FLAGS.md", content="--top N\n--time\n")), _done("Described them.")],

@@ -35,7 +35,9 @@ def luxe(
         if commit:
             workspace.git("config", "user.name", "Luxe")
             workspace.git("config", "user.email", "luxe@example.com")
-            workspace.commit({".gitignore": "__pycache__/\n", "pytest.ini": "[pytest]\n"})
+            workspace.commit(
+                {".gitignore": "__pycache__/\n", "pytest.ini": "[pytest]\nconsole_output_style = classic\n"}
+            )
         workspace.models(
             default_model="lab/qwen3-coder" if chosen else None,
             providers={"lab": {"base_url": f"{model.url}/v1"}},
@@ -72,6 +74,7 @@ def shoot_the_loop() -> None:
             shoot(terminal, "2 of 6 done", "loop")
             crew.go_on.set()
             terminal.wait("■ paused", 300)
+            terminal.type("\x1b")  # the parked phase's question
             shoot(terminal, "Needs attention", "morning")
         finally:
             crew.go_on.set()

@@ -8,7 +8,18 @@ from .basics.errors import ConfigError, LuxeError, ProviderError, ToolError, exp
 from .basics.globs import matches_glob
 from .basics.prompts import prompt_text
 from .basics.schema import json_schema
-from .basics.text import clip, dollars, markdown_code, markdown_text, one_line, plural, printable, some_of, suggest
+from .basics.text import (
+    clip,
+    dollars,
+    duration,
+    markdown_code,
+    markdown_text,
+    one_line,
+    plural,
+    printable,
+    some_of,
+    suggest,
+)
 from .basics.values import positive
 from .cli.command import command
 from .cli.terminal import at_terminal, confirm, offer_trust
@@ -248,6 +259,7 @@ __all__ = [
     "command",
     "confirm",
     "dollars",
+    "duration",
     "estimate_tokens",
     "explain",
     "foresee",

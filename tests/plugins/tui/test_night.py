@@ -214,10 +214,19 @@ async def test_what_cannot_start_says_why_and_keeps_what_was_typed(app, model, w
             await seat.until(lambda typed=typed, why=why: seat.draft == typed and re.search(f"! .*{why}", seat.text))
             seat.press("ctrl+c")
             await seat.until(lambda: not seat.draft)
-        workspace.project_config(gate={"commands": [["true"]]})
+        seat.send("/loop fix the build")
+        await seat.until(lambda: seat.draft == "/goal fix the build")
+        seat.press("ctrl+c")
+        await seat.until(lambda: not seat.draft)
+        workspace.project_config(gate={"commands": [["sleep", "60"]], "timeout_secs": 0.1})
         seat.send("/loop")
         await choose(seat, "Trust this project's settings?", "1")
         await seat.until("gate.commands would be ignored")
+        seat.send("/loop")
+        await choose(seat, "Trust this project's settings?", "2")
+        await choose(seat, "Where should the loop work?", "2")
+        await on_the_page(seat, "timed out before any work")  # which only the run itself finds
+        await seat.until("✗ failed")
     assert not model.requests
 
 

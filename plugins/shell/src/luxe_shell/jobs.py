@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from luxe_core import JobInfo, Notice, Process, Session, clip, one_line
+from luxe_core import JobInfo, Notice, Process, Session, clip, duration, one_line
 
 from .output import MOST_KEPT_BYTES
 
@@ -26,8 +26,7 @@ class Job:
     @property
     def info(self) -> JobInfo:
         if self.is_running:
-            minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
-            state = f"running for {minutes}m {seconds:02}s" if minutes else f"running for {seconds}s"
+            state = f"running for {duration(time.monotonic() - self._started)}"
         else:
             state = "stopped" if self.was_stopped else f"exit code {self.process.code}"
         return JobInfo(self.number, self.command, state, self.is_running)

@@ -5,7 +5,7 @@ import time
 from rich.console import Console
 from rich.text import Text
 
-from luxe_core import dollars, one_line, plural
+from luxe_core import dollars, duration, one_line, plural
 
 from .checklist import progress
 from .conversation import Conversation
@@ -101,8 +101,7 @@ class Activity(Painted):
         if not self._conversation.busy:
             return [BLANK]
         now = time.monotonic()
-        minutes, seconds = divmod(int(now - self._conversation.started), 60)
-        elapsed = f"{minutes}m {seconds:02}s" if minutes else f"{seconds}s"
+        elapsed = duration(now - self._conversation.started)
         frame = _SPINNER[int(now / _TICK_SECS) % len(_SPINNER)]
         spinner = Text(f"{frame} ", tone(self._conversation.session.mode))
         work = Text.assemble(spinner, self._doing(now), (f"  {elapsed} · {self._keys(now)}", "muted"))

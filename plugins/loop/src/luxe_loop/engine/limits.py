@@ -2,12 +2,11 @@
 
 import time
 
-from luxe_core import App, dollars, plural
+from luxe_core import App, dollars, duration, plural
 
 from ..records.control import is_requested
 from ..records.events import Outcome
 from ..records.state import State
-from ..views.wording import duration
 from .options import Options
 
 _EXIT_CODES: dict[Outcome, int] = {"finished": 0, "failed": 1, "paused": 3, "stopped": 3, "interrupted": 130}

@@ -23,6 +23,7 @@ class Follower:
     def __init__(self, app: App) -> None:
         self._app, self._reader = app, StateReader(app)
         self.state = State()  # the one behind the latest view
+        self._unlocking: asyncio.Future[None] | None = None
 
     def phase(self, number: int) -> Progress:
         if not any(phase.number == number for phase in self.state.phases):
@@ -31,14 +32,12 @@ class Follower:
 
     async def views(self) -> AsyncGenerator[RunView]:
         app, last = self._app, None
-        unlocking: asyncio.Future[None] | None = None
         with doorbell.listening(app) as rung:
             while True:
                 rung.clear()
                 is_locked = control.is_running(app)
-                if is_locked and (not unlocking or unlocking.done()):  # a run that is killed rings no bell
-                    unlocking = in_thread(lambda: control.wait_until_not_running(app))
-                    unlocking.add_done_callback(lambda _: rung.set())
+                if is_locked:
+                    self._ring_when_unlocked()
                 status = await self._status(is_locked)
                 # A run holds the lock a little before it begins and after it ends, as do commands such as `check`.
                 if status.running or not is_locked or not last:
@@ -46,6 +45,12 @@ class Follower:
                     if (view := self._view(status)) != last:
                         yield (last := view)
                 await rung.wait()
+
+    def _ring_when_unlocked(self) -> None:
+        """A run that is killed rings no bell."""
+        if not self._unlocking or self._unlocking.done():
+            self._unlocking = in_thread(lambda: control.wait_until_not_running(self._app))
+            self._unlocking.add_done_callback(lambda _: doorbell.ring(self._app))
 
     async def _status(self, is_locked: bool) -> Status:
         app = self._app

@@ -23,10 +23,12 @@ from ..records.events import Setup
 from ..records.last_start import last_start
 from ..records.standing import Standing, take_up
 from ..views.banner import banner_lines
+from ..views.wording import sentence
 from .processes import start_in_the_background
 
 _JOBS = 4
 _TURNS_A_PHASE = 3
+_PLACE_FLAGS = ("--commit", "--worktree", "--jobs")
 _TRUST = Option("Trust them", "Until they change, as `luxe trust` does")
 _DISTRUST = Option("Go on without them", "They are ignored")
 _USE_CHECKS = Option("Check each phase with them", "Tried once, then saved in .luxe/config.json and trusted")
@@ -69,8 +71,8 @@ class _Start:
             found = await self._plan(app, options)
         state, last = found.state, last_start(self._app)
         is_under_way = bool(state.runs) and (state.own_branch or any(one.turns for one in state.phases))
-        if is_under_way and last.state_id == state.id:
-            self._words[:0] = last.flags
+        if last.state_id == state.id:  # a start that came to nothing keeps its limits, and the place is chosen anew
+            self._words[:0] = [flag for flag in last.flags if is_under_way or not flag.startswith(_PLACE_FLAGS)]
 
         async with self._as_it_would_start() as (app, options):
             setup = (await prepare(app, found, options)).setup
@@ -99,7 +101,8 @@ class _Start:
         try:
             context = cli.start.make_context("loop", list(self._words), obj=self._app, help_option_names=[])
         except click.ClickException as error:
-            raise ConfigError(f"{error.format_message()} It takes what `luxe loop start --help` lists.") from None
+            advice = "Give a plan's file and the flags of `luxe loop start`, or make a goal of a task."
+            raise ConfigError(f"{sentence(error.format_message())} {advice}") from None
         values = context.params
         options = Options(**{name: values[name] for name in fields_dict(Options)})
         if options.file:  # the run's process starts at the top of the workspace too

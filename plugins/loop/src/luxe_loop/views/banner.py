@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from luxe_core import dollars, plural
+from luxe_core import dollars, duration, plural
 
 from ..records.events import Setup
-from .wording import duration, phases_named
+from .wording import phases_named
 
 
 def banner_lines(setup: Setup) -> Iterator[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import asdict, frozen
 
-from luxe_core import App, GitError, Json, dollars, git, one_line, plural
+from luxe_core import App, GitError, Json, dollars, duration, git, one_line, plural
 from luxe_core import markdown_code as code
 from luxe_core import markdown_text as inline
 
@@ -16,7 +16,7 @@ from ..records.state import Progress, State
 from ..rulings.record import Check
 from .markdown import fenced, table
 from .status import Status, current_status
-from .wording import duration, phases_named, sentence, spend_lines, titled, total_cost
+from .wording import phases_named, sentence, spend_lines, titled, total_cost
 
 _MOST_FILES, _MOST_TESTS = 40, 10
 _RESULTS = {

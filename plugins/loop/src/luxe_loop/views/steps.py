@@ -19,6 +19,7 @@ from luxe_core import (
     Retrying,
     ToolResult,
     ToolStarted,
+    duration,
     one_line,
     printable,
     unstructure,
@@ -28,7 +29,7 @@ from ..records import events
 from ..records.events import LoopEvent
 from ..records.log import as_json
 from .banner import banner_lines
-from .wording import duration, phases_named, spend_block, titled
+from .wording import phases_named, spend_block, titled
 
 _LINE_CHARS = 400
 _MOST_FINDINGS, _FINDING_LINES = 10, 7

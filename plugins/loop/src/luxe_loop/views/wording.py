@@ -7,15 +7,6 @@ from luxe_core import dollars, plural
 from ..records.state import Spend
 
 
-def duration(seconds: float) -> str:
-    """Like `19s`, `1m09s` and `2h05m00s`."""
-    minutes, rest = divmod(int(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours}h{minutes:02}m{rest:02}s"
-    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
-
-
 def total_cost(spends: Iterable[Spend]) -> float | None:
     """None if a model has no known price."""
     costs = [spend.cost for spend in spends]

@@ -62,11 +62,14 @@ class Night:
                 await self.show(report=True)
             case "" if self.run.is_running or (self.run.state == "finished" and self.runs.has_news):
                 await self.show()
+            case _ if _is_a_sentence(argument):
+                self.ui.give_back(f"/goal {argument}")
+                raise LuxeError("/loop takes a plan's file. For a task, use /goal, which is now in the composer.")
             case _:
                 try:
                     arguments = shlex.split(argument)
                 except ValueError as error:
-                    raise LuxeError(f"/loop cannot read its arguments: {error}. For a task, use /goal TEXT.") from None
+                    raise LuxeError(f"/loop cannot read its arguments: {error}.") from None
                 await self.start(*arguments, typed=f"/loop {argument}" if argument else "")
 
     async def goal(self, text: str) -> None:
@@ -177,3 +180,8 @@ class Night:
         if self.run.is_running:
             with suppress(OSError):
                 print("The loop goes on. `luxe` or `luxe loop watch` shows it.", file=sys.stderr)
+
+
+def _is_a_sentence(argument: str) -> bool:
+    words = argument.split()
+    return len(words) > 1 and not any(word.startswith(("--", "'", '"')) or word.endswith("\\") for word in words[:2])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import re
 from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +18,7 @@ from luxe_core.runs import PhaseView, RunView
 from ..listing import Bar, key_hints
 from ..page import Page
 from ..paint import Line, Painted, Painter, styled
-from ..slash import every_command
+from ..slash import every_command, parse_command
 from . import WATCHING
 from .field import Desk
 from .panes import MOST_PANES, Panes
@@ -293,11 +292,10 @@ class RunPage(Page[str]):
             self._attempt(self._steering.show_changes(phase))
 
     async def _send(self, text: str) -> None:
-        command = re.fullmatch(r"(?s)/([\w:-]+)(?:\s+(.*))?", text)
-        name, argument = (command[1].lower(), (command[2] or "").lower()) if command else ("", "")
+        name, argument = parse_command(text)
         try:
-            if name in ("pause", "stop") or (name == "loop" and argument in ("pause", "stop")):
-                await self._night.command(argument or name)
+            if (argument if name == "loop" else name).lower() in ("pause", "stop"):
+                await self._night.command(argument if name == "loop" else name)
             elif name in every_command(self._ui.luxe) or text.startswith("!") or self._night.run.state == "finished":
                 self.dismiss(text)
             elif name and not argument:

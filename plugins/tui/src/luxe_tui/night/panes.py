@@ -14,6 +14,7 @@ from textual.containers import Container
 from textual.content import Content
 from textual.geometry import Region
 from textual.strip import Strip
+from textual.widget import Widget
 
 from luxe_core import Runs, Session, one_line
 from luxe_core.runs import PhaseView, ReportSection
@@ -191,7 +192,8 @@ class Panes(Container):
         self.report.display = not phases
         if self.phase_numbers != sorted(self.phase_numbers):
             self._phases.sort(key=lambda pane: pane.number or 0)
-            self.sort_children(key=[self.report, *self._phases].index)
+            order: list[Widget] = [self.report, *self._phases]
+            self.sort_children(key=order.index)
         self.arrange_for(*self.app.size)
 
     def arrange_for(self, columns: int, rows: int) -> None:

@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.text import Text
 from textual import events
 
-from luxe_core import dollars, one_line
+from luxe_core import dollars, duration, one_line
 from luxe_core.runs import PhaseView, RunView
 
 from ..paint import Line, Painted, Painter
-from .wording import duration, phase_state
+from .wording import phase_state
 
 _LABEL_CELLS, _STATE_CELLS, _TIME_CELLS, _COST_CELLS = 8, 10, 6, 7
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -36,14 +37,18 @@ class Steering:
         self._night, self._runs, self._desk, self._say, self._choose = night, night.runs, desk, say, choose
         self.answer_is_unread = False  # if the run ends just then, it is taken up again
         self._answered: set[int] = set()  # the parked phases, since the last start
+        self._showing_changes = asyncio.Lock()
 
     async def _ask(self, title: str, text: str, *options: Option, free_text: bool = False) -> str:
         return " ".join(await self._desk.ask(Question(text, options, free_text=free_text, consent=True), title))
 
     async def show_changes(self, phase: PhaseView) -> None:
-        if not (diff := await self._runs.diff(phase.number)):
-            raise LuxeError(f"Phase {phase.label} has changed no files.")
-        await show_diff(self._night.ui, f"Phase {phase.label}: {phase.title}".removesuffix(": "), diff)
+        if self._showing_changes.locked():  # enter was pressed again while the diff was being made
+            return
+        async with self._showing_changes:
+            if not (diff := await self._runs.diff(phase.number)):
+                raise LuxeError(f"Phase {phase.label} has changed no files.")
+            await show_diff(self._night.ui, f"Phase {phase.label}: {phase.title}".removesuffix(": "), diff)
 
     async def send(self, text: str, phase: PhaseView | None) -> bool:
         """Pass a message to the run, or to one of its open phases. False if it is for the conversation after all."""

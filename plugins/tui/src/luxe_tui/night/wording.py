@@ -41,15 +41,6 @@ def phase_state(phase: PhaseView, *, is_running: bool) -> tuple[str, str, str]:
     return "·", "waiting", "muted"
 
 
-def duration(seconds: float) -> str:
-    """Like `19s`, `1m09s` and `2h05m`."""
-    minutes, rest = divmod(int(seconds), 60)
-    hours, minutes = divmod(minutes, 60)
-    if hours:
-        return f"{hours}h{minutes:02}m"
-    return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
-
-
 def total_cost(run: RunView) -> str:
     cost = sum(phase.cost or 0 for phase in run.phases)
     return dollars(cost) if cost else ""
