@@ -123,6 +123,9 @@ class Clone:
         # With hard links, a write to the clone's objects would reach the original.
         options = ("--quiet", "--single-branch", "--no-hardlinks", "--origin=origin")
         await self._connect("clone", *options, "--", self._address, str(draft))
+        if not await git(draft, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)):
+            shutil.rmtree(draft)
+            raise LuxeError("It is empty, or the default branch that its HEAD names does not exist.")
         await self._connect("clone", "--quiet", "--bare", "--shared", "--template=", str(draft), str(self._courier))
         self.folder.parent.mkdir(exist_ok=True)
         draft.rename(self.folder)

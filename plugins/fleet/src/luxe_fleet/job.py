@@ -250,8 +250,8 @@ class Job:
         """A clone stays while this machine may need it to go on, or while it holds work that is nowhere else."""
         clone = self._clone
         is_delivered = self._orders.push and bool(self.row.finished_plan) and clone.is_all_on_the_remote
-        is_spare = self._is_one_of_many or is_delivered
-        self.row.clone = "" if is_spare or not clone.folder.exists() else str(clone.folder)
+        is_spare = self._is_one_of_many or is_delivered or not clone.folder.exists()
+        self.row.clone = "" if is_spare else str(clone.folder)
         if is_spare:
             try:
                 _keep_conversations(clone.folder / ".luxe/sessions", self._papers / "sessions")

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
 from typing import IO, Any, Literal
-from urllib.parse import quote
 
 from attrs import Factory, define, frozen
 
@@ -107,7 +106,7 @@ class Fleet:
     """This machine's records of one fleet, which is named by its branch."""
 
     def __init__(self, app: App, branch: str) -> None:
-        self._branch, self.name = branch, quote(branch, safe="")
+        self._branch, self.name = branch, branch.removeprefix("luxe/").replace("/", "+")
         self.folder = fleets_folder(app) / self.name
         self._latest_file = fleets_folder(app) / ".latest.json"
 

@@ -1,13 +1,15 @@
 """The way in: a workspace's copies, where they are kept, and the service that other plugins use."""
 
 import fcntl
+import glob
 import itertools
 import os
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 
-from luxe_core import App, ConfigError, Workspace, git, in_thread, list_files, write_file
+from luxe_core import App, ConfigError, Workspace, git, in_thread, list_files, read_json, write_file
 from luxe_core.checks import Snapshots
 
 from ..settings import Redirection
@@ -115,8 +117,13 @@ class Copies:
         await self._worktree(name).remove_unasked()
 
     async def discard_all(self) -> None:
-        """Delete every copy, for a caller that is about to delete the repository too."""
-        await in_thread(lambda: remove(self._home))
+        """Delete every copy and its snapshots, for a caller that is about to delete the repository too."""
+        # A copy's folder is named as the original's is, and so its state's name begins alike.
+        same_name = f"{glob.escape(self._app.state_dir.name.rpartition('-')[0])}-*/workspace.json"
+        records = self._app.state_dir.parent.glob(same_name)
+        states = [file.parent for file in records if Path(read_json(file).get("root", "")).is_relative_to(self._home)]
+        for folder in (*states, self._home):
+            await in_thread(partial(remove, folder))
 
     # Replays
 
