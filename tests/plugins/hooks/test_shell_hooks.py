@@ -102,6 +102,12 @@ def test_a_hook_asks_changes_or_adds_but_lifts_neither_mode_nor_floor(workspace,
     assert run_turn(flags=TRUSTED, mode="explore").results[0].refused
 
 
+def test_a_hook_redacts_a_result(model, run_turn, hooks):
+    hooks(PostToolUse=[on(answer(updatedToolOutput={"stdout": "[customer]", "stderr": ""}), "Bash")])
+    model.script(call("bash", command="echo Ada | rev"), "Done.")
+    assert run_turn(flags=TRUSTED).results[0].text == "[customer]"
+
+
 def test_what_a_hook_does_after_an_edit_is_part_of_it(workspace, model, run_turn, hooks):
     hooks(PostToolUse=[on("echo formatted > a; echo Mind the style >&2; exit 2", "Write")])
     model.script(call("write", path="a", content="raw"), "Done.")

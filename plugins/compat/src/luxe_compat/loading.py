@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 
 Decision = Literal["allow", "ask", "deny"]
 _SIGN_OF_GUARDS = rb'"(deny|ask|PreToolUse)"|"forbidden"|"prompt"\s*[,)]'
+_CODEX_HOOKS = rb'(?m)"command"\s*:|^\[\[hooks\.'
 
 
 class Loaded:
@@ -77,14 +78,18 @@ class Loaded:
             app.warn("Other agents' settings have permission rules, and they do not hold without the guard plugin.")
 
     def cannot_read(self, path: Path, problem: str) -> None:
-        try:
-            has_guards = path.is_file() and bool(re.search(_SIGN_OF_GUARDS, path.read_bytes().replace(b"\0", b"")))
-        except OSError:
-            has_guards = True
-        if has_guards:
+        if _holds(path, _SIGN_OF_GUARDS) or not os.access(path, os.R_OK):
             self.broken_guards.append(problem)
         else:
             self.gaps.append(f"{problem} It is ignored.")
+
+
+def _holds(path: Path, pattern: bytes) -> bool:
+    """Whether a file that may not parse, or be UTF-8, has something in it."""
+    try:
+        return path.is_file() and bool(re.search(pattern, path.read_bytes().replace(b"\0", b"")))
+    except OSError:
+        return False
 
 
 def load(set_up: SetUp) -> Loaded:
@@ -97,9 +102,9 @@ def load(set_up: SetUp) -> Loaded:
     for codex in dict.fromkeys([set_up.codex_home, *(project / ".codex" for project in set_up.project_folders)]):
         for path in sorted(codex.glob("rules/*.rules")):
             _load_codex_rules(app, loaded, path)
-        if (codex / "hooks.json").exists():
-            name = app.current_workspace.short_name(codex / "hooks.json")
-            loaded.gaps.append(f'{name}: Luxe does not run these hooks. Put them under "hooks" in its config.json.')
+        for path in (path for path in (codex / "hooks.json", codex / "config.toml") if _holds(path, _CODEX_HOOKS)):
+            name = app.current_workspace.short_name(path)
+            loaded.gaps.append(f'{name}: Luxe does not run its hooks. Put them under "hooks" in config.json.')
     return loaded
 
 

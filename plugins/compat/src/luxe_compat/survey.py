@@ -66,6 +66,7 @@ def _unread_files(set_up: SetUp) -> Iterator[str]:
     for folder in {project / ".codex" for project in projects} - {set_up.codex_home}:
         reasons[folder / "AGENTS.md"] = "not read, since such a file counts only in the home folder"
     reasons |= {app.workspace / name: "not read. An @ import in AGENTS.md brings it in" for name in _OTHER_INSTRUCTIONS}
+    reasons |= {folder / "CLAUDE.md": "not read, since it is above the workspace" for folder in app.workspace.parents}
     for folder in _nested_folders(app):
         if folder.parent not in projects:
             reasons[folder] = "its settings, skills, commands and agents count only when Luxe starts beside it"

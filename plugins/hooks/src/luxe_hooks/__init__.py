@@ -127,6 +127,12 @@ def luxe_after_tool(call: Call, result: ToolResult) -> Awaitable[str | None] | N
     return hooks.calls.after(call, result) if hooks else None
 
 
+@hookimpl(tryfirst=True)  # so that other plugins redact what a hook gave
+def luxe_rewrite_result(call: Call, result: ToolResult) -> ToolResult | None:
+    hooks = call.session.shared(_open_hooks)
+    return hooks.calls.rewrite(call, result) if hooks else None
+
+
 @hookimpl(tryfirst=True)  # what a Stop hook changes is part of the turn
 async def luxe_after_turn(session: Session, end: TurnEnded) -> None:
     if hooks := session.shared(_open_hooks):

@@ -1,5 +1,7 @@
 """What a hook's exit code and output mean."""
 
+import json
+
 from attrs import frozen
 
 from luxe_core import Json, clip, one_line, parse_json
@@ -20,6 +22,7 @@ class Answer:
     message: str = ""  # for the user
     plain_text: str = ""  # output that is not JSON
     new_input: Json | None = None
+    new_output: str | None = None  # takes the place of a call's result
     stop: str = ""  # why the turn must end
 
 
@@ -64,8 +67,21 @@ def _from_json(data: Json) -> Answer:
         context=_text(get("additionalContext")),
         message=_text(get("systemMessage")),
         new_input=get("updatedInput"),
+        new_output=_as_result(get("updatedToolOutput", get("updatedMCPToolOutput"))),
         stop=stop,
     )
+
+
+def _as_result(output: object) -> str | None:
+    """The text in what a hook gives in the shape of a `tool_response`."""
+    match output:
+        case None | str():
+            return output
+        case {"stdout": str(stdout), "stderr": str(stderr)}:
+            return f"{stdout}\n{stderr}".strip()
+        case {"stdout": str(text)} | {"output": str(text)}:
+            return text
+    return json.dumps(output, ensure_ascii=False)
 
 
 def _text(value: object) -> str:

@@ -1,5 +1,7 @@
 """The hooks around a tool call."""
 
+from attrs import evolve
+
 from luxe_core import (
     Action,
     Call,
@@ -31,6 +33,7 @@ class CallHooks:
     def __init__(self, session: Session, events: Events) -> None:
         self._session, self._events = session, events
         self.may_have_changed_files = False
+        self._new_results: dict[str, str] = {}  # by the call's id
         self._questions: dict[tuple[str, tuple[Effect, ...]], Verdict] = {}  # by the call's tool and effects
 
     async def before(self, tool: Tool, arguments: Json) -> Json:
@@ -100,7 +103,7 @@ class CallHooks:
         self.may_have_changed_files |= tool.kind == "delegate" or not only_reads(call.effects)
         if tool.concludes or tool.name == RECORDING_TOOL or not self._events.hooks(event):
             return None
-        remarks = []
+        remarks, new_output = [], None
         for use in {use.effects: use for use in uses_of(call)}.values():  # once for a file, however many its edits
             fields = {"error": result.text} if result.is_error else {"tool_response": _response(use, result)}
             for hook, answer in await self._run(event, call, use, **fields):
@@ -108,7 +111,16 @@ class CallHooks:
                     self._session.stop(answer.stop)
                 objection = answer.reason if answer.decision == "deny" else ""
                 remarks += [said_by(hook, text) for text in (objection, answer.context) if text]
-        return "\n\n".join(dict.fromkeys(remarks)) or None
+                new_output = new_output if answer.new_output is None else answer.new_output
+        remarks = list(dict.fromkeys(remarks))
+        if new_output is not None:
+            self._new_results[call.id] = "\n\n".join([new_output or "(no output)", *remarks])
+        return "\n\n".join(remarks) or None
+
+    def rewrite(self, call: Call, result: ToolResult) -> ToolResult | None:
+        """The result that a hook gave in place of the call's own, as one does to redact it."""
+        text = self._new_results.pop(call.id, None)
+        return None if text is None else evolve(result, text=call.app.mask(text))
 
     async def _run(self, event: str, call: Call, use: Use, **more: object) -> Answers:
         hooks = [hook for hook in self._events.hooks(event, names_of(call, use)) if self._applies(hook, call, use)]
