@@ -74,6 +74,15 @@ def test_a_bad_command_line_changes_nothing(workspace, mcp, line, expected):
     assert not (workspace.config_dir / "mcp.json").exists()
 
 
+def test_a_list_shows_no_key(mcp):
+    mcp("add a -- srv --api-key hunter2 --token=abc postgres://me:pw@db/app --port 80")
+    mcp(f"add b {URL}/4f9c2a7be1d84c0f93ab/sse?key=abc")
+    assert [line.partition(", from")[0] for line in mcp("list").splitlines()] == [
+        "a: srv --api-key … --token=… postgres://…@db/app --port 80",
+        f"b: {URL}/…/sse?key=…",
+    ]
+
+
 def test_scopes(workspace, mcp, monkeypatch):
     mcp("add x -- mine")
     assert "holds a secret" in mcp("add x -s project -e API_KEY=abcd1234efgh -- shared")
@@ -133,3 +142,5 @@ def test_other_agents_servers_are_used_or_named(workspace, mcp, gateway, odd, mo
     assert "foreign" not in said
     with pytest.raises(ConfigError, match="which Luxe does not change"):
         mcp("remove codex")
+    workspace.config(plugins={"disabled": ["compat"]})
+    assert "codex" not in mcp("list") and "claude" not in mcp("list")

@@ -89,7 +89,7 @@ async def test_prompts_are_commands_and_mcp_shows_each_server(servers, model, re
 
         working, broken, *_ = (await session.submit("/mcp")).text.splitlines()
         assert re.match(r"All: connected, \d+ tools, \d+ prompts, \d+ resources \(", working)
-        assert broken.startswith("gone: not available: no-such-program: No such file")
+        assert broken.startswith("gone: failed: no-such-program: No such file")
         details = (await session.submit("/mcp All")).text
         assert "\nAll/echo(message)" in details and "\n/all:args-prompt CITY [STATE]: " in details
     async with App() as app:

@@ -176,10 +176,12 @@ def _configured(pattern: str, given: Any) -> Kind:
 
 def _without_braces(pattern: str) -> tuple[str, ...]:
     """`*.{c,h}` is `*.c` and `*.h`."""
-    if not (match := re.fullmatch(r"(.*?)\{([^{}]*)\}(.*)", pattern)):
-        return (pattern,)
-    start, choices, end = match.groups()
-    return tuple(one for choice in choices.split(",") for one in _without_braces(start + choice + end))
+    import bracex
+
+    try:
+        return tuple(bracex.expand(pattern))
+    except bracex.ExpansionLimitException:
+        raise ValueError(f'"{pattern}" stands for too many patterns') from None
 
 
 def merged(base: Json, changes: Json) -> Json:

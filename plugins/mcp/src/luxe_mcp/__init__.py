@@ -19,6 +19,7 @@ from luxe_core import (
     Fetch,
     Finding,
     Json,
+    OtherAgents,
     Output,
     OwnFile,
     Session,
@@ -45,19 +46,26 @@ class Files(NamedTuple):
     user: Path
     shared: Path  # the project's, which other agents read too
     project: Path
-    claude: Path
-    codex: Path
-    codex_project: Path
+    claude: Path | None = None
+    codex: Path | None = None
+    codex_project: Path | None = None
 
 
 def files_of(app: App) -> Files:
-    return Files(
-        user=app.config_dir / "mcp.json",
-        shared=app.workspace / _SHARED_FILE,
-        project=app.workspace / _PROJECT_FILE,
-        claude=Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home(), ".claude.json"),
-        codex=Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex", "config.toml"),
-        codex_project=app.workspace / _CODEX_PROJECT_FILE,
+    """Other agents' own files count only where a plugin knows those agents."""
+    ours = Files(app.config_dir / "mcp.json", app.workspace / _SHARED_FILE, app.workspace / _PROJECT_FILE)
+    if not (others := app.service(OtherAgents)):
+        return ours
+    homes = others.home_folders()
+    claude_folder = homes.get("claude", Path.home())
+    if claude_folder == Path.home() / ".claude":  # the file is beside the usual folder, and inside any other
+        claude_folder = Path.home()
+    codex = homes["codex"] / "config.toml" if "codex" in homes else None
+    codex_project = app.workspace / _CODEX_PROJECT_FILE
+    return ours._replace(
+        claude=claude_folder / ".claude.json",
+        codex=codex,
+        codex_project=codex_project if codex_project != codex else None,
     )
 
 
@@ -69,7 +77,7 @@ class _McpServers:
 
 def _servers(app: App) -> dict[str, Server]:
     files = files_of(app)
-    if not app.options.tool_servers and not any(map(os.path.exists, files)):
+    if not app.options.tool_servers and not any(map(os.path.exists, filter(None, files))):
         return {}
     from .looking import may_list_servers
 

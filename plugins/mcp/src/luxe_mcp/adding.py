@@ -13,7 +13,6 @@ from luxe_core import App, ConfigError, Json, read_json, suggest, write_json
 
 from . import files_of
 from .config import parse_server
-from .listing import short_path
 from .sources import all_listed, project_key
 
 _URL = r"https?://"
@@ -128,7 +127,7 @@ def add_server(app: App, name: str, entry: Json, scope: str) -> str:
         raise ConfigError(f"{error}.") from None
     files = files_of(app)
     place = _Place(app, files.shared if scope == "project" else files.user, scope)
-    where = short_path(app, place.path)
+    where = app.current_workspace.short_name(place.path)
     if place.entries.get(name, entry) != entry:
         raise ConfigError(f"{where} has a server {name} already. Remove it first, with `luxe mcp remove`.")
     place.entries[name] = entry
@@ -154,9 +153,10 @@ def remove_server(app: App, name: str, scope: str | None) -> str:
     if len(scopes := {place.scope for place in holders}) > 1:
         raise ConfigError(f"{name} is in several scopes. Add --scope {' or '.join(sorted(scopes))}.")
     if not holders:
-        if foreign := [one for one in listed if one.file not in dict(places)]:
+        if foreign := [one.file for one in listed if one.file and one.file not in dict(places)]:
+            where = app.current_workspace.short_name(foreign[0])
             raise ConfigError(
-                f"{name} is in {short_path(app, foreign[0].file)}, which Luxe does not change. To turn it off, run "
+                f"{name} is in {where}, which Luxe does not change. To turn it off, run "
                 f"`luxe mcp add-json {shlex.quote(name)} '{{\"disabled\": true}}' --scope local`."
             )
         hint = f" in the {scope} scope." if listed else f".{suggest(name, [one.name for one in all_listed(app)])}"
@@ -164,4 +164,5 @@ def remove_server(app: App, name: str, scope: str | None) -> str:
     for place in holders:
         del place.entries[name]
         place.save()
-    return f"Removed {name} from {' and '.join(short_path(app, place.path) for place in holders)}."
+    changed = [app.current_workspace.short_name(place.path) for place in holders]
+    return f"Removed {name} from {' and '.join(changed)}."

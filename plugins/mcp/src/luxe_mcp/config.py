@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
 
@@ -15,6 +16,8 @@ _VARIABLE = r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}"
 _SECRET_NAME = r"(?i)key|token|secret|passw|passphrase|auth(?!or\b)|credential|cookie|(^|_)(pat|pass)$"
 _LOOKS_RANDOM = r"(?=.*\d)(?=.*[A-Za-z])[\w+=.-]{20,}"
 _URL_PASSWORD = r"://[^/:@\s]*:([^/@\s]+)@"
+# A value after `=`, a URL's user and password, or a long run of letters and digits.
+_MAY_BE_A_KEY = r"(?<==)[^&]+|(?<=://)[^/@]+(?=@)|(?=\w*\d)\w{20,}"
 _REMARKS = ("description", "name", "comment", "_comment", "$comment")
 
 
@@ -50,8 +53,13 @@ class Server:
 
     @property
     def address(self) -> str:
-        """The URL or the command, as it is written."""
-        return self.url or " ".join([self.command, *self.args])
+        """The URL or the command, to show. People paste such lines into bug reports, so what may be a key is cut."""
+        words = [self.url] if self.url else [self.command, *self.args]
+        shown = []
+        for before, word in pairwise(["", *words]):
+            is_a_keys_value = re.fullmatch(r"-[\w-]+", before) and re.search(_SECRET_NAME, before)
+            shown.append("…" if is_a_keys_value else re.sub(_MAY_BE_A_KEY, "…", word))
+        return " ".join(shown)
 
     def offers(self, tool: str) -> bool:
         return tool not in self.disabled_tools and (self.enabled_tools is None or tool in self.enabled_tools)

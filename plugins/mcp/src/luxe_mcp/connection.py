@@ -43,6 +43,7 @@ class Connection:
         self.needs_sign_in = False
         self.missing_scopes: tuple[str, ...] = ()  # the rights that it last found lacking
         self.problem = ""  # why the last try to connect failed
+        self.cause = ""  # of the last failure of any kind, without the server's name or advice for the model
         self.instructions = ""  # the server's own
         self._app = app
         self._tools: dict[str, Tool] = {}
@@ -109,8 +110,9 @@ class Connection:
             async with asyncio.timeout(seconds):
                 yield client
         except TimeoutError:
+            self.cause = f"gave no answer within {seconds:g} s ({setting})"
             raise ToolError(
-                f"MCP server {self.name} gave no answer within {seconds:g} s ({setting}). "
+                f"MCP server {self.name} {self.cause}. "
                 "It may have acted all the same, so check before you repeat a change."
             ) from None
         except (ConnectionClosedError, SessionNotFoundError) as error:
@@ -132,7 +134,8 @@ class Connection:
             try:
                 await asyncio.wait_for(ready.wait(), seconds)
             except TimeoutError:
-                self.problem = f"MCP server {self.name} did not start within {seconds:g} s (startup_timeout_secs)."
+                self.cause = f"did not start within {seconds:g} s (startup_timeout_secs)"
+                self.problem = f"MCP server {self.name} {self.cause}."
             finally:
                 if not ready.is_set():
                     holder.cancel()
@@ -166,7 +169,8 @@ class Connection:
         if isinstance(error, AuthorizationRequiredError):
             return self._ask_for_sign_in(error)
         why = str(error) if isinstance(error, MCPError | OAuthError) else explain(error)
-        return ToolError(f"MCP server {self.name} {what}: {why.rstrip('.')}. {self._evidence}".strip())
+        self.cause = f"{why.rstrip('.')}. {self._evidence}".strip()
+        return ToolError(f"MCP server {self.name} {what}: {self.cause}")
 
     def _ask_for_sign_in(self, error: AuthorizationRequiredError) -> ToolError:
         """Only the user starts a sign-in, so no browser ever opens in the middle of a turn."""

@@ -6,10 +6,9 @@ import asyncio
 import shutil
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from luxe_core import App, ConfigError, Finding, ToolError, one_line, plural, suggest
+from luxe_core import OTHER_AGENTS_SECTION, App, ConfigError, Finding, ToolError, one_line, plural, suggest
 
 from . import servers_of
 from .config import Server, unknown_keys
@@ -21,20 +20,11 @@ if TYPE_CHECKING:
     from .gateway import Gateway
 
 HOW_TO_ADD = "There is no MCP server. Add one with `luxe mcp add NAME -- COMMAND` or `luxe mcp add NAME URL`."
-_OTHER_AGENTS_SECTION = "Other agents' files"
 _STATES = {
     "disabled": "turned off",
     "untrusted": "not used until you run `luxe trust`",
     "replaced": "replaced by another of that name",
 }
-
-
-def short_path(app: App, path: Path | None) -> str:
-    if not path:
-        return "the editor or the host program"
-    if path.is_relative_to(app.workspace):
-        return str(path.relative_to(app.workspace))
-    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
 
 
 def named(app: App, name: str) -> Server:
@@ -54,7 +44,8 @@ def summary(app: App, listed: Listed, state: str = "") -> str:
         return one_line(f"{listed.name or 'A file'} is left out. {listed.problem}", 400)
     state = _STATES.get(listed.state, state)
     address = one_line(app.mask(listed.server.address), 100) if listed.state != "disabled" else ""
-    details = ", ".join(filter(None, [address, f"from {short_path(app, listed.file)}"]))
+    source = app.current_workspace.short_name(listed.file) if listed.file else "the editor or the host program"
+    details = ", ".join(filter(None, [address, f"from {source}"]))
     return f"{listed.name}: {state} ({details})" if state else f"{listed.name}: {details}"
 
 
@@ -70,15 +61,8 @@ async def overview(app: App, gateway: Gateway | None) -> str:
 async def state_of(app: App, connection: Connection) -> str:
     try:
         counts = [plural(len(await connection.tools()), "tool")]
-    except ToolError as error:
-        if connection.needs_sign_in:
-            return "needs a sign-in"
-        why = (
-            str(error)
-            .removeprefix(f"MCP server {connection.name} ")
-            .removesuffix(" Go on without it, or tell the user.")
-        )
-        return one_line(app.mask(why), 400).removeprefix("is ").rstrip(".")
+    except ToolError:
+        return "needs a sign-in" if connection.needs_sign_in else f"failed: {one_line(app.mask(connection.cause), 400)}"
     with suppress(ToolError):
         if prompts := await learn_prompts(app, connection):
             counts.append(plural(len(prompts), "prompt"))
@@ -90,7 +74,7 @@ async def state_of(app: App, connection: Connection) -> str:
 def findings(app: App) -> Iterator[Finding]:
     """For `luxe doctor`, which starts no server."""
     for one in all_listed(app):
-        section = _OTHER_AGENTS_SECTION if one.is_foreign else "MCP servers"
+        section = OTHER_AGENTS_SECTION if one.is_foreign else "MCP servers"
         yield Finding(section, f"MCP server {summary(app, one)}", "ok" if one.state == "in use" else "skip")
         if not one.server or one.state in ("disabled", "replaced"):
             continue

@@ -8,18 +8,18 @@ from luxe_core import App
 from . import Files
 
 
-def _holds(path: Path, pattern: bytes) -> bool:
+def _holds(path: Path | None, pattern: bytes) -> bool:
     try:
-        return path.is_file() and re.search(pattern, path.read_bytes()) is not None
+        return path is not None and path.is_file() and re.search(pattern, path.read_bytes()) is not None
     except OSError:
         return True  # reading it in earnest will say what is wrong
 
 
-def claude_lists_servers(path: Path) -> bool:
+def claude_lists_servers(path: Path | None) -> bool:
     return _holds(path, rb'"mcpServers"\s*:\s*\{\s*"')
 
 
-def codex_lists_servers(path: Path) -> bool:
+def codex_lists_servers(path: Path | None) -> bool:
     return _holds(path, rb"mcp_servers")
 
 

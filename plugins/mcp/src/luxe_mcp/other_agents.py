@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from luxe_core import App, ConfigError, Json, read_json, read_text, structure
+from luxe_core import App, ConfigError, Json, OtherAgents, read_json, read_text, structure
 
 from . import files_of
 from .looking import claude_lists_servers, codex_lists_servers
@@ -26,7 +26,7 @@ class ClaudeCode:
 
     @cached_property
     def _data(self) -> Json:
-        return read_json(self._file)
+        return read_json(self._file) if self._file else {}
 
     @property
     def _project(self) -> Json:
@@ -49,19 +49,15 @@ class ClaudeCode:
         with suppress(ConfigError, ValueError, TypeError):  # a broken file is named where it is read for its own sake
             names += self._project.get("disabledMcpServers", ())
             names += self._project.get("disabledMcpjsonServers", ()) if is_shared else ()
-        for file in self._settings_files() if is_shared else ():
-            with suppress(ConfigError, TypeError):
-                names += read_json(file).get("disabledMcpjsonServers", ())
+        others = self._app.service(OtherAgents)
+        for file in others.settings() if others and is_shared else ():
+            with suppress(TypeError):
+                names += file.data.get("disabledMcpjsonServers", ())
         return names
 
-    def _settings_files(self) -> list[Path]:
-        folder = self._app.workspace / ".claude"
-        users_folder = self._file.with_suffix("") if self._file.parent == Path.home() else self._file.parent
-        return [users_folder / "settings.json", folder / "settings.json", folder / "settings.local.json"]
 
-
-def codex_servers(path: Path) -> Json:
-    if not codex_lists_servers(path):
+def codex_servers(path: Path | None) -> Json:
+    if not path or not codex_lists_servers(path):
         return {}
     import tomllib
 

@@ -72,10 +72,7 @@ def _every_entry(app: App) -> Iterator[Listed]:
     yield from _listed(files.codex, lambda: other_agents.codex_servers(files.codex), is_foreign=True)
     yield from _listed(files.claude, claude.users_servers, is_foreign=True)
     yield from _listed(files.user, lambda: _in_file(files.user))
-    if files.codex_project != files.codex:
-        yield from _listed(
-            files.codex_project, lambda: other_agents.codex_servers(files.codex_project), is_foreign=True
-        )
+    yield from _listed(files.codex_project, lambda: other_agents.codex_servers(files.codex_project), is_foreign=True)
     yield from _listed(files.shared, lambda: claude.as_it_uses(_in_file(files.shared), is_shared=True), is_foreign=True)
     yield from _listed(files.claude, claude.projects_servers, is_foreign=True)
     yield from _listed(files.project, lambda: _in_file(files.project))
@@ -89,7 +86,7 @@ def all_listed(app: App) -> list[Listed]:
 
 def _all_listed(app: App) -> list[Listed]:
     files = files_of(app)
-    projects_files = {files.shared, files.project, files.codex_project} - {files.codex}
+    projects_files = {files.shared, files.project, files.codex_project} - {None}
     settled: list[Listed] = []
     taken: set[str] = set()
     for one in reversed(list(_every_entry(app))):
