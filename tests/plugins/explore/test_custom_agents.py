@@ -26,7 +26,7 @@ def test_an_agent_has_its_own_instructions_model_and_skills_and_only_reads(works
     parent, child, *_ = model.requests
     assert "- other (only reads): Helps: always" in parent.system
     assert (child.model, sorted(child.tool_names)) == ("cheap", ["git", "glob", "grep", "read"])
-    assert (child.system.startswith("Be terse."), "Use tabs." in child.system, "rule-top" in child.text) == (True,) * 3
+    assert ("Be terse." in child.system, "Use tabs." in child.system, "rule-top" in child.text) == (True,) * 3
     assert "The agents are: helper, other" in done.results[1].text
     assert [warning.partition(" is unknown")[0] for warning in done.warnings] == [
         '~/.claude/agents/other.md: the model "nowhere/x"'
@@ -45,6 +45,7 @@ def test_it_changes_what_its_file_names_and_its_parent_may_and_undo_takes_that_b
     assert made(mode="plan") == []
     assert made(mode="approve", user=(user := ScriptedUser(*[Decision(allowed=False)] * 2))) == []
     assert len(user.approvals) == 2
+    assert made("/undo", user=ScriptedUser("Go ahead")) == []
     assert made() == ["a", "b"]
 
 

@@ -7,12 +7,14 @@ from attrs import Factory, evolve, frozen
 
 from luxe_core import (
     App,
+    Brief,
     Call,
     CustomAgent,
     CustomAgents,
     Effect,
     Fetch,
     Finding,
+    Json,
     Mode,
     Output,
     Read,
@@ -105,9 +107,13 @@ async def _any_agent(
     return await delegate(call, task, agent)
 
 
+def _agent_and_task(given: Json) -> str:
+    return ": ".join(str(given[name]) for name in ("agent", "task") if given.get(name))
+
+
 @hookimpl
 def luxe_tools(app: App) -> Iterator[Tool]:
-    yield evolve(subagent, run=_any_agent) if custom_agents(app) else subagent
+    yield evolve(subagent, run=_any_agent, subject=_agent_and_task) if custom_agents(app) else subagent
 
 
 @hookimpl
@@ -116,15 +122,15 @@ def luxe_services(app: App, kind: type) -> Iterator[Subagents]:
         yield app.shared(RunningAgents)
 
 
-@hookimpl
-def luxe_instructions(session: Session) -> str | None:
+@hookimpl(trylast=True)  # a small model's profile may have taken the tool away
+def luxe_rewrite_brief(session: Session, brief: Brief) -> Brief | None:
     agents = custom_agents(session.app)
-    if not agents or subagent.name not in session.tools:
+    if not agents or all(offered.name != subagent.name for offered in brief.tools):
         return None
     from .custom import list_agents, warn_of_unknown_models
 
     warn_of_unknown_models(session, agents)
-    return list_agents(session, agents)
+    return evolve(brief, system=f"{brief.system}\n\n{list_agents(session, agents)}")
 
 
 @hookimpl

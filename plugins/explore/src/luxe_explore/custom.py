@@ -1,5 +1,6 @@
 """Telling the model, and `luxe doctor`, about the user's own agents."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 from luxe_core import OTHER_AGENTS_SECTION, App, ConfigError, CustomAgent, Finding, Session, one_line
@@ -13,13 +14,14 @@ _DESCRIPTION_CHARS = (80, 600)
 
 def list_agents(session: Session, agents: Mapping[str, CustomAgent]) -> str:
     """The system prompt's list. Its descriptions share a sixteenth of the window."""
-    room = min(_MOST_CHARS, session.model.window // 4) if session.selection.name else _MOST_CHARS
+    room = min(_MOST_CHARS, session.model.window // 4)
     least, most = _DESCRIPTION_CHARS
     width = max(least, min(most, room // len(agents)))
     lines = ["The user's own agents. When one fits a task, give its name as `agent` to the subagent tool:"]
     for agent in agents.values():
         reach = "can make changes" if Rights(session.app, agent, session.tools).can_change else "only reads"
-        lines.append(f"- {agent.name} ({reach}): {one_line(agent.description, width)}")
+        without_tags = re.sub(r"</?[\w-]+>", " ", agent.description)  # so that none passes for a note of Luxe's
+        lines.append(f"- {agent.name} ({reach}): {one_line(without_tags, width)}")
     return "\n".join(lines)
 
 

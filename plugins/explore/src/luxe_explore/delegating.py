@@ -85,14 +85,15 @@ async def _open(parent: Session, agent: CustomAgent, rights: Rights) -> Session:
         thinking=agent.thinking or None,
         mode=rights.mode(),
         tools=rights.tools,
-        system=_system_prompt(agent, rights),
+        system=_role(agent, rights),
+        instructions=agent.instructions,
         settings={"agent.max_tool_iterations": agent.max_rounds or settings.max_rounds},
         user=parent.user if rights.can_change else None,  # to approve what the parent's mode asks about
     )
 
 
-def _system_prompt(agent: CustomAgent, rights: Rights) -> str:
+def _role(agent: CustomAgent, rights: Rights) -> str:
     if not agent.file:
         return prompt_text(__package__, "subagent")
     reach = "Use the tools that you have." if rights.can_change else "You can read, but not change or run anything."
-    return f"{agent.instructions}\n\n{prompt_text(__package__, 'custom', rights=reach)}".strip()
+    return prompt_text(__package__, "custom", rights=reach)
