@@ -28,6 +28,7 @@ git branch -a; git stash list; git remote -v; git config --get user.name
 find . -name '*.py' -not -path '*/x/*' | sort -u | uniq -c
 sed -n '10,20p' a.py; rg -n foo src/*.py; timeout 5 tail -n3 < a.py
 for f in *.py; do wc -l "$f"; done; if [ -f a.py ]; then echo "$(pwd)"; fi
+set -euo pipefail; ps aux | grep x || exit 1
 python3 --version; command -v node; LC_ALL=C date +%F; printf '%s\n' a
 """
 MAY_CHANGE = r"""
@@ -103,6 +104,9 @@ uv run python -c x
 uv run
 npx -y thing
 npm run
+cargo +nightly test
+nvm exec 20 x
+uv run https://localhost/x.py
 npm --prefix x test
 npm exec -c x
 git -c a=b commit

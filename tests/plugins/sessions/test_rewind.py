@@ -96,7 +96,12 @@ async def test_a_first_release_log_names_no_checkpoints_and_its_files_go_back_to
         async with await app.open_session(resume=session.id, user=ScriptedUser("Cancel")) as session:
             files, turns = app.service(FileHistory), turns_of(session)
             assert await files.changed(session, turns) == [["a"], [], ["b"], ["c"]]
-            assert "2 files changed" in await files.restore(session, turns[1:], tell_agent=False)
+            model.script(write("d", "1"), "D.")
+            await session.send("Newer")
+            session.rewind(2)
+            turns = turns_of(session)
+            assert await files.changed(session, turns) == [["a"], [], ["b", "c", "d"]]
+            assert "3 files changed" in await files.restore(session, turns[1:], tell_agent=False)
     assert [path.name for path in workspace.path.glob("?")] == ["a"]
 
 

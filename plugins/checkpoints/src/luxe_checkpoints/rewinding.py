@@ -8,7 +8,7 @@ from .journal import TITLE_CHARS, Step, by_turn, is_file_edit, newest_first, sta
 from .keeping.repository import Repositories
 from .keeping.store import Store
 from .recording.draft import finish_abandoned
-from .recording.owners import RecordedTurn
+from .recording.owners import RecordedTurn, belongs_to
 from .services import opened_store
 from .slash import ask_before, tell_the_agent
 from .undoing.preview import preview
@@ -66,15 +66,17 @@ def _journal_turns(store: Store, session: Session, turns: _Turns) -> list[set[st
     """
     with store.hold():
         finish_abandoned(store)
-    own = (step for step in newest_first(store) if step.session == session.id and not step.is_undo)
-    unnamed = [steps[-1] for steps in by_turn(own) if not session.get(RecordedTurn, steps[-1].turn)]
+    own = [step for step in newest_first(store) if belongs_to(session, step) and not step.is_undo]
+    titles = {step.turn: step.title for step in own}
+    unnamed = [turn_id for turn_id in titles if not session.get(RecordedTurn, turn_id)]  # newest first
     found = []
     for turn in reversed(turns):
         ids = {record.data["turn"] for record in turn if isinstance(record, Entry) and record.holds(RecordedTurn)}
-        titles = [step.title for step in unnamed]
-        if not ids and _made_calls(turn) and (title := _title(turn)) in titles:
-            step, *unnamed = unnamed[titles.index(title) :]
-            ids.add(step.turn)
+        title = _title(turn)
+        candidates = [*sorted(ids), *(unnamed if _made_calls(turn) else ())]
+        if first := next((turn_id for turn_id in candidates if titles.get(turn_id) == title), None):
+            ids |= {turn_id for turn_id in unnamed if turn_id >= first}  # ids sort by time
+            unnamed = [turn_id for turn_id in unnamed if turn_id < first]
         found.append(ids)
     return found[::-1]
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from luxe_core import (
     PICK_SESSION,
@@ -19,8 +20,10 @@ from luxe_core import (
     without_rewound,
 )
 
-from .labels import Labels
 from .log import FOLDER, Log, copy_log, log_path, read_last_records, read_prompts, read_records
+
+if TYPE_CHECKING:
+    from .labels import Labels
 
 _TITLE_CHARS = 70
 _GLIMPSE_BYTES = 200_000
@@ -33,7 +36,12 @@ class Store:
         self._app = app
         self._folder = app.workspace / ".luxe" / FOLDER
         self._logs: dict[str, Log] = {}
-        self._labels = Labels(app)
+
+    @property
+    def _labels(self) -> "Labels":
+        from .labels import Labels
+
+        return Labels(self._app)
 
     def record(self, session: Session, record: Record) -> None:
         if (log := self._logs.get(session.id)) is None:

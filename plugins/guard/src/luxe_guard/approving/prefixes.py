@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from luxe_guard.shell.launchers import runs_what_it_is_given
 from luxe_guard.shell.options import by_name
 
-_WORD = re.compile(r"[\w./@+][\w./:@+=-]*")
+_WORD = re.compile(r"(?!.*://)[\w./@][\w./:@+=-]*")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d:_-]*")
 _SCRIPT_FILE = re.compile(r"[\w./][\w./-]*\.(py|sh|bash|[cm]?[jt]s|rb|pl|php|lua)")
 
@@ -73,6 +73,8 @@ def _prefix(argv: Sequence[str]) -> Sequence[str]:
     if runs_what_it_is_given(name):
         is_interpreter = name in ("python", "node", "bash", "sh", "ruby", "perl", "php", "tsx", "lua")
         return argv[:2] if is_interpreter and words[1:] and _SCRIPT_FILE.fullmatch(words[1]) else ()
+    if _OPEN_ENDED.intersection(words[1:2]):
+        return ()
     has_subcommand = words[1:] and _SUBCOMMAND.fullmatch(words[1]) and name not in _TAKE_PATHS
     return argv[: 2 if has_subcommand else 1]
 

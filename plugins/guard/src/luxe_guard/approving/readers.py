@@ -15,7 +15,7 @@ _ALWAYS = frozenset(
     """
     : basename cat cksum cmp column comm cut df diff dirname du echo egrep expand expr false fgrep fold free grep head
     id jq ls md5sum nl nproc od paste pwd readlink realpath rev seq sha1sum sha256sum shasum sleep stat strings tac
-    tail tr true type uname uptime wc which whoami
+    tail tr true type uname uptime wc which whoami exit pgrep pidof ps
     """.split()  # noqa: SIM905
 )
 _FIND_ACTIONS = re.compile(r"-(exec|execdir|ok|okdir|delete|fls|fprint.*)")
@@ -71,6 +71,7 @@ _UNLESS: dict[str, Callable[[_Args], bool]] = by_name(
         "uniq": lambda args: all(arg.startswith("-") and arg not in ("-", "--") for arg in args[:-1]),  # no output file
         "sed": _sed_only_prints,
         "date": lambda args: all(arg == "-u" or arg.startswith("+") for arg in args),
+        "set": lambda args: bool(re.fullmatch(r"(-[eux]+ )*(-[eux]+|-[eux]*o pipefail)", " ".join(args))),
         "command": lambda args: list(args[:1]) == ["-v"],
     }
 )

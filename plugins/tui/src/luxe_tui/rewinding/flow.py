@@ -11,12 +11,14 @@ from luxe_core import (
     FileHistory,
     LuxeError,
     Record,
+    Rewound,
     Session,
     SessionArchive,
     UserMessage,
     in_thread,
     plural,
     some_of,
+    without_rewound,
 )
 
 from ..composing.excerpts import detach
@@ -55,7 +57,7 @@ async def rewind(ui: LuxeApp) -> None:
         conversation.tell("Nothing was changed.")
         return
     if scope is not Scope.FILES:
-        await _rewind_conversation(ui, archive, undone)
+        await _rewind_conversation(ui, records, undone)
         ui.give_back(_with_images(ui, point.text, messages[point.number]))
         report = f"Went back by {plural(len(undone), 'message')}.\n{report}"
     conversation.tell(report.strip() or "No file had changed since that message.")
@@ -83,7 +85,7 @@ async def _changed_files(session: Session, turns: _Turns) -> Sequence[Sequence[s
     return await files.changed(session, turns) if files else [() for _ in turns]
 
 
-async def _rewind_conversation(ui: LuxeApp, archive: SessionArchive, undone: _Turns) -> None:
+async def _rewind_conversation(ui: LuxeApp, records: Sequence[Record], undone: _Turns) -> None:
     session = ui.conversation.session
     kept = sorted(set(chain(*await _changed_files(session, undone))))
     _refuse_if_busy(ui)
@@ -92,7 +94,7 @@ async def _rewind_conversation(ui: LuxeApp, archive: SessionArchive, undone: _Tu
         session.note(
             f"The user took back later turns, whose changes to these files stay: {some_of(kept, _MOST_NOTED)}."
         )
-    ui.conversation.show_past(archive.records(session.id))
+    ui.conversation.show_past(without_rewound([*records, Rewound(len(undone))]))
 
 
 def _as_it_was_typed(message: UserMessage) -> str:
