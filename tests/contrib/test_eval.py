@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -23,6 +24,8 @@ def evaluate(*arguments):
 
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
 def test_a_check_fails_on_the_untouched_files_and_passes_on_the_solution(task, tmp_path, monkeypatch):
+    if "node " in task.check and not shutil.which("node"):
+        pytest.skip("Node is not installed")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")  # for speed
     folder = tmp_path / "project"
     task.set_up(folder)

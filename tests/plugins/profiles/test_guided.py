@@ -130,6 +130,7 @@ def test_it_cannot_finish_while_the_tests_fail_and_they_run_after_each_change(wo
     assert calls_made(turn) == ["test", "read", "read", "write", "test", "write", "test"]
     assert (workspace.read("n.py"), turn.end.text) == (f"{ONE}\n\n{TWO}", "Done.")
     assert [changeable(request) for request in choosing(model)[:2]] == [["n.py"], ["n.py"]]
+    assert ["The tests need two," in request.last for request in choosing(model)] == [True, False, False]
     assert may_finish(model) == [False, False, True]
     assert [request.body["temperature"] for request in choosing(model)] == [0.1, 0.6, 0.1]
 
@@ -311,7 +312,7 @@ def test_a_crash_is_seen_before_it_is_fixed_and_the_command_runs_again(workspace
     assert [sorted({"edit", "finish"} & set(choices(request))) for request in choosing(model)] == [
         [],
         ["edit"],
-        ["edit", "finish"],
+        ["finish"],
     ]
 
 

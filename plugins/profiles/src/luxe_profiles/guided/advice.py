@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from luxe_core import one_line, prompt_text
 
-from .names import all_removed_names, files_left_behind, names_in
+from .names import all_removed_names, files_left_behind, missing_names, names_in
 from .needs import wants_tests_changed
 from .suite import has_tests
 from .trail import Trail
@@ -18,6 +18,7 @@ class Advice(NamedTuple):
     note: str
     withheld: frozenset[str]  # the tools that are left out of the choices
     spares_tests: bool  # it may not change a test file, since it would bend a red test to fit its code
+    finished_files: frozenset[str]  # those that it has written out whole, with no fault found since
     must_plan: bool  # it first says what must change, which helps it find a cause, but embroiders a plain order
 
 
@@ -25,23 +26,27 @@ def advise(trail: Trail, ending: str) -> Advice:
     """`ending` is the tool that the model calls when it is done."""
     withheld = _fruitless_tools(trail)
     left_to_do = _unfinished(trail)
-    is_command_due = left_to_do in ("reproduce", "unrun")
     if left_to_do and _may_insist(trail):
         withheld |= {ending, *trail.endings}
-        if is_command_due:
+        if left_to_do in ("reproduce", "unrun"):
             withheld |= {"append", *trail.tools_of_kind("edit")}
         elif left_to_do == "unmoved":
             withheld |= {"write", "append"}  # it would type the file out again
-    situation = left_to_do or ("changed" if trail.has_acted and trail.wants_change else "open")
+    situation = left_to_do or _stage(trail)
+    if situation == "mended":  # or it would go on mending
+        withheld |= {"append", *trail.tools_of_kind("edit"), *trail.tools_of_kind("execute")}
     is_cause_unknown = trail.need == "fix" or trail.has_just_failed or left_to_do in ("failing", "crashing")
-    must_plan = bool(left_to_do) and not is_command_due and is_cause_unknown
+    must_plan = is_cause_unknown and left_to_do not in (None, "reproduce", "unrun", "missing", "dangling")
+    files, missing = one_line(", ".join(files_left_behind(trail))), ", ".join(missing_names(trail))
     lines = [
         f"The task: {trail.task}",
-        prompt_text(__package__, situation, ending=ending, files=one_line(", ".join(files_left_behind(trail)))),
+        prompt_text(__package__, situation, ending=ending, files=files, missing=missing),
         *([prompt_text(__package__, "plan")] if must_plan else []),
     ]
     spares_tests = _tests_never_passed(trail) and situation != "dangling" and not wants_tests_changed(trail.prompt)
-    return Advice("\n".join(lines), frozenset(withheld), spares_tests, must_plan)
+    written = frozenset(trail.file_of(call) for call, _ in trail.changes if call.name == "write")
+    finished_files = frozenset() if left_to_do or trail.has_just_failed else written
+    return Advice("\n".join(lines), frozenset(withheld), spares_tests, finished_files, must_plan)
 
 
 def shortfall(trail: Trail) -> str:
@@ -66,7 +71,9 @@ def _unfinished(trail: Trail) -> str | None:
     if not trail.wants_change:
         return "unrun" if trail.need == "run" and not (ran or tested) else None
     if tested and tested.result.is_error:
-        return "failing" if _tests_never_passed(trail) else "regressed"
+        if not _tests_never_passed(trail):
+            return "regressed"
+        return "missing" if missing_names(trail) else "failing"
     if trail.wants_crash_fixed and ran and ran.result.is_error:
         return "crashing"
     if trail.wants_crash_fixed and not (ran or tested or trail.changes):
@@ -74,6 +81,15 @@ def _unfinished(trail: Trail) -> str | None:
     if trail.has_acted:
         return None
     return "unmoved" if trail.need in ("move", "delete") else "unchanged"
+
+
+def _stage(trail: Trail) -> str:
+    """The name of the prompt for when nothing is plainly left to do."""
+    if not (trail.wants_change and trail.has_acted):
+        return "open"
+    failed = [call.arguments for call, result in trail.steps if trail.kind_of(call) == "execute" and result.is_error]
+    now_passes = any(call.arguments in failed and not result.is_error for call, result in trail.since_last_change)
+    return "mended" if now_passes and trail.need == "fix" else "changed"
 
 
 def _tests_never_passed(trail: Trail) -> bool:

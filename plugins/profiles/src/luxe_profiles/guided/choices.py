@@ -94,7 +94,7 @@ def _paths_for(tool: str, advice: Advice, trail: Trail) -> list[str] | None:
     if advice.spares_tests and is_change and code:
         return code
     if tool in ("edit", "append"):
-        return files_left_behind(trail) or sorted(trail.known)
+        return files_left_behind(trail) or sorted(trail.known - advice.finished_files)
     if tool == "read" and len(trail.files) <= _MOST_LISTED:
         return [file for file in trail.files if _has_more_to_read(file, trail)]
     return None

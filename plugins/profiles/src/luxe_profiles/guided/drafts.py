@@ -10,7 +10,7 @@ from difflib import SequenceMatcher, get_close_matches
 
 from luxe_core import AssistantMessage, Message, Text, ToolCall, UserMessage, prompt_text
 
-from .names import defined_names, first_defined_name, names_in
+from .names import defined_names, first_defined_name, missing_names, names_in
 from .needs import may_mean_to_drop_text
 from .trail import Draft, Trail
 
@@ -24,7 +24,10 @@ def request_for(draft: Draft, trail: Trail) -> list[Message]:
     text = _text_of(draft, trail)
     values = {"file": draft.file, "text": text.rstrip("\n"), "task": trail.task, "fence": _FENCE}
     asking = prompt_text(__package__, "redraft" if text else "draft", **values)
-    return [AssistantMessage((Text(draft.plan or f"{draft.file} has to change."),)), UserMessage(asking)]
+    plan = draft.plan or f"{draft.file} has to change."
+    if missing := missing_names(trail):
+        plan = prompt_text(__package__, "missing", missing=", ".join(missing))
+    return [AssistantMessage((Text(plan),)), UserMessage(asking)]
 
 
 def stop_sequences(draft: Draft) -> list[str]:

@@ -1,11 +1,20 @@
-"""Following what a change took away, a name or a value, to the other files that still use it."""
+"""What code uses and nothing defines: names and values that a change took away, and names that the tests wait for."""
 
 import re
+from difflib import get_close_matches
 from pathlib import PurePath
 
+from .suite import is_test_file
 from .trail import Step, Trail
 
 _DEFINITION = r"\b(?:def|class|function|func|fn|struct|const)\s+(\w+)|\b([A-Z][A-Z\d_]+)\s*="
+_NOT_FOUND = r"""(?x)
+    (?: module\ '[\w.]+'\ has\ no\ attribute\ ' | cannot\ import\ name\ '  # Python
+      | does\ not\ provide\ an\ export\ named\ '                          # Node
+      | undefined:\ (?!\w+\.)                                             # Go
+    ) (\w+)
+"""
+_LIKENESS_OF_A_TYPO = 0.85
 _VALUE = r"\w[\w.-]+\w"
 
 
@@ -49,6 +58,22 @@ def _files_with_old_name(trail: Trail) -> list[str]:
     matches = re.findall(r"(?m)^(.+?):\d+:(.*)", later[0].result.text)
     names = all_removed_names(trail) - defined_names("\n".join(line for _, line in matches))
     return sorted({file for file, line in matches if names & names_in(line)})
+
+
+def missing_names(trail: Trail) -> list[str]:
+    """What the last run of the tests could not find: a name that the code lacks, or a module that the task names."""
+    tested = trail.last("test")
+    if not tested:
+        return []
+    modules = re.findall(r"No module named '(?:\w+\.)*(\w+)'", tested.result.text)
+    files = {f"{module}.py" for module in modules if f"{module}.py" in trail.prompt}
+    present = names_in("\n".join(trail.text_of(file) for file in trail.known if _is_code(file)))
+    names = set(re.findall(_NOT_FOUND, tested.result.text))
+    return sorted(files | {name for name in names if not get_close_matches(name, present, cutoff=_LIKENESS_OF_A_TYPO)})
+
+
+def _is_code(file: str) -> bool:
+    return not is_test_file(file) and not file.endswith(".md")
 
 
 def all_removed_names(trail: Trail) -> set[str]:

@@ -32,7 +32,7 @@ def plan_in(text: str) -> str:
     """What the model said that it would change, before it chose its call."""
     match parse_json(text):
         case {"plan": str(plan)}:
-            return plan
+            return plan if plan.endswith(".") else plan.rpartition(". ")[0] or plan  # the schema may have cut it
     return ""
 
 

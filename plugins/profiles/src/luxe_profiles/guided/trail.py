@@ -149,9 +149,10 @@ class Trail:
         task = self.prompt
         if len(task) > _TASK_CHARS:
             end = task[-_TASK_CHARS:]
-            task = end.partition("\n\n")[2] or end
+            heading = re.search(r"(?ms)^##+ .*", end)  # such as that of a plan's phase
+            task = heading[0] if heading else end.partition("\n\n")[2] or end
         # It would take a complaint, such as "the total ignores tax", for what it is to bring about.
-        return prompt_text(__package__, "report", report=task) if self.need == "fix" else task
+        return prompt_text(__package__, "report", report=task) if self.need == "fix" and not self.changes else task
 
     @property
     def may_intend(self) -> bool:
