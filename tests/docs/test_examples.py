@@ -193,6 +193,18 @@ def test_session_opened_and_closed(workspace, model, run_turn):
     assert f"{turn.session.id} closed after 1 requests" in log
 
 
+def test_doctor(workspace):
+    app = App(plugins=load(hook_examples(DOCS)["luxe_doctor"]), discover=False)
+    assert [finding.status for _, finding in app.plugins.contributions(hooks.luxe_doctor, app=app)] == ["skip"]
+
+
+def test_before_compaction(workspace, model, run_turn):
+    workspace.write("KEEP_CONTEXT", "")
+    model.script("A long answer. " * 200, "Another.", Failure(400, "prompt is too long"))
+    done = run_turn("One.", "Two.", "Three.", plugins=load(hook_examples(DOCS)["luxe_before_compaction"]))
+    assert "until you type /compact" in done.of(Notice)[-1].text
+
+
 def test_rewrite_request(model, run_turn):
     model.script("Done.")
     run_turn(plugins=example("luxe_rewrite_request"))

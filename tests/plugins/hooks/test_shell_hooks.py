@@ -199,11 +199,11 @@ def test_a_hook_refuses_a_prompt_or_a_question_and_a_project_cannot_turn_off_the
     assert (len(model.requests), user.approvals) == (2, [])
 
 
-def test_a_mistake_is_named_and_one_in_a_guard_stops_the_start(model, run_turn, hooks):
+def test_a_mistake_is_named_and_one_in_a_guard_stops_the_start(workspace, model, run_turn, hooks):
     hooks(Stop=[{"command": "true"}])
     model.script("Done.")
     assert 'each entry of hooks.Stop needs a list called "hooks"' in run_turn().warnings[0]
-    hooks(PreToolUse=[on("true", "Edit(")])
+    workspace.config(hooks={"PreToolUse": [on("true", "Edit(")]})
     with pytest.raises(ConfigError, match="not a regular expression"):
         run_turn()
 

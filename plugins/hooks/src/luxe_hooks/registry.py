@@ -24,6 +24,8 @@ from .definitions import CALL_EVENTS, GUARD_EVENT, Hook, Source, Unusable, read_
 from .scripts import script_digests
 from .tool_calls import every_name
 
+_OWN_SECTION = "Shell hooks"
+
 
 class Registry:
     """A workspace's hooks."""
@@ -40,7 +42,7 @@ class Registry:
         for path, block in app.config.blocks("hooks").items():
             is_projects = path == app.config.project_file
             source = Source(str(path.relative_to(app.workspace)), ".") if is_projects else Source(str(path), None)
-            self._add(source, block.get("events", block), "Shell hooks")
+            self._add(source, block.get("events", block), _OWN_SECTION)
         for source, block in self._other_agents_blocks(files):
             self._add(source, block, OTHER_AGENTS_SECTION)
         for agent in agents:
@@ -89,7 +91,8 @@ class Registry:
     def _note_unusable(self, source: Source, entry: Unusable, section: str) -> None:
         text = f"{source.name}: {entry.why}"
         is_guard = entry.event == GUARD_EVENT
-        if is_guard and entry.is_mistake and not source.agent:
+        # In another agent's file, such an entry never held there either, so a warning is enough.
+        if is_guard and entry.is_mistake and section == _OWN_SECTION:
             self._broken_guards.append(text)
             self._report(section, text, "fail")
             return
