@@ -99,3 +99,16 @@ def test_the_catch_all_spares_a_call_with_no_effect_and_a_name_does_not(workspac
 @pytest.mark.parametrize("name", [".mcp.json", ".luxe/mcp.json"])
 def test_the_agent_cannot_add_a_server_for_the_next_trusted_start(workspace, judge, name):
     assert judge()(Write(workspace.path / name), tool="write").decision == "deny"
+
+
+@pytest.mark.parametrize(
+    ("rules", "decision"),
+    [
+        ({"write": "deny"}, "deny"),
+        ({"edit": "ask", "write": "allow"}, "ask"),
+        ({"*": "deny", "edit": "allow", "write": "allow"}, "allow"),
+    ],
+)
+def test_a_rule_for_edit_or_write_holds_for_apply_patch(judge, workspace, rules, decision):
+    workspace.config(permissions={"tools": rules})
+    assert judge()(Write(workspace.path / "a.txt"), tool="apply_patch").decision == decision

@@ -17,6 +17,8 @@ from luxe_guard.shell.model import Touch, Use
 
 _HAND_OVER = "Do not work round this. If it is needed, give the user the command to run in their own terminal."
 _UNSEEN = "may hold secrets that you cannot see, so it is not replaced. Append to it, or tell the user what to change."
+# Some models are given this tool in place of those, so a rule for either must hold for it too.
+_DOES_THE_WORK_OF = {"apply_patch": ["edit", "write"]}
 _Verdicts = Iterator[Verdict | None]
 
 
@@ -65,7 +67,8 @@ class Policy:
                     yield self._fetch.verdict((urlsplit(url).hostname or "").rstrip("."))
         for target in reached or [tool]:
             # `*` spares a call that does nothing, or a loop could never claim a phase nor a reviewer give a verdict.
-            yield self._tools.verdict(tool, target, catch_all=bool(effects))
+            for name in _DOES_THE_WORK_OF.get(tool, [tool]):
+                yield self._tools.verdict(tool, name, target, catch_all=bool(effects))
 
     def _script(self, script: str, cwd: str, guarded: bool) -> _Verdicts:
         from luxe_guard.floor.judge import objections

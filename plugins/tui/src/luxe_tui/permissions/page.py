@@ -14,7 +14,7 @@ from ..page import Page
 from ..paint import Line, Painted, Painter
 
 _INKS = {"allow": "ok", "ask": "accent", "deny": "error"}
-_ALWAYS = "Approve mode does not ask about commands that only read. No approval lifts the floor or a rule."
+_ALWAYS = "Approve mode does not ask about commands that only read. No approval lifts the floor or a deny rule."
 _NOTHING = "There are no rules, and you have allowed nothing beyond single calls."
 
 
