@@ -82,6 +82,6 @@ async def test_a_formatter_that_does_not_do_its_job_loses_nothing(workspace, mod
 
 @pytest.mark.parametrize(("mode", "formatted"), [("build", True), ("plan", False), ("approve", False)])
 async def test_it_runs_only_where_the_agent_could_run_it(workspace, model, mode, formatted):
-    workspace.config(format={"commands": {"*.md": "tr a-z A-Z"}})
+    workspace.config(format={"commands": {"*.md": "dd conv=ucase status=none"}})
     await run(workspace, model, call("write", path="PLAN.md", content="plan\n"), mode=mode, on_ask="allow")
     assert workspace.read("PLAN.md") == ("PLAN\n" if formatted else "plan\n")
