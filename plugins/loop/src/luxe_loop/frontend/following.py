@@ -125,8 +125,8 @@ async def report_sections(app: App) -> list[ReportSection]:
     parts = [
         (None, report.attention()),
         (None, report.branch()),
-        *((phase.number, report.details_of(phase)) for phase in report.status.state.phases),
         (None, report.ending()),
+        *((phase.number, report.details_of(phase)) for phase in report.status.state.phases),
     ]
     texts = ((phase, "\n".join(lines)) for phase, lines in parts)
     return [ReportSection(app.mask(text), phase) for phase, text in texts if text]

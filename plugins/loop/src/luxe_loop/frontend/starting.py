@@ -9,7 +9,7 @@ from itertools import pairwise
 import click
 from attrs import evolve, fields_dict
 
-from luxe_core import App, CheckFinder, ConfigError, Option, Question, one_line, plural, some_of
+from luxe_core import App, CheckFinder, ConfigError, Option, Question, one_line, plural
 from luxe_core.runs import RunRequest, Starter
 
 from ..commands import cli
@@ -206,6 +206,6 @@ class _Start:
 def _outline(found: Standing, setup: Setup) -> str:
     phases = found.state.open_phases
     if found.path:
-        titles = some_of([one_line(phase.title or phase.name, 30) for phase in phases], 3)
-        return f"{setup.plan} has {plural(len(phases), 'open phase')} ({titles}), for {setup.model}."
+        first = one_line(phases[0].heading, 50)
+        return f"{setup.plan} has {plural(len(phases), 'open phase')}, from “{first}”, for {setup.model}."
     return f"The goal is one phase, for {setup.model}."

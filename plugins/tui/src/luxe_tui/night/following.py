@@ -22,6 +22,8 @@ from .wording import standing
 if TYPE_CHECKING:
     from ..app import LuxeApp
 
+_NOTE = 'The user has started a loop on "{title}". Other agents build that, in another process, so leave it to them.'
+
 
 class Reminder(Bar):
     """A line above the conversation's composer, while there is a run to look at."""
@@ -100,6 +102,7 @@ class Night:
         try:
             if has_begun := await self.runs.start(request, starter):
                 await self._catch_up()
+                self.ui.conversation.session.note(_NOTE.format(title=one_line(self.run.title)))
             return has_begun
         finally:
             self._is_starting = False

@@ -106,9 +106,13 @@ class Steering:
 
     async def go_on(self, *, again: bool) -> None:
         self._answered, self.answer_is_unread = set(), False
-        self._say("Starting…")
+
+        def tell(text: str) -> None:
+            self._say("Starting…")
+            self._night.ui.conversation.tell(text)
+
         try:
-            await self._night.begin((), Starter(self._desk.ask, self._night.ui.conversation.tell), again=again)
+            await self._night.begin((), Starter(self._desk.ask, tell), again=again)
         finally:
             self._say("")
 
