@@ -13,7 +13,7 @@ from luxe_core.cli.main import default_command, subcommands
 from luxe_setup.schema import config_schema
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*(ROOT / f"{name}.md" for name in ("README", "CONTRIBUTING", "CHANGELOG")), *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -48,7 +48,7 @@ def test_each_setting_that_is_named_exists(page, defaults):
 def test_each_command_line_has_real_commands_and_flags(page, app):
     for line in re.findall(r"(?m)(?:^|`|\| )luxe ([^`#\n|;&>]*)", page.read_text()):
         command, words = click.Group(commands=subcommands(app)), line.split()
-        while isinstance(command, click.Group) and words and re.fullmatch("[a-z]+", words[0]):
+        while isinstance(command, click.Group) and words and re.fullmatch("[a-z][a-z-]*", words[0]):
             assert words[0] in command.commands, line
             command = command.commands[words.pop(0)]
         command = default_command if command.name is None else command
