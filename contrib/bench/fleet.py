@@ -110,6 +110,16 @@ def temporal_server(folder: Path) -> Iterator[str]:
         try:
             if not any(str(port) in line for line in server.stdout or ()):
                 sys.exit("Temporal's server did not start.")
+            probe_run = [
+                "temporal",
+                "workflow",
+                "start",
+                "--address",
+                f"127.0.0.1:{port}",
+                "--type=x",
+                "--task-queue=x",
+            ]
+            wait_until(lambda: subprocess.run(probe_run, env=env, capture_output=True).returncode == 0)  # its namespace
             yield f"127.0.0.1:{port}"
         finally:
             server.kill()

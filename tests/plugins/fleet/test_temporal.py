@@ -6,10 +6,12 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from temporalio.client import Client
+from temporalio.service import RPCError
 
 from luxe_testkit import call, wait_until
 
@@ -32,9 +34,22 @@ def server(workspace, tmp_path):
         argv += ["--dynamic-config-value", setting]
     env = {**os.environ, "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
     with subprocess.Popen(argv, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as process:
-        assert any(str(port) in line for line in process.stdout)
-        yield f"127.0.0.1:{port}"
-        process.kill()
+        try:
+            assert any(str(port) in line for line in process.stdout)
+            asyncio.run(wait_for_the_namespace(f"127.0.0.1:{port}"))
+            yield f"127.0.0.1:{port}"
+        finally:
+            process.kill()
+
+
+async def wait_for_the_namespace(server):
+    """The server listens before it has one."""
+    client = await Client.connect(server)
+    while True:
+        with suppress(RPCError):
+            handle = await client.start_workflow("probe", id="probe", task_queue="probe")
+            return await handle.terminate()
+        await asyncio.sleep(0.2)
 
 
 def history(server):
