@@ -3,13 +3,16 @@
 import asyncio
 import os
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Any
 
 from attrs import evolve
 from temporalio import activity
-from temporalio.client import Client
+from temporalio.client import Client, WorkflowHandle
 from temporalio.exceptions import ApplicationError, TemporalError
+from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from luxe_core import App, Json, LuxeError, one_line, structure, unstructure
@@ -26,6 +29,9 @@ from .workflow import ANNOUNCE, WORK, FleetWorkflow
 _BEAT_SECS = 3.0  # a cancellation arrives only as the answer to a heartbeat
 _TRIES_OF_A_REMOTE = 3
 _WORKERS_FOLDER = ".workers"
+# A workflow takes ten updates at a time, and a server under load aborts some. A long outage ends the attempt anyway.
+_BUSY = (RPCStatusCode.RESOURCE_EXHAUSTED, RPCStatusCode.UNAVAILABLE)
+_Handle = WorkflowHandle[Any, Any]
 
 
 async def serve(app: App, server: str, queue: str, jobs: int) -> None:
@@ -74,6 +80,7 @@ async def _remove_folder(app: App, folder: Path) -> None:
 class _Activities:
     def __init__(self, app: App, client: Client, folder: Path) -> None:
         self._app, self._client, self._folder = app, client, folder
+        self._latest_orders: tuple[str | None, Orders | None] = None, None  # after the id of their run
 
     @activity.defn(name=WORK)
     async def work_on(self, data: Json) -> Json:
@@ -104,16 +111,11 @@ class _Activities:
         app = self._app
         assert info.workflow_id
         fleet = self._client.get_workflow_handle(info.workflow_id, run_id=info.workflow_run_id)
-        orders: Orders = structure(await fleet.query(FleetWorkflow.orders), Orders)
+        orders = await self._orders_of(fleet)
         trusts = orders.trust_project or bool(app.options.trust_project)
         orders = evolve(orders, model=orders.model or app.options.model, trust_project=trusts)
 
-        async def allow_more(spent: float) -> float:
-            try:
-                return await fleet.execute_update(FleetWorkflow.allow_more, args=[row.address, info.attempt, spent])
-            except TemporalError as error:
-                raise RemoteError(f"Temporal did not answer: {error}") from None
-
+        allow_more = partial(_allow_more, fleet, row.address, info.attempt)
         home = Path(mkdtemp(prefix=f"{key_of(row.address)}-", dir=self._folder))
         job = Job(app, orders, row, home, on_change=_beat, allow_more=allow_more, is_one_of_many=True)
         show(app, f"{row.address}: attempt {info.attempt}")
@@ -121,9 +123,32 @@ class _Activities:
         show(app, f"{row.address}: {' '.join([row.status, *row.reasons[:1]])}")
         return job.may_pass
 
+    async def _orders_of(self, fleet: _Handle) -> Orders:
+        """From the history. Of queries, the server holds only one at a time while the workflow is busy."""
+        run_id, orders = self._latest_orders
+        if not orders or run_id != fleet.run_id:
+            first = await anext(fleet.fetch_history_events(page_size=1))
+            [data] = await self._client.data_converter.decode(
+                first.workflow_execution_started_event_attributes.input.payloads
+            )
+            orders = structure(data["orders"], Orders)
+            self._latest_orders = fleet.run_id, orders
+        assert orders
+        return orders
+
     @activity.defn(name=ANNOUNCE)
     async def announce(self, branch: str, counts: Json, spent: float) -> bool:
         return await announce_end(self._app, branch, structure(counts, dict[Status, int]), spent)
+
+
+async def _allow_more(fleet: _Handle, address: str, attempt: int, spent: float) -> float:
+    while True:
+        try:
+            return await fleet.execute_update(FleetWorkflow.allow_more, args=[address, attempt, spent])
+        except TemporalError as error:
+            if not (isinstance(error, RPCError) and error.status in _BUSY):
+                raise RemoteError(f"Temporal did not answer: {error}") from None
+        await asyncio.sleep(1)
 
 
 def _beat(row: Row) -> None:

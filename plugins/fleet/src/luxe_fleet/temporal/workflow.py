@@ -1,8 +1,8 @@
 """The workflow: an activity for each repository, and the budget that they share.
 
 Temporal allows a workflow 51,200 events, 2,000 updates and 2 MB for a payload. So the plan is stored once, and workers
-ask for it by a query; progress travels in heartbeats and through git, neither of which is history; and a long list goes
-on in a new run of the workflow whenever the server suggests it.
+read it from the first event; progress travels in heartbeats and through git, neither of which is history; and a long
+list goes on in a new run of the workflow whenever the server suggests it.
 """
 
 import asyncio
@@ -112,11 +112,6 @@ class FleetWorkflow:
             )
             return told
         return False
-
-    @workflow.query
-    def orders(self) -> Json:
-        orders: Json = unstructure(self._input.orders)
-        return orders
 
     @workflow.update
     def allow_more(self, address: str, attempt: int, spent: float) -> float:
