@@ -46,7 +46,7 @@ def luxe(
         model.routes["/v1/models"] = {"data": [{"id": "qwen3-coder"}]}
         os.environ.clear()
         os.environ.update(HOME=str(home), PATH=f"{Path(sys.executable).parent}:{os.defpath}", LANG="C.UTF-8")
-        os.environ.update(LUXE_NO_DISCOVERY="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
+        os.environ.update(LUXE_NO_DISCOVERY="1", LUXE_NO_LANGUAGE_SERVERS="1", PYTEST_DISABLE_PLUGIN_AUTOLOAD="1")
         paper = "/".join(scheme.paper[at : at + 2] for at in (1, 3, 5))
         command = Command(workspace)
         with Terminal(command, *arguments, size=size, background=paper) as terminal:
@@ -74,8 +74,8 @@ def shoot_the_loop() -> None:
             shoot(terminal, "2 of 6 done", "loop")
             crew.go_on.set()
             terminal.wait("■ paused", 300)
-            terminal.type("\x1b")  # the parked phase's question
-            shoot(terminal, "Needs attention", "morning")
+            with Terminal(command, size=(110, 27)) as next_morning:
+                shoot(next_morning, "Needs attention", "morning")
         finally:
             crew.go_on.set()
             command("loop", "stop")
