@@ -219,10 +219,13 @@ README = "# A\n\n```sh\nmake\n```\n"
         ("n.py", f"{ONE}\n\n{TWO}", "We need three.", THREE, f"{ONE}\n\n{TWO}\n\n{THREE}"),
         ("n.py", f"{ONE}\n\n{TWO}", "Remove two.", ONE, ONE),
         ("n.py", CLASS, "Fix one.", "def one(self):\n    return 11", CLASS.replace("1", "11")),
-        ("a.ini", "[a]\r\nx = 1\r\n\r\n[b]\r\ny = 2", "x is 5.", "[a]\nx = 5", "[a]\r\nx = 5\r\n\r\n[b]\r\ny = 2"),
+        ("a.ini", "[a]\r\nx = 1\r\ny = 2", "x is 5.", "[a]\nx = 5\ny = 2\n", "[a]\r\nx = 5\r\ny = 2"),
+        ("n.py", "MAX = 3\nMIN = 1\n", "MAX is 7.", "MAX = 7", "MAX = 3\nMIN = 1\n"),
+        ("n.py", CLASS, "Fix one.", "class A:\n    def one(self):\n        return 11", CLASS),
         ("a.md", README, "Sign it.", f"```markdown\n{README}\nBy me.\n```", f"{README}\nBy me.\n"),
         ("a.md", README, "Sign it.", f"{README}\nBy me.", f"{README}\nBy me.\n"),
         ("n.py", ONE, "Fix one.", Reply("```python\ndef one():\n    ret", cut=True), ONE),
+        ("n.py", ONE, "Fix one.", f"{NEW_ONE}\nI have fixed n.py.", NEW_ONE),
         ("n.py", ONE, "Fix one.", "I cannot tell what is wrong with it.", ONE),
     ],
 )
@@ -306,9 +309,12 @@ def test_the_users_own_sampling_wins(workspace, model, run_turn):
 
 
 def test_a_crash_is_seen_before_it_is_fixed_and_the_command_runs_again(workspace, model, run_turn):
-    workspace.write("job.sh", "exit 3\n")
-    model.script(FIX, chooses("bash", command="sh job.sh"), *drafts("job.sh", "exit 0\n"), FINISH)
+    workspace.write("job.sh", "echo job.sh:2 failed\nexit 3\n")
+    model.script(
+        FIX, chooses("bash", command="sh job.sh"), *drafts("job.sh", "echo job.sh:2 is fine\nexit 0\n"), FINISH
+    )
     assert calls_made(run_turn("job.sh crashes. Fix it.")) == ["read", "bash", "write", "bash"]
+    assert "this line of job.sh: `exit 3`" in choosing(model)[1].last
     assert [sorted({"edit", "finish"} & set(choices(request))) for request in choosing(model)] == [
         [],
         ["edit"],
@@ -330,6 +336,14 @@ def test_a_file_is_moved_and_not_typed_out_again(workspace, model, run_turn):
     model.script(needs("move"), chooses("bash", command="mv a.py b.py"), FINISH)
     assert run_turn("a.py should be called b.py").end.text == "Done."
     assert set(choices(model.requests[1])) == {"bash", "edit"}
+
+
+@pytest.mark.parametrize("prompt", ["nobody calls one, get rid of it", "Remove the print from a.py."])
+def test_it_is_not_led_to_delete_a_file_for_the_sake_of_a_line(workspace, model, run_turn, prompt):
+    workspace.write("a.py", ONE)
+    model.script(needs("delete"), "Done.")
+    run_turn(prompt)
+    assert "edit to change a file" in model.requests[1].last
 
 
 def test_only_the_file_that_it_broke_can_be_changed_next(workspace, model, run_turn):

@@ -1,14 +1,17 @@
 """What the model is told to do next, and which tools it may not choose now."""
 
+import os
+import re
 from typing import NamedTuple
 
 from luxe_core import one_line, prompt_text
 
 from .names import all_removed_names, files_left_behind, missing_names, names_in
 from .needs import wants_tests_changed
-from .suite import has_tests
+from .suite import has_tests, is_test_file
 from .trail import Trail
 
+_PLACE = r'(?<![\w./-])([\w./-]+)(?::|", line )(\d+)'
 _PATIENCE = 10  # after this many steps other than reads, the model may give up
 
 
@@ -26,14 +29,15 @@ def advise(trail: Trail, ending: str) -> Advice:
     """`ending` is the tool that the model calls when it is done."""
     withheld = _fruitless_tools(trail)
     left_to_do = _unfinished(trail)
-    if left_to_do and _may_insist(trail):
+    is_out_of_ways = "bash" in withheld and left_to_do in ("reproduce", "unrun", "unmoved")
+    if left_to_do and _may_insist(trail) and not is_out_of_ways:
         withheld |= {ending, *trail.endings}
         if left_to_do in ("reproduce", "unrun"):
             withheld |= {"append", *trail.tools_of_kind("edit")}
         elif left_to_do == "unmoved":
             withheld |= {"write", "append"}  # it would type the file out again
     situation = left_to_do or _stage(trail)
-    if situation == "mended":  # or it would go on mending
+    if situation == "mended" or (situation == "unmoved" and is_out_of_ways):  # any further change would be a stray one
         withheld |= {"append", *trail.tools_of_kind("edit"), *trail.tools_of_kind("execute")}
     is_cause_unknown = trail.need == "fix" or trail.has_just_failed or left_to_do in ("failing", "crashing")
     must_plan = is_cause_unknown and left_to_do not in (None, "reproduce", "unrun", "missing", "dangling")
@@ -41,6 +45,7 @@ def advise(trail: Trail, ending: str) -> Advice:
     lines = [
         f"The task: {trail.task}",
         prompt_text(__package__, situation, ending=ending, files=files, missing=missing),
+        *(_place_of_error(trail) if must_plan else []),
         *([prompt_text(__package__, "plan")] if must_plan else []),
     ]
     spares_tests = _tests_never_passed(trail) and situation != "dangling" and not wants_tests_changed(trail.prompt)
@@ -92,6 +97,18 @@ def _stage(trail: Trail) -> str:
     return "mended" if now_passes and trail.need == "fix" else "changed"
 
 
+def _place_of_error(trail: Trail) -> list[str]:
+    """The line of code at which the last run failed, if its output says. The model cannot count lines."""
+    runs = [result for call, result in trail.since_last_change if trail.kind_of(call) == "execute"]
+    output = runs[-1].text if runs and runs[-1].is_error else ""
+    for path, number in reversed(re.findall(_PLACE, output)):
+        file = os.path.relpath(trail.root / path, trail.root)
+        line = "".join(trail.text_of(file).split("\n")[int(number) - 1 : int(number)]).strip()
+        if line and trail.has_seen(line) and not is_test_file(file):
+            return [prompt_text(__package__, "place", file=file, line=line)]
+    return []
+
+
 def _tests_never_passed(trail: Trail) -> bool:
     runs = [result for call, result in trail.steps if call.name == "test"]
     return bool(runs) and all(run.is_error for run in runs)
@@ -117,6 +134,8 @@ def _fruitless_tools(trail: Trail) -> set[str]:
         if outcome in earlier or call.name == "test":
             fruitless.add(call.name)
         earlier.append(outcome)
+    if "read" in fruitless:  # which is what becomes of a write to a file that it may only edit
+        fruitless.add("write")
     if trail.known.issuperset(trail.files) and not trail.seen_in_part:
         fruitless |= trail.tools_of_kind("search")
     if not has_tests(trail.files):

@@ -52,9 +52,12 @@ def _forms_of(tool: ToolSpec, advice: Advice, trail: Trail) -> Iterator[Json]:
     properties = dict(tool.parameters.get("properties", {}))
     paths = _paths_for(tool.name, advice, trail)
     if tool.name == "write" and trail.may_intend:
-        yield _object({"path": {"enum": paths} if paths else _TEXT})
+        if not paths:
+            yield _object({"path": _TEXT})
+        elif short := [path for path in paths if trail.may_draft(path)]:
+            yield _object({"path": {"enum": short}})
         return
-    if tool.name in ("edit", "write", APPEND.name) and paths:
+    if tool.name in ("edit", APPEND.name) and paths:
         if short := [path for path in paths if trail.may_draft(path)]:
             yield _object({"path": {"enum": short}})
         paths = [path for path in paths if path not in short]

@@ -1,6 +1,6 @@
 """What a prompt needs from the agent. People ask in too many ways for a pattern, so the model says, in its first round.
 
-The patterns here only correct or refine its verdict. In another language they match nothing, and the verdict stands.
+The patterns here only correct or refine its verdict.
 """
 
 import json
@@ -20,6 +20,7 @@ NEEDS_SCHEMA: Json = {
 
 _ONLY_A_QUESTION = r"(?is)\A\W*(what|which|where|when|who|why|how)\b(?! about)((?![.!?]\s+\w).)*\Z"
 _FORBIDS_CHANGES = r"(?i)\b(don.t|do not|without) (chang|edit|modify|touch)\w* any(thing| files?)\b(?! else)"
+_FILES = r"[\w/-]*\.[A-Za-z]\w*|\w+/|\b(?:\w*files?|folders?|director(?:y|ies))\b"
 _TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
 _CRASH = r"(?i)\b(crash\w*|traceback|exception|an error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
 _TESTS_ARE_TO_CHANGE = (
@@ -39,8 +40,16 @@ def need_in(reply: str, prompt: str) -> str:
     match parse_json(reply):
         case {"needs": str(need)} if need in _NEEDS:
             wants_only_words = re.search(_ONLY_A_QUESTION, prompt) or re.search(_FORBIDS_CHANGES, prompt)
-            return "answer" if need in CHANGING_NEEDS and wants_only_words else need
+            if need in CHANGING_NEEDS and wants_only_words:
+                return "answer"
+            return "edit" if need in ("delete", "move") and not _is_about_whole_files(prompt) else need
     return "answer"
+
+
+def _is_about_whole_files(prompt: str) -> bool:
+    """Told to get rid of a function, the model would delete the file that holds it."""
+    without_places = re.sub(rf"(?i)\b(from|in|inside|out of) (the )?(\w+ )?\W?({_FILES})", "", prompt)
+    return re.search(_FILES, without_places) is not None
 
 
 def mentions_tests(prompt: str) -> bool:

@@ -45,6 +45,8 @@ def repaired(call: ToolCall, plan: str, trail: Trail) -> ToolCall:
         return evolve(call, name="read", arguments={"path": file})  # or it would overwrite what it has never seen
     if call.arguments.keys() == {"path"} and trail.may_draft(file):
         return evolve(call, name=intend.name, arguments={"to": DRAFTING, "path": file, "plan": plan})
+    if call.arguments.keys() == {"path"}:  # it chose to write out a file that it may only edit
+        return evolve(call, name="read", arguments={"path": file})
     if placed := _definition_in_its_place(call, trail):
         return placed
     if call.name == "write" and _is_only_an_addition(call, trail):

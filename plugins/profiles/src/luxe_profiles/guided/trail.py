@@ -43,6 +43,10 @@ class Draft(NamedTuple):
     plan: str
 
 
+def _changes_nothing(call: ToolCall) -> bool:
+    return call.name == "edit" and call.arguments.get("old_string") == call.arguments.get("new_string")
+
+
 class Trail:
     """The latest prompt, the steps that were taken for it, and the files that the model has seen."""
 
@@ -125,8 +129,12 @@ class Trail:
             return False
         if file not in self.known:
             return not os.path.lexists(self.root / file)
+        if self.has_just_failed and _changes_nothing(self.steps[-1].call):  # as its last draft did
+            return False
         text = self.text_of(file)
-        return 0 < len(text) <= _SHORT_FILE_CHARS and file not in self.seen_in_part and self.has_seen(text)
+        if not text:  # it is empty, or cannot be read as text
+            return os.path.isfile(self.root / file) and not os.path.getsize(self.root / file)
+        return len(text) <= _SHORT_FILE_CHARS and file not in self.seen_in_part and self.has_seen(text)
 
     def kind_of(self, call: ToolCall) -> str | None:
         tool = self._session.tools.get(call.name)
