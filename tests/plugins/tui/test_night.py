@@ -175,6 +175,10 @@ async def test_phases_side_by_side_without_the_picker(app, model, workspace, hel
         seat.send("Blue")
         await seat.until("1 of 3 done")  # it is taken up while the others still wait for their model
         await seat.until(lambda: re.search(r"write a.txt.*\n(.*\n)+.*write b.txt", seat.text))
+        await seat.pilot.resize_terminal(160, 50)  # where each card has room for more than a line
+        await seat.until("inside b.txt")
+        await seat.pilot.resize_terminal(80, 24)
+        await seat.until(lambda: "inside b.txt" not in seat.text and "write b.txt" in seat.text)
         seat.send("/loop stop")
         await seat.until("■ paused")
         seat.press("up", "enter")

@@ -120,7 +120,8 @@ class PhasePane(Pane):
             self.show(cards)
             return
         # Most tokens change one row, and drawing four whole panes for each would make the keys lag.
-        self._cards, self._view = cards, self._places()
+        self._cards = cards
+        self._view = self._places()
         rows = map(self._line, self._view)
         changed = [y for y, (new, old) in enumerate(zip_longest(rows, self._drawn)) if new != old]
         if self._place_thumb() != self._thumb:
