@@ -7,6 +7,11 @@ ITEMS = [{"text": "Parse", "status": "done"}, {"text": "Count\nwords", "status":
 LISTED = "- [done] Parse\n- [doing] Count words\n- [pending] Print"
 
 
+def test_other_agents_words_for_a_status_are_understood(use_tool):
+    items = [{"text": "a", "status": "completed"}, {"text": "b", "status": "in_progress"}]
+    assert not use_tool("todo", items=items).is_error
+
+
 def test_the_list_is_stored_and_comes_back_after_a_resume(model, run_turn):
     model.script(call("todo", items=ITEMS), "Done.", "Still here.", "Back.")
     first = run_turn("Go.", "More.")

@@ -135,11 +135,23 @@ def _question_about_page(arguments: Json) -> Json:
     return _without(arguments, "prompt")
 
 
+def _states_of_items(arguments: Json) -> Json:
+    def converted(item: object) -> object:
+        match item:
+            case {"status": "in_progress" | "completed" as status, **others}:
+                return others | {"status": "done" if status == "completed" else "doing"}
+        return item
+
+    items = arguments.get("items")
+    return arguments | {"items": [converted(item) for item in items]} if isinstance(items, list) else arguments
+
+
 # For arguments that differ by more than their name.
 CONVERSIONS: dict[str, tuple[Callable[[Json], Json], ...]] = {
     "bash": (_command_as_list, _timeout_in_milliseconds),
     "read": (_range_of_lines,),
     "write": (_json_as_content,),
     "grep": (_search_options, _file_type_as_glob),
+    "todo": (_states_of_items,),
     "web_fetch": (_question_about_page,),
 }
