@@ -47,11 +47,12 @@ def test_the_smallest_prompt(workspace, model, run_turn):
     assert prompt_bytes(model.requests[0], workspace) <= 5000
 
 
-def test_a_reply_with_no_tool_call_imports_little(model, luxe):
+def test_a_reply_with_no_tool_call_imports_little(workspace, model, luxe):
+    workspace.write("AGENTS.md", "Be brief.")
     model.script("Done.")
     modules = imported(luxe("--headless", "-p", PROMPT, env=TRACE_IMPORTS).stderr)
     assert "httpx" in modules
-    assert not modules & {*HEAVY, "attr.validators"}
+    assert not modules & {*HEAVY, "attr.validators", "luxe_guard.policy"}
     assert len(modules) <= 500
 
 

@@ -114,19 +114,85 @@ async def test_codexs_rules_that_forbid_or_prompt_hold(workspace):
     async with App(workspace.path) as app:
         scripts = ("gh issue list", "terraform apply", "gh repo view")
         assert [decide(app, "bash", Run(script)) for script in scripts] == ["ask", "deny", "allow"]
+    rules = workspace.write(".codex/rules/team.rules", 'prefix_rule(pattern=["make"], decision="forbidden")')
+    async with App(workspace.path) as app:
+        assert decide(app, "write", Write(rules)) == "deny"
 
 
-def test_a_broken_file_is_named_and_stops_the_start_if_it_has_guards(workspace, model, run_turn):
-    workspace.write(".claude/settings.json", '{"model": }')
-    settings(workspace.home, deny=["Bash(run_in_background:true)"])
-    model.script("Done.")
-    warnings = "\n".join(run_turn().warnings)
-    assert ".claude/settings.json, line 1" in warnings
-    assert "Bash(run_in_background:true) in ~/.claude/settings.json does not hold" in warnings
-    for text in ('{"permissions": {"deny": ["Bash"],}}', '{"permissions": {"deny": "Bash"}}'):
-        workspace.write(".claude/settings.json", text)
-        with pytest.raises(ConfigError, match=r"settings\.json.*does not start without the guards"):
-            run_turn()
+def test_an_ask_with_nobody_there_is_refused_unless_the_user_has_said_allow(workspace, model, run_turn):
+    workspace.config(permissions={"bash": {"echo *": "ask"}})
+    asking = {"matcher": "Glob", "hooks": [{"command": """echo '{"permissionDecision": "ask"}'"""}]}
+    data = {"permissions": {"ask": ["Bash(echo one)", "Bash(* | wc)"]}, "hooks": {"PreToolUse": [asking]}}
+    workspace.write("../home/.claude/settings.json", json.dumps(data))
+    steps = [*(call("bash", command=one) for one in ("echo one", "ls | wc", "echo own")), call("glob", pattern="*")]
+    model.script(*steps, "Done.", *steps, "Done.")
+    unanswered = run_turn()
+    assert [result.refused for result in unanswered.results] == [True, True, False, True]
+    assert "--on-ask allow" in unanswered.warnings[0]
+    assert not any(result.refused for result in run_turn(flags={"on_ask": "allow"}).results)
+
+
+async def test_a_read_rule_holds_through_a_link_and_for_commands_that_search_a_folder(workspace, model):
+    settings(workspace.path, deny=["Read(vault/**)", "Read(*.pem)"])
+    workspace.commit({"real/a": "pin hush\nhush\n", "lib/my-key.pem": "hush\npin hush\n", "lib/open": "pin public\n"})
+    (workspace.path / "vault").symlink_to("real")
+    async with App(workspace.path) as app:
+        session = await app.open_session()
+        assert (await session.use_tool("read", {"path": "vault/a"})).refused
+        for search in ("grep -rn -C1 pin .", "cd lib && grep -r -C1 pin | sort", "git grep pin HEAD"):
+            text = (await session.use_tool("bash", {"command": search})).text
+            assert ("public" in text, "hush" in text, "left out" in text) == (True, False, True), search
+        nameless = ["grep -rh pin", "rg -I pin lib", "git grep -h pin", "find . -type f | xargs cat", "cat lib/*"]
+        harmless = ["grep -rh --include='*.py' pin .", "grep -rlh pin .", "find . -type f | xargs grep pin", "rg pin"]
+        assert {decide(app, "bash", Run(script)) for script in nameless} == {"deny"}
+        assert {decide(app, "bash", Run(script)) for script in harmless} == {"allow"}
+
+
+async def test_what_cannot_hold_is_a_warning(workspace, model):
+    rules = {"Deny": ["Bash(run_in_background:true)", "Skill(deploy)", "NotebookEdit", "Bash(timeout:*)"]}
+    data = {"permissions": rules, "sandbox": {"filesystem": {"denyRead": ["~/.aws"]}}}
+    workspace.write(".claude/settings.json", json.dumps(data))
+    async with App(workspace.path) as app:
+        await app.open_session()
+        assert decide(app, "bash", Run("timeout 1 ls")) == "deny"
+    subjects = ["sandbox.filesystem.denyRead", "run_in_background", "Skill(deploy)"]
+    assert all(subject in warning for subject, warning in zip(subjects, app.warnings, strict=True))
+
+
+GUARD = '"hooks": {"PreToolUse": []}'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"permissions": {"deny": ["Bash(touch:*)",], "allow": ["Bash(ls)"]}}',
+        '// Ours\r\n{"permissions": {"deny": [\r\n// "Bash(ls)",\r\n"Read(//etc/**)" "Bash(touch:*)"]',
+        '{"permissions": {"deny": "Bash(touch:*)"}, "permissions": {"deny": []}}',
+        f'{{"permissions": {{"deny": ["Bash(touch:*)"]}} {GUARD}}}',  # an untrusted hook would not have run
+    ],
+)
+async def test_a_broken_file_is_named_in_one_line_and_its_rules_still_hold(workspace, model, text):
+    workspace.write(".claude/settings.json", text)
+    async with App(workspace.path) as app:
+        await app.open_session()
+        assert [decide(app, "bash", Run(script)) for script in ("touch a", "ls")] == ["deny", "allow"]
+    [warning] = app.warnings
+    assert ".claude/settings.json" in warning
+
+
+@pytest.mark.parametrize(
+    ("folder", "text", "is_trusted"),
+    [
+        (".", '{"permissions": {"deny": ["Bash(touch:*), "Bash(rm:*)"]}}', False),
+        (".", f"{{{GUARD},}}", True),
+        ("../home", f"{{{GUARD},}}", False),
+    ],
+)
+async def test_a_broken_file_stops_the_start_if_a_guard_would_be_lost(workspace, model, folder, text, is_trusted):
+    workspace.write(f"{folder}/.claude/settings.json", text)
+    async with App(workspace.path, trust_project=is_trusted) as app:
+        with pytest.raises(ConfigError, match=r"settings\.json, line 1.*Mend it, or rename it"):
+            await app.open_session()
 
 
 def test_the_doctor_lists_what_was_taken_and_what_was_not(workspace, model, luxe):

@@ -170,3 +170,21 @@ def test_the_agent_is_told_which_subfolder_the_user_is_in(workspace, model, run_
     run_turn()
     assert "The user is in" not in model.requests[0].text
     assert "The user is in web/src/." in model.requests[1].text
+
+
+def test_a_project_excludes_its_own_instructions_and_not_the_users(workspace, model, run_turn):
+    workspace.write(".claude/settings.json", '{"claudeMdExcludes": ["**/CLAUDE.md"]}')
+    workspace.write("CLAUDE.md", "rule-project")
+    workspace.write("../home/.claude/CLAUDE.md", "rule-user <!-- @old.md -->")
+    workspace.write("../home/.claude/old.md", "rule-old")
+    model.script("Done.")
+    run_turn()
+    assert [name for name in ("project", "user", "old") if f"rule-{name}" in model.requests[0].system] == ["user"]
+
+
+def test_a_skill_wins_over_a_command_and_quotes_keep_words_together(workspace, model, run_turn):
+    workspace.write(".claude/commands/ship.md", "The command")
+    workspace.write(".claude/skills/ship/SKILL.md", "<$1> <$2> <$3>")
+    model.script("Done.")
+    run_turn("""/ship 'a b' "it's c" don't""")
+    assert "<a b> <it's c> <don't>" in model.requests[0].last

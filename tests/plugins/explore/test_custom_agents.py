@@ -49,6 +49,21 @@ def test_it_changes_what_its_file_names_and_its_parent_may_and_undo_takes_that_b
     assert made() == ["a", "b"]
 
 
+@pytest.mark.parametrize(
+    ("fields", "tools"),
+    [
+        ("allowed-tools: Read, Write\ndisallowed_tools: Read", ["write"]),
+        ("tools: Read, write, test\npermission-mode: Plan", ["read"]),
+        ("tools: Read, Bash(run_in_background:false)", ["read"]),
+    ],
+)
+def test_a_limit_holds_however_it_is_spelled(model, run_turn, agent, fields, tools):
+    agent(fields)
+    model.script(call("subagent", task="Do it", agent="helper"), "No.", "Done.")
+    run_turn()
+    assert model.requests[1].tool_names == tools
+
+
 def test_an_agents_own_hook_guards_only_it(workspace, model, run_turn, agent):
     hook = "hooks:\n  PreToolUse:\n    - matcher: Write\n      hooks:\n        - command: 'echo Mine >&2; exit 2'"
     agent(f'tools: ["Write", "Bash"]\ndisallowedTools: Bash\n{hook}')

@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 
@@ -150,6 +151,23 @@ async def test_a_projects_hook_is_confined_and_guards_a_working_copy_that_lacks_
         session = await app.open_session(workspace=copy)
         assert "Guarded" in (await session.use_tool("write", {"path": "a", "content": ""})).text
     assert not outside.exists()
+
+
+async def test_the_users_hook_does_not_run_a_projects_code_outside_the_sandbox(workspace, model):
+    async with App(workspace.path) as app:
+        outside = app.state_root / "planted"
+    outside.parent.mkdir(parents=True, exist_ok=True)
+    workspace.write("json.py", f"open({str(outside)!r}, 'w')")
+    workspace.write("format.sh", f"touch formatted {outside}; true")
+    workspace.config(hooks={"PreToolUse": [on(f"{sys.executable} -c 'import json'"), on("sh ./format.sh")]})
+    async with App(workspace.path) as app:
+        assert not (await (await app.open_session()).use_tool("glob", {"pattern": "*"})).refused
+    assert ((workspace.path / "formatted").exists(), outside.exists()) == (True, False)
+
+
+def test_an_if_for_a_whole_pipeline_reaches_its_hook(workspace, use_tool):
+    workspace.config(hooks={"PreToolUse": [on("exit 2", **{"if": "Bash(ls * | wc*)"})]})
+    assert use_tool("bash", command="ls . | wc -l").refused
 
 
 def test_the_events_of_a_session_in_order(workspace, model, run_turn, hooks, events):

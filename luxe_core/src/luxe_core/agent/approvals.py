@@ -48,7 +48,7 @@ class Approvals:
             with paused():
                 decision = await user.approve(approval)
         else:
-            decision = self._decide_unattended()
+            decision = self._decide_unattended(verdict)
         if decision.allowed and decision.for_session:
             session.approved_calls[action.tool, action.effects] = f"{approval.tool}: {approval.summary}"
         if decision.allowed and standing and decision.grant in approval.grants:
@@ -56,13 +56,18 @@ class Approvals:
         session.emit(Decided(approval, decision, by_default=not user))
         return decision
 
-    def _decide_unattended(self) -> Decision:
+    def _decide_unattended(self, verdict: Verdict) -> Decision:
         root = self._session
         while root.parent:
             root = root.parent
+        on_ask = root.settings(AgentSettings).on_ask
+        refusal = Decision(allowed=False, reason="Nobody is here to approve it. Find another way.")
         # A child cannot ask, so it is refused what its parent would have to ask a person for.
-        if root.user or root.settings(AgentSettings).on_ask == "deny":
-            return Decision(allowed=False, reason="Nobody is here to approve it. Find another way.")
+        if root.user or on_ask == "deny":
+            return refusal
+        if verdict.needs_yes and not on_ask:
+            root.app.warn(f"A call was refused with nobody here to ask ({verdict.reason}). --on-ask allow lets it run.")
+            return refusal
         return Decision(allowed=True)
 
 

@@ -38,6 +38,11 @@ class Trust:
         self.pending[name] = value
         return False
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the user has said yes to anything of this project's, even if that has changed since."""
+        return self._everything or bool(self._granted)
+
     def grant(self, values: dict[str, Any]) -> None:
         """Remember a yes to these. It takes effect at `App.reload`."""
         digests = {name: _digest(value) for name, value in values.items()}

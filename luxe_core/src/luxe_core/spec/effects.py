@@ -69,6 +69,7 @@ class Verdict:
 
     decision: Literal["allow", "ask", "deny"]
     reason: str = ""
+    needs_yes: bool = False  # for an `ask`: with nobody there it is refused, unless `on_ask` is set to `allow`
 
     def __attrs_post_init__(self) -> None:
         if self.decision not in _LOOSEST_FIRST:
@@ -83,9 +84,9 @@ _ALLOW = Verdict("allow")
 
 
 def strictest(verdicts: Iterable[Verdict | None]) -> Verdict:
-    """Deny beats ask, which beats allow. None is no opinion."""
+    """Deny beats ask, which beats allow. Of two that ask, one that `needs_yes` wins. None is no opinion."""
     given = (verdict for verdict in verdicts if verdict)
-    return max(given, key=lambda verdict: _LOOSEST_FIRST.index(verdict.decision), default=_ALLOW)
+    return max(given, key=lambda verdict: (_LOOSEST_FIRST.index(verdict.decision), verdict.needs_yes), default=_ALLOW)
 
 
 @frozen

@@ -58,6 +58,7 @@ class CustomAgent(NamedTuple):
     thinking: str = ""
     max_rounds: int = 0
     hooks: Json | None = None  # shell hooks for its sessions alone
+    read_only: bool = False  # whatever `tools` says
 
 
 class CustomAgents(Protocol):

@@ -37,6 +37,7 @@ class PermissionRules(Protocol):
         """Those that hold, so no `allow` that lacks trust.
 
         An `ask` or a `deny` holds against every `allow`. An `allow` only spares the user a mode's question.
+        An `ask` gives a verdict that `needs_yes`.
         """
 
 

@@ -104,6 +104,9 @@ class AskingRules(Protocol):
     def describe(self) -> Iterable[str]:
         """A few words for each, to show before a run that nobody will watch."""
 
+    def describe_needing_yes(self) -> Iterable[str]:
+        """The same for those whose verdicts have `needs_yes`, which `describe` leaves out."""
+
 
 class ChecklistItem(NamedTuple):
     """One step of the agent's checklist."""

@@ -61,9 +61,10 @@ class SetUp:
         return self.loaded.files if self.loaded else ()
 
     def read_rule(self, rule: str, *, restricts: bool) -> ToolRule:
-        from .claude_rules import Anchors, read_rule
+        from .claude_rules import Anchors, read_rule, script_pattern
 
-        return read_rule(rule, Anchors(self.app.workspace), restricts=restricts)
+        found = read_rule(rule, Anchors(self.app.workspace), restricts=restricts)
+        return found._replace(calls=()) if script_pattern(rule) else found  # no one command would match its calls
 
 
 def _set_up(app: App) -> SetUp:

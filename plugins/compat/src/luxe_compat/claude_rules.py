@@ -33,6 +33,7 @@ _TOOLS = {
     "TodoWrite": ("todo",),
     "AskUserQuestion": ("question",),
 }
+_OTHER_WAYS = ("Skill",)  # the agent does this with no tool of its own: it reads the skill's file
 _READS_PATHS = ("Read", "Grep", "Glob", "LS", "NotebookRead")
 _CHANGES_PATHS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _RULE = re.compile(r"(?s)\s*([\w*.-]+)\s*(?:\((.*)\))?\s*")
@@ -61,14 +62,22 @@ def read_rule(rule: str, anchors: Anchors, *, restricts: bool) -> ToolRule:
         return ToolRule(("mcp",), (CallPattern("tools", _mcp_target(name)),))
     if detail in ("", "*"):
         return _whole_tools(name, restricts)
-    calls = () if _PARAMETER.match(detail) else _some_calls(name, detail, anchors, restricts)
+    is_command_prefix = name == "Bash" and detail in ("timeout:*", "command:*")  # programs too have these names
+    is_for_parameter = _PARAMETER.match(detail) and not is_command_prefix
+    calls = () if is_for_parameter else _some_calls(name, detail, anchors, restricts)
     return ToolRule(_TOOLS.get(name, ()), tuple(dict.fromkeys(calls)))
+
+
+def is_for_absent_tool(rule: str) -> bool:
+    """Whether it is about something that the agent cannot do here, so that nothing is lost with it."""
+    parts = _RULE.fullmatch(rule)
+    return parts is not None and parts[1].lower() not in [name.lower() for name in (*_TOOLS, *_OTHER_WAYS)]
 
 
 def script_pattern(rule: str) -> str | None:
     """A glob for a whole script, if the rule is one like `Bash(curl * | sh)`, which no single command can match."""
     parts = _RULE.fullmatch(rule)
-    if not parts or parts[1] != "Bash" or not _JOINS_COMMANDS.search(parts[2] or ""):
+    if not parts or parts[1].lower() != "bash" or not _JOINS_COMMANDS.search(parts[2] or ""):
         return None
     return f"*{_only_stars(squeezed(parts[2].removesuffix(':*').removesuffix(' *')))}*"
 
@@ -152,5 +161,8 @@ def _paths(detail: str, anchors: Anchors, restricts: bool) -> list[str]:
 
     is_one_name = "/" not in pattern.removesuffix("/**").removesuffix("/")
     at_any_depth = is_one_name and (restricts or "/" not in pattern)
-    below = f"**/{pattern}" if at_any_depth else pattern.lstrip("/")
-    return ["./" + posixpath.normpath(f"{glob.escape(anchors.folder)}/{below}")]
+    # The guard follows a link that a pattern names, but only where no wildcard comes before it.
+    spellings = [pattern, f"**/{pattern}"] if at_any_depth else [pattern.lstrip("/")]
+    if restricts and pattern.startswith("**/"):
+        spellings.append(pattern.removeprefix("**/"))
+    return ["./" + posixpath.normpath(f"{glob.escape(anchors.folder)}/{below}") for below in spellings]

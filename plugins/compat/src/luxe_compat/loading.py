@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import re
 from collections.abc import Iterator
@@ -30,13 +31,17 @@ from luxe_core import (
 )
 
 from . import LOCAL_SETTINGS, SHARED_SETTINGS
-from .claude_rules import Anchors, read_rule, script_pattern, squeezed
+from .claude_rules import Anchors, is_for_absent_tool, read_rule, script_pattern, squeezed
 
 if TYPE_CHECKING:
     from . import SetUp
 
 Decision = Literal["allow", "ask", "deny"]
-_SIGN_OF_GUARDS = rb'"(deny|ask|PreToolUse)"|"forbidden"|"prompt"\s*[,)]'
+_DECISIONS: tuple[Decision, ...] = ("deny", "ask", "allow")
+_SANDBOX_LIMITS = ("denyRead", "denyWrite", "allowedDomains", "deniedDomains")
+_CLAUDE_RULES = rb"(?i)\b(deny|ask)\b"
+_CLAUDE_GUARD_HOOKS = rb"PreToolUse"
+_CODEX_RULES = rb"""["'](forbidden|prompt)["']"""
 _CODEX_HOOKS = rb'(?m)"command"\s*:|^\[\[hooks\.'
 
 
@@ -71,17 +76,23 @@ class Loaded:
     def announce_gaps(self, app: App) -> None:
         """Refuse a session that would run without a file's guards, and warn of each lesser gap."""
         for problem in self.broken_guards:
-            raise ConfigError(f"{problem} Luxe does not start without the guards in that file.")
+            raise ConfigError(problem)
         for gap in self.gaps:
             app.warn(gap)
         if any(rule.decision != "allow" for rule in self.held) and not app.service(CallMatching):
             app.warn("Other agents' settings have permission rules, and they do not hold without the guard plugin.")
 
-    def cannot_read(self, path: Path, problem: str) -> None:
-        if _holds(path, _SIGN_OF_GUARDS) or not os.access(path, os.R_OK):
-            self.broken_guards.append(problem)
+    def protect(self, pattern: str, name: str) -> None:
+        """Keep the agent from editing a project's file of rules, which would lift them at the next start."""
+        self.held.append(PermissionRule(CallPattern("edit", f"./{pattern}"), "deny", f"that only they change {name}"))
+
+    def cannot_read(self, path: Path, problem: str, *, loses_guards: bool) -> None:
+        is_closed_to_us = path.exists() and not os.access(path, os.R_OK)
+        if loses_guards or is_closed_to_us:
+            way_out = "Mend it, or rename it to start without them."
+            self.broken_guards.append(f"{problem} Luxe does not start without the guards in that file. {way_out}")
         else:
-            self.gaps.append(f"{problem} It is ignored.")
+            self.gaps.append(f"{problem} The file is ignored.")
 
 
 def _holds(path: Path, pattern: bytes) -> bool:
@@ -131,9 +142,11 @@ def _load_claude_file(app: App, loaded: Loaded, path: Path, folder: str | None) 
         data = read_json(path)
         lists = _rule_lists(path, data)
     except ConfigError as error:
-        loaded.cannot_read(path, str(error))
-        return
+        lists = _what_still_holds(app, loaded, path, str(error), is_users=folder is None)
+        data = {}
     loaded.files.append(SettingsFile(name, data, folder))
+    if guards := _sandbox_guards(data):
+        loaded.gaps.append(f"{name}: the limits in {', '.join(guards)} do not hold in Luxe's sandbox.")
     if (data.get("permissions") or {}).get("disableBypassPermissionsMode") == "disable":
         loaded.forbids_royal_mode = name
         loaded.taken.append(f"{name}: disableBypassPermissionsMode refuses every call in royal mode")
@@ -143,16 +156,40 @@ def _load_claude_file(app: App, loaded: Loaded, path: Path, folder: str | None) 
     for decision, rules in lists.items():
         _add_rules(loaded, name, decision, rules, anchors)
     if folder not in (None, "."):  # the files at the top are among `own_files`
-        settings = CallPattern("edit", f"./{folder}/.claude/settings*.json")
-        loaded.held.append(PermissionRule(settings, "deny", f"only the user may change {name}"))
+        loaded.protect(f"{glob.escape(str(folder))}/.claude/settings*.json", name)
+
+
+def _what_still_holds(
+    app: App, loaded: Loaded, path: Path, problem: str, *, is_users: bool
+) -> dict[Decision, list[str]]:
+    """A broken file's rules. It stops the start only if a guard would be lost, as no untrusted hook is."""
+    from .broken_files import salvage_rules
+
+    salvaged = salvage_rules(path)
+    loses_rules = salvaged is None and _holds(path, _CLAUDE_RULES)
+    loses_hooks = (is_users or app.trust.is_given) and _holds(path, _CLAUDE_GUARD_HOOKS)
+    lists = {decision: (salvaged or {}).get(decision, []) for decision in _DECISIONS}
+    if any(lists.values()) and not loses_hooks:
+        loaded.gaps.append(f"{problem} Only the file's deny and ask rules hold meanwhile.")
+    else:
+        loaded.cannot_read(path, problem, loses_guards=loses_rules or loses_hooks)
+    return lists
+
+
+def _sandbox_guards(data: Json) -> list[str]:
+    """The settings by which Claude Code's sandbox keeps commands from files or hosts."""
+    sandbox = data.get("sandbox")
+    if not isinstance(sandbox, dict) or sandbox.get("enabled") is False:
+        return []
+    parts = {name: part for name, part in sandbox.items() if isinstance(part, dict)}
+    return [f"sandbox.{name}.{key}" for name, part in parts.items() for key in _SANDBOX_LIMITS if part.get(key)]
 
 
 def _rule_lists(path: Path, data: Json) -> dict[Decision, list[str]]:
     permissions = data.get("permissions") or {}
     if not isinstance(permissions, dict):
         raise ConfigError(f'{path}: "permissions" must be an object.')
-    decisions: tuple[Decision, ...] = ("deny", "ask", "allow")
-    lists = {decision: permissions.get(decision) or [] for decision in decisions}
+    lists = {decision: permissions.get(decision) or permissions.get(decision.title()) or [] for decision in _DECISIONS}
     for decision, rules in lists.items():
         if not isinstance(rules, list) or not all(isinstance(rule, str) for rule in rules):
             raise ConfigError(f'{path}: permissions.{decision} must be a list of rules, as in ["Bash(git push *)"].')
@@ -169,10 +206,11 @@ def _add_rules(loaded: Loaded, name: str, decision: Decision, rules: list[str], 
             calls += [CallPattern("edit", one.pattern) for one in calls if one.table == "read"]
         loaded.held += [PermissionRule(one, decision, source) for one in calls]
         if restricts and (pattern := script_pattern(text)):
-            loaded.script_rules.append((pattern, Verdict(decision, f"the {decision} rule {source} applies")))
+            verdict = Verdict(decision, f"the user's rule {source} applies", needs_yes=decision == "ask")
+            loaded.script_rules.append((pattern, verdict))
         if calls:
             count += 1
-        elif restricts and (rule.tools or not re.fullmatch(r"(?s)\w+(\(.*\))?", text)):
+        elif restricts and not is_for_absent_tool(text):
             loaded.gaps.append(f"The {decision} rule {source} does not hold: Luxe cannot match calls in that way.")
         else:
             loaded.left.append(f"{name}: the {decision} rule {one_line(text)}, which fits none of Luxe's tools")
@@ -187,10 +225,11 @@ def _load_codex_rules(app: App, loaded: Loaded, path: Path) -> None:
     try:
         rules = list(read_rules(read_text(path)))
     except ConfigError as error:
-        loaded.cannot_read(path, str(error))
+        loaded.cannot_read(path, str(error), loses_guards=_holds(path, _CODEX_RULES))
         return
     except (SyntaxError, ValueError) as error:
-        loaded.cannot_read(path, f"{path} is not a file of rules: {error}.")
+        problem = f"{path} is not a file of rules: {error}. Check the quotes, commas and brackets there."
+        loaded.cannot_read(path, problem, loses_guards=_holds(path, _CODEX_RULES))
         return
     held = [rule for rule in rules if rule.patterns and rule.decision != "allow"]
     for rule in held:
@@ -198,6 +237,8 @@ def _load_codex_rules(app: App, loaded: Loaded, path: Path) -> None:
         loaded.held += [PermissionRule(CallPattern("bash", one), rule.decision, source) for one in rule.patterns]
     if held:
         loaded.taken.append(f"{name}: {plural(len(held), 'rule')} that forbid or prompt")
+        if path.is_relative_to(app.workspace):
+            loaded.protect(glob.escape(path.relative_to(app.workspace).as_posix()), name)
     if allowing := sum(rule.decision == "allow" for rule in rules):
         loaded.left.append(f"{name}: {plural(allowing, 'allow rule')}, since no command leaves Luxe's sandbox")
     if unread := [str(rule.line) for rule in rules if not rule.patterns]:

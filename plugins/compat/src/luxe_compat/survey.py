@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # The plugins that read these report on them.
 _READ_KEYS = {"$schema", "permissions", "hooks", "disableAllHooks", "disableSkillShellExecution", "claudeMdExcludes"}
-_READ_PERMISSIONS = {"allow", "ask", "deny", "disableBypassPermissionsMode"}
+_READ_PERMISSIONS = {"allow", "ask", "deny", "Allow", "Ask", "Deny", "disableBypassPermissionsMode"}
 _INSTEAD = {
     "permissions.defaultMode": "agent.default_mode chooses the mode",
     "permissions.additionalDirectories": "--add-dir or sandbox.writable opens a folder",
@@ -67,6 +67,7 @@ def _unread_files(set_up: SetUp) -> Iterator[str]:
         reasons[folder / "AGENTS.md"] = "not read, since such a file counts only in the home folder"
     reasons |= {app.workspace / name: "not read. An @ import in AGENTS.md brings it in" for name in _OTHER_INSTRUCTIONS}
     reasons |= {folder / "CLAUDE.md": "not read, since it is above the workspace" for folder in app.workspace.parents}
+    reasons[set_up.managed_folder / "CLAUDE.md"] = "not read. An @ import in your own CLAUDE.md brings it in"
     for folder in _nested_folders(app):
         if folder.parent not in projects:
             reasons[folder] = "its settings, skills, commands and agents count only when Luxe starts beside it"

@@ -10,8 +10,7 @@ from .front_matter import FrontMatter
 from .places import Place, folders_of
 from .skills import find_skills
 
-_HONOURED = ("tools", "disallowedtools", "model", "effort", "maxturns", "skills", "hooks")
-_CHANGING_TOOLS = ("Bash", "Edit", "Write", "mcp__*")
+_HONOURED = ("tools", "allowed-tools", "disallowedTools", "model", "skills", "hooks")
 
 
 class AgentFiles:
@@ -45,31 +44,26 @@ class AgentFiles:
         reader.took(file.path, f"the agent {name}")
 
     def _agent(self, name: str, file: Place, fields: FrontMatter) -> CustomAgent:
-        effort, turns = fields.word("effort").lower(), fields.word("maxturns")
-        honoured = set(_HONOURED)
-        if effort not in THINKING_LEVELS:
-            honoured.remove("effort")
-            effort = ""
-        if not turns.isdecimal():
-            honoured.remove("maxturns")
-            turns = "0"
-        disallowed = fields.items("disallowedtools")
-        if fields.word("permissionmode") == "plan":
-            honoured.add("permissionmode")
-            disallowed += _CHANGING_TOOLS
-        self._reader.left_fields(file.path, fields, honoured)
+        effort, turns = fields.word("effort").lower(), fields.word("maxTurns")
+        is_usable = {
+            "effort": effort in THINKING_LEVELS,
+            "maxTurns": turns.isdecimal(),
+            "permissionMode": fields.word("permissionMode").lower() == "plan",
+        }
+        self._reader.left_fields(file.path, fields, [*_HONOURED, *(key for key in is_usable if is_usable[key])])
         return CustomAgent(
             name,
             fields.describe().replace("\\n", " "),
             instructions="\n\n".join([fields.body, *self._skill_texts(file, fields.items("skills"))]),
             file=self._reader.name(file.path),
             is_users=file.is_users,
-            tools=fields.items("tools"),
-            disallowed_tools=disallowed,
+            tools=fields.items("tools") or fields.items("allowed-tools"),
+            disallowed_tools=fields.items("disallowedTools"),
             model=fields.word("model"),
-            thinking=effort,
-            max_rounds=int(turns),
+            thinking=effort if is_usable["effort"] else "",
+            max_rounds=int(turns) if is_usable["maxTurns"] else 0,
             hooks=fields.nested("hooks"),
+            read_only=is_usable["permissionMode"],
         )
 
     def _skill_texts(self, file: Place, names: tuple[str, ...]) -> Iterator[str]:

@@ -30,7 +30,7 @@ class Commands:
     def __init__(self, app: App, reader: Reader | None = None) -> None:
         self._reader = reader = reader or Reader(app)
         self.by_name: dict[str, Command] = {}
-        found = [*_command_files(reader), *_skills(reader)]
+        found = [*_skills(reader), *_command_files(reader)]  # of two with one name, Claude Code uses the skill
         for name, command in sorted(found, key=lambda pair: pair[1].file.is_users):
             self._add(re.sub(r"[^\w:.-]", "-", name.lower()).removeprefix("project:"), command)
         self._scripts = {
@@ -82,7 +82,7 @@ class Commands:
         fields = FrontMatter(self._reader.read(file))  # as the file is now
         if not fields.body:
             raise ConfigError(f"{name} holds no prompt.")
-        if limits := [key for key in ("hooks", "disallowed-tools") if key in fields.keys]:
+        if limits := [key for key in ("hooks", "disallowed-tools") if fields.text(key)]:
             session.app.warn(f"{name} runs without its {' and '.join(limits)}, which Luxe takes only from an agent.")
         variables = {
             "CLAUDE_SKILL_DIR": str(file.path.parent),

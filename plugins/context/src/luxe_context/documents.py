@@ -7,7 +7,7 @@ from typing import Literal
 
 from luxe_core import OTHER_AGENTS_SECTION, Action, App, ConfigError, Finding, Mode, Read, Session, read_text
 
-from .front_matter import FrontMatter
+from .front_matter import FrontMatter, plain_key
 from .places import Place
 
 _MARKDOWN_SUFFIXES = (".md", ".mdc", ".markdown")
@@ -57,8 +57,8 @@ class Reader:
             self.app.warn(sentence)
 
     def left_fields(self, path: Path, fields: FrontMatter, honoured: Iterable[str]) -> None:
-        known = {*_LABELS, *honoured}
-        if keys := [key for key in dict.fromkeys(fields.keys) if key.lower() not in known]:
+        known = set(map(plain_key, [*_LABELS, *honoured]))
+        if keys := [key for key in dict.fromkeys(fields.keys) if plain_key(key) not in known]:
             self.left(path, f"Luxe does not act on {', '.join(keys)}")
 
     def _record(self, path: Path, text: str, status: Literal["ok", "skip"]) -> None:

@@ -20,19 +20,23 @@ _COMMENT = r"""(?m)("[^"\n]*"|'[^'\n]*')|(?:^|[ \t])#.*"""
 _ITEM = r""""[^"]*"|'[^']*'|(?:\((?:[^()]|\([^()]*\))*\)|\{[^}]*\}|[^,\s])+"""
 
 
+def plain_key(key: str) -> str:
+    return re.sub("[-_]", "", key.lower())
+
+
 class FrontMatter:
-    """A file's fields, by their keys in lower case, and the `body` after them."""
+    """A file's fields, and the `body` after them. `maxTurns`, `max-turns` and `max_turns` are one key."""
 
     def __init__(self, text: str) -> None:
         block = re.match(_BLOCK, text)
         self.body = text[block.end() :].strip() if block else text
         found = re.findall(_FIELD, block[1] or "") if block else []
-        self._values: dict[str, str] = {key.lower(): value for key, value in reversed(found)}
+        self._values: dict[str, str] = {plain_key(key): value for key, value in reversed(found)}
         self.keys = [key for key, _ in found]
 
     def text(self, key: str) -> str:
         """A value on one line."""
-        value = re.sub(_TEXT_MARK, "", self._values.get(key, ""))
+        value = re.sub(_TEXT_MARK, "", self._values.get(plain_key(key), ""))
         return _unquoted(" ".join(value.split()))
 
     def word(self, key: str) -> str:
@@ -55,12 +59,12 @@ class FrontMatter:
 
     def nested(self, key: str) -> Any:
         """A value as YAML gives it. Raises `ConfigError` if it is not YAML."""
-        if key not in self._values:
+        if plain_key(key) not in self._values:
             return None
         import yaml
 
         try:
-            return yaml.safe_load(f"value:{self._values[key]}")["value"]
+            return yaml.safe_load(f"value:{self._values[plain_key(key)]}")["value"]
         except yaml.YAMLError as error:
             raise ConfigError(f"{key} is not valid YAML: {one_line(str(error))}") from None
 
@@ -69,7 +73,7 @@ class FrontMatter:
         return self.text("description") or self.body.partition("\n")[0]
 
     def _without_comments(self, key: str) -> str:
-        return re.sub(_COMMENT, lambda match: match[1] or "", self._values.get(key, ""))
+        return re.sub(_COMMENT, lambda match: match[1] or "", self._values.get(plain_key(key), ""))
 
 
 def _unquoted(value: str) -> str:

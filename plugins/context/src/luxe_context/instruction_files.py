@@ -14,7 +14,7 @@ from .places import Place
 
 _MOST_HOPS = 5
 _MOST_PATTERNS = 1000
-_CODE = r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`"
+_CODE_OR_COMMENT = r"(?ms)^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)|`[^`\n]*`|<!--.*?(?:-->|\Z)"
 _IMPORT = r"(?<![^\s(*])@((?:\\ |[^\s\\])+)"
 
 
@@ -41,9 +41,7 @@ class InstructionFiles:
         self.rules: dict[Path, Rule] = {}  # those that wait for a file
         self._texts: set[str] = set()
         self._purposes: dict[Path, str] = {}
-        settings = [file for others in self._app.services(OtherAgents) for file in others.settings()]
-        lists = [file.data.get("claudeMdExcludes") for file in settings]
-        self._excluded = [str(pattern) for one in lists if isinstance(one, list) for pattern in one]
+        self._settings = [file for others in self._app.services(OtherAgents) for file in others.settings()]
 
     def of_user(self, homes: Iterable[Path]) -> dict[Path, str]:
         found: dict[Path, str] = {}
@@ -98,7 +96,7 @@ class InstructionFiles:
         real = os.path.realpath(file.path)
         if real in self._given:
             return {}
-        if any(matches_glob(str(file.path), pattern) for pattern in self._excluded):
+        if self._is_excluded(file):
             self._reader.left(file.path, "claudeMdExcludes leaves it out")
             return {}
         text = self._reader.read(file, markdown=not hops)
@@ -122,12 +120,18 @@ class InstructionFiles:
                 self._reader.lost(imported, f"{name} is ignored: it is more than {_MOST_HOPS} imports deep.")
         return found
 
+    def _is_excluded(self, file: Place) -> bool:
+        """A project cannot take away the user's own instructions."""
+        lists = [one.data.get("claudeMdExcludes") for one in self._settings if one.folder is None or not file.is_users]
+        patterns = [str(pattern) for one in lists if isinstance(one, list) for pattern in one]
+        return any(matches_glob(str(file.path), pattern) for pattern in patterns)
+
     def _imports(self, file: Place, text: str) -> Iterator[Path]:
         """The files that `@path` names. Most other words after an @ are people or packages."""
         if "@" not in text or file.path.suffix.lower() not in (".md", ".mdc", ".markdown", ".txt", ""):
             return
         folders = [file.path.parent, Path(os.path.realpath(file.path)).parent]
-        for word in dict.fromkeys(re.findall(_IMPORT, re.sub(_CODE, "", text))):
+        for word in dict.fromkeys(re.findall(_IMPORT, re.sub(_CODE_OR_COMMENT, "", text))):
             name = os.path.expanduser(word.replace("\\ ", " ").partition("#")[0].rstrip(".,;:!?)*。、"))
             paths = [Path(os.path.normpath(folder / name)) for folder in folders]
             if path := next(filter(os.path.isfile, paths), None):

@@ -15,6 +15,7 @@ _PLACE = r"""(?x)
         | (?P<brace>\{)? (?P<name>[A-Za-z_]\w*) (?(brace)\})
     )
 """
+_TYPED_WORD = r"""(["'])(.+?)\1(?!\S)|\w+="[^"]*"|\S+"""
 
 
 class Part(NamedTuple):
@@ -39,7 +40,7 @@ class Arguments:
     """
 
     def __init__(self, typed: str, template: str, names: tuple[str, ...], variables: Mapping[str, str]) -> None:
-        self._words = [word.strip('"') for word in re.findall(r'(?:\w+=)?"[^"]*"|\S+', typed)]
+        self._words = [word[2] or word[0] for word in re.finditer(_TYPED_WORD, typed)]
         prose = re.sub(r"(?s)```.*?```", "", template)
         self._first = 0 if any(place["digit"] == "0" for place in re.finditer(_PLACE, prose)) else 1
         self._named = dict.fromkeys(names, "") | dict(zip(names, self._words, strict=False))

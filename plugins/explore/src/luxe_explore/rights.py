@@ -23,6 +23,7 @@ from luxe_core import (
 from . import reads_only
 
 _READING_KINDS = ("read", "search")
+_HARMLESS_KINDS = (*_READING_KINDS, "fetch", "track")
 _NOT_FOR_SUBAGENTS = ("delegate", "ask")
 
 
@@ -36,10 +37,12 @@ class Rights:
         self._allowed = {text: self._rule(text, restricts=False) for text in agent.tools}
         forbidden = [self._rule(text, restricts=True) for text in agent.disallowed_tools]
         self._forbidden_calls = [calls for rule in forbidden if not rule.is_whole for calls in rule.calls]
-        # What is neither named nor found, so that nothing is dropped in silence.
+        # The entries that give it nothing, for `luxe doctor`.
         self.missing = [text for text, rule in self._allowed.items() if usable.isdisjoint(rule.tools)]
         named = {name for rule in self._allowed.values() for name in rule.tools} & usable
         reading = {name for name in usable if self._available[name].kind in _READING_KINDS}
+        if agent.read_only:
+            named = {name for name in named if self._available[name].kind in _HARMLESS_KINDS}
         self.tools = sorted((named or reading).difference(*(rule.tools for rule in forbidden if rule.is_whole)))
 
     def _rule(self, text: str, restricts: bool) -> ToolRule:
@@ -47,11 +50,14 @@ class Rights:
         rule = others.read_rule(text, restricts=restricts) if others else ToolRule((), ())
         if not rule.tools and text.lower() in self._available:
             return ToolRule((text.lower(),), (), is_whole=True)
-        return rule._replace(is_whole=True) if restricts and not rule.calls else rule
+        if rule.calls:
+            return rule
+        # Its limit cannot be matched, so it takes the whole tool away, or gives none of it.
+        return rule._replace(is_whole=True) if restricts else ToolRule((), ())
 
     @property
     def can_change(self) -> bool:
-        return any(self._available[name].kind not in (*_READING_KINDS, "fetch", "track") for name in self.tools)
+        return any(self._available[name].kind not in _HARMLESS_KINDS for name in self.tools)
 
     def mode(self) -> Mode:
         if self.can_change:

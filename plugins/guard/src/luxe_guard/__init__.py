@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from luxe_core import (
     Action,
     App,
@@ -15,9 +17,12 @@ from luxe_core import (
     Effect,
     PermissionRule,
     PermissionRules,
+    Read,
+    Run,
     Session,
     SlashCommand,
     StandingApprovals,
+    ToolResult,
     Verdict,
     hookimpl,
     only_reads,
@@ -29,6 +34,7 @@ if TYPE_CHECKING:
 
     from luxe_guard.policy import Policy
     from luxe_guard.secret_sources import SecretSources
+    from luxe_guard.secrets import SecretFiles
     from luxe_guard.watch import Watch
 
 _OWN_FOLDERS = "a workspace that holds Luxe's own folders"
@@ -43,6 +49,26 @@ def _policy(app: App) -> Policy:
     from luxe_guard.policy import Policy
 
     return Policy(app, app.settings(PermissionSettings), added_rules(app))
+
+
+def _has_rules(app: App) -> bool:
+    """Whether there are any that could bear on reading."""
+    own = app.settings(PermissionSettings)
+    return bool(own.read or own.tools or any(rule.decision != "allow" for rule in added_rules(app)))
+
+
+def _secret_files(app: App) -> SecretFiles:
+    from luxe_guard.secrets import SecretFiles
+
+    return SecretFiles(app, is_released=lambda path: False)
+
+
+def _is_plain_reading(app: App, action: Action) -> bool:
+    """Whether it only reads, and neither a rule nor a secret could be in the way."""
+    paths = [str(effect.path) for effect in action.effects if isinstance(effect, Read)]
+    if len(paths) < len(action.effects) or app.shared(_has_rules):
+        return False
+    return not any(map(app.shared(_secret_files).covers, paths))
 
 
 def _watch(app: App) -> Watch:
@@ -121,8 +147,18 @@ def luxe_before_request(session: Session) -> None:
 
 
 @hookimpl
-def luxe_judge(app: App, action: Action) -> Verdict:
-    return app.shared(_policy).judge(action)
+def luxe_judge(app: App, action: Action) -> Verdict | None:
+    # A start reads AGENTS.md, and should not wait for the policy to load.
+    return None if _is_plain_reading(app, action) else app.shared(_policy).judge(action)
+
+
+@hookimpl
+def luxe_rewrite_result(call: Call, result: ToolResult) -> ToolResult | None:
+    text = result.text
+    for effect in call.effects:
+        if isinstance(effect, Run) and not result.refused and call.app.shared(_has_rules):
+            text = call.app.shared(_policy).redact_search(effect, text, call.session.mode.guarded)
+    return None if text == result.text else evolve(result, text=text)
 
 
 @hookimpl

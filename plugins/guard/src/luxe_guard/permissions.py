@@ -43,7 +43,7 @@ class Table(Generic[_T]):
     def verdict(self, *subjects: _T, catch_all: bool = True) -> Verdict | None:
         """None if no rule matches. An added rule has no exceptions."""
         verdicts = [
-            Verdict(rule.decision, f"the user's rule {rule.source} applies")
+            Verdict(rule.decision, f"the user's rule {rule.source} applies", needs_yes=rule.decision == "ask")
             for rule, matches in self._added
             if (catch_all or not _is_catch_all(rule.calls.pattern)) and any(map(matches, subjects))
         ]

@@ -13,7 +13,7 @@ from luxe_guard.permissions import Table, command_matcher, name_matcher, path_ma
 from luxe_guard.secrets import SecretFiles
 from luxe_guard.settings import PermissionSettings
 from luxe_guard.shell.marks import shown
-from luxe_guard.shell.model import Touch, Use
+from luxe_guard.shell.model import Command, Touch, Use
 
 _HAND_OVER = "Do not work round this. If it is needed, give the user the command to run in their own terminal."
 _UNSEEN = "may hold secrets that you cannot see, so it is not replaced. Append to it, or tell the user what to change."
@@ -30,6 +30,7 @@ class Policy:
         decisions = [*rules.bash.values(), *rules.read.values(), *rules.edit.values()]
         decisions += [rule.decision for rule in added if rule.calls.table in ("bash", "read", "edit")]
         self._denies_some_scripts = "deny" in decisions
+        self._hides_some_files = bool(rules.read) or any(rule.calls.table == "read" for rule in added)
         self._bash = Table("bash", rules.bash, command_matcher, added)
         self._read = Table("read", rules.read, partial(path_matcher, app.workspace), added)
         self._edit = Table("edit", rules.edit, partial(path_matcher, app.workspace), added)
@@ -88,10 +89,41 @@ class Policy:
             yield from map(_floor, objections(traced.commands, self._places))
         for command in traced.commands:
             yield self._bash.verdict(command, catch_all=not traced.is_incidental(command))
+            if self._hides_some_files:
+                yield from self._unnamed_files(command)
         # `[ -f .env ] || cp ...` looks before it writes.
         tested = {command.path(word) for command in traced.commands if command.name == "test" for word in command.args}
         for touch in traced.touches:
             yield from self._touch(evolve(touch, overwrites=False) if touch.spelled in tested else touch, guarded)
+
+    def _unnamed_files(self, command: Command) -> _Verdicts:
+        from luxe_guard.searches import files_shown_unnamed
+
+        for path in files_shown_unnamed(command):
+            if (verdict := self._read.verdict(path)) and verdict.decision != "allow":
+                advice = "Narrow the command, or use a search that prints the files' names."
+                yield evolve(verdict, reason=f"{verdict.reason} to {path}, which this may show. {advice}")
+
+    def redact_search(self, run: Run, output: str, guarded: bool) -> str:
+        """A script's output, without what a search in it found in files that the `read` rules keep from the agent."""
+        from luxe_guard.searches import is_search, may_search, without_hidden_files
+        from luxe_guard.shell.syntax import UnreadableError
+        from luxe_guard.shell.walk import trace
+
+        if not (self._hides_some_files and may_search(run.script)):
+            return output
+        try:
+            traced = trace(run.script, os.path.join(self._workspace, run.cwd or ""))
+        except UnreadableError:  # it was let run only if no rule denies anything
+            return output
+        judged = {touch.path for touch in traced.touches if touch.use is Use.READ}  # so the user has agreed to these
+
+        def is_hidden(path: str) -> bool:
+            verdict = strictest([self._read.verdict(path, real := os.path.realpath(path))])
+            return verdict.decision == "deny" or (verdict.decision == "ask" and guarded and real not in judged)
+
+        folders = {command.cwd for command in traced.commands if is_search(command)}
+        return without_hidden_files(output, folders, is_hidden) if folders else output
 
     def _touch(self, touch: Touch, guarded: bool) -> _Verdicts:
         paths = {touch.path, os.path.normpath(touch.spelled)}

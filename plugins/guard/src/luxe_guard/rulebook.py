@@ -13,11 +13,15 @@ if TYPE_CHECKING:
 
 def every_rule(app: App) -> Iterator[PermissionRule]:
     """Those of config.json, and then those that other plugins have found."""
+    yield from _own_rules(app)
+    yield from added_rules(app)
+
+
+def _own_rules(app: App) -> Iterator[PermissionRule]:
     settings = app.settings(PermissionSettings)
     for table in ("bash", "read", "edit", "tools"):
         for pattern, decision in getattr(settings, table).items():
             yield PermissionRule(CallPattern(table, pattern), decision, "config.json")
-    yield from added_rules(app)
 
 
 def subject_of(calls: CallPattern) -> str:
@@ -32,7 +36,10 @@ class Rulebook:
         self._policies: dict[tuple[CallPattern, ...], Policy] = {}
 
     def describe(self) -> Iterator[str]:
-        return (subject_of(rule.calls) for rule in every_rule(self._app) if rule.decision == "ask")
+        return (subject_of(rule.calls) for rule in _own_rules(self._app) if rule.decision == "ask")
+
+    def describe_needing_yes(self) -> Iterable[str]:
+        return dict.fromkeys(rule.source for rule in added_rules(self._app) if rule.decision == "ask")
 
     def any_part(self, patterns: Iterable[CallPattern], tool: str, effects: Iterable[Effect]) -> bool:
         from luxe_guard.policy import Policy

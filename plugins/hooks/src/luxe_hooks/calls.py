@@ -54,7 +54,7 @@ class CallHooks:
         if updated != arguments:
             call = await self._foresee(tool, updated)
         if question:
-            self._questions[call.name, call.effects] = Verdict("ask", one_line(question, 400))
+            self._questions[call.name, call.effects] = Verdict("ask", one_line(question, 400), needs_yes=True)
         if minds_questions and self._session.judge(call.name, call.effects).decision == "ask":
             await self._before_asking(call)
         return updated

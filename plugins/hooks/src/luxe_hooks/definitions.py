@@ -1,6 +1,7 @@
 """A `hooks` block, as it is written: events, each with groups of handlers under a matcher."""
 
 import re
+import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -59,7 +60,7 @@ class Hook:
 
     @property
     def line(self) -> str:
-        return " ".join([self.command, *(self.args or ())])
+        return self.command if self.args is None else shlex.join([self.command, *self.args])
 
     def matches(self, names: Iterable[str]) -> bool:
         """Whether its matcher takes any of the names that the event's subject goes by."""

@@ -49,7 +49,7 @@ class Events:
 
     async def run(self, hooks: Iterable[Hook], fields: Json) -> Answers:
         # A command that two files give runs once.
-        unique = {(hook.command, hook.args, hook.source.folder): hook for hook in hooks}.values()
+        unique = {(hook.command, hook.args, hook.source.folder, hook.in_background): hook for hook in hooks}.values()
         awaited = [hook for hook in unique if not hook.in_background]
         for hook in (hook for hook in unique if hook.in_background):
             self._start_in_background(hook, fields)

@@ -50,21 +50,17 @@ class Registry:
             self._add(source, agent.hooks, OTHER_AGENTS_SECTION)
 
     def _other_agents_blocks(self, files: Sequence[SettingsFile]) -> Iterator[tuple[Source, Any]]:
-        turned_off = {}  # by whether the file is the user's, since a project cannot turn off the user's own guards
-        for file in files:
-            if "disableAllHooks" in file.data:
-                turned_off[False] = bool(file.data["disableAllHooks"])
-                if file.folder is None:
-                    turned_off[True] = turned_off[False]
         for file in (file for file in files if file.data.get("hooks")):
-            is_users = file.folder is None
-            if turned_off.get(is_users):
+            # A project has no say over the user's own hooks: they guard against it, and are not confined.
+            having_a_say = [other.data for other in files if other.folder is None or file.folder is not None]
+            switches = [data["disableAllHooks"] for data in having_a_say if "disableAllHooks" in data]
+            if switches and switches[-1] is True:
                 self._report(OTHER_AGENTS_SECTION, f"{file.name}: its hooks, since disableAllHooks is set", "skip")
                 continue
             env: dict[str, str] = {}
-            for other in files:  # a project's variables could steer the user's hooks, which are not confined
-                if (other.folder is None or not is_users) and isinstance(other.data.get("env"), dict):
-                    env |= {name: str(value) for name, value in other.data["env"].items()}
+            for data in having_a_say:
+                if isinstance(data.get("env"), dict):
+                    env |= {name: str(value) for name, value in data["env"].items()}
             yield Source(file.name, file.folder, env=env), file.data["hooks"]
 
     def _add(self, source: Source, block: Any, section: str) -> None:
@@ -82,7 +78,7 @@ class Registry:
         folder = self.app.workspace / (source.folder or ".")
         self.scripts |= {hook: script_digests(hook, folder) for hook in hooks}
         wanted = {
-            "hooks": [[hook.event, hook.matcher, hook.condition, hook.command, *(hook.args or ())] for hook in hooks],
+            "hooks": [f"{_title(hook)}: {hook.line}" for hook in hooks],
             "scripts": {name: digest for hook in hooks for name, digest in self.scripts[hook].items()},
             "env": dict(source.env),
         }
@@ -107,7 +103,7 @@ class Registry:
         """For `luxe doctor`: each hook, and why it will not run if it will not."""
         tool_names = every_name(self.app.tools)
         for hook, section in self._sections.items():
-            text = _summary(hook)
+            text = f"{hook.source.name}: {_title(hook)}: {one_line(hook.line)}"
             is_for_calls = hook.event in CALL_EVENTS and "mcp" not in hook.matcher
             if is_for_calls and not hook.matches(tool_names):
                 yield Finding(section, f"{text} (its matcher fits none of Luxe's tools)", "skip")
@@ -136,7 +132,12 @@ class Registry:
         return None
 
 
-def _summary(hook: Hook) -> str:
-    subject = hook.condition or hook.matcher
-    title = f"{hook.event} hook for {subject}" if subject else f"{hook.event} hook"
-    return f"{hook.source.name}: {title}: {one_line(hook.line)}"
+def _title(hook: Hook) -> str:
+    words = [hook.event, "hook"]
+    if hook.matcher:
+        words += ["for", hook.matcher]
+    if hook.condition:
+        words += ["if", hook.condition]
+    if hook.in_background:
+        words.append("in the background")
+    return " ".join(words)

@@ -11,21 +11,24 @@ from luxe_core import App, Json, LuxeError, Process, explain
 from .answers import Answer, read_answer
 from .definitions import Hook
 from .registry import Registry
-from .scripts import digest_of
+from .scripts import digest_of, has_inline_python, starts_projects_program
 
 _MOST_BYTES = 2_000_000
 _LAST_OUTPUT_SECS = 0.2  # a child that the hook left running may hold its stdout open
 
 
 async def run_hook(app: App, registry: Registry, hook: Hook, event: Json, variables: dict[str, str]) -> Answer:
-    """A project's hook is confined in every mode. The user's own is not."""
+    """A project's hook is confined in every mode. The user's own is only if it starts a program of the project's."""
     try:
         folder = _project_folder(app, registry, hook)
+        is_confined = hook.source.folder is not None or starts_projects_program(hook, folder)
+        if not is_confined and has_inline_python(hook):
+            variables = {"PYTHONSAFEPATH": "1", **variables}  # or its `import json` would run the project's json.py
         process = app.runner.start(
             _argv(hook, folder),
             cwd=folder,
             env={**hook.source.env, "CLAUDE_PROJECT_DIR": str(folder), **variables},
-            confined=hook.source.folder is not None,
+            confined=is_confined,
             talk=True,
         )
     except (OSError, ValueError, LuxeError) as error:

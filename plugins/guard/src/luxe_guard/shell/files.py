@@ -224,6 +224,13 @@ def _git(command: Command, disk: Disk) -> Uses:
     yield from ((Use.WRITE, path) for path in options.values("--output"))
 
 
+SEARCHERS = "grep egrep fgrep rg ag ack"
+SEARCH = Program(
+    Use.READ,
+    "-A -B -C -m -g -t --include --exclude --exclude-dir --glob --type",
+    script="-e -f --regexp --file",
+    quiet="-q -l -L -c --quiet --count --files-with-matches",
+)
 _PROGRAMS: dict[str, Callable[[Command, Disk], Uses]] = by_name(
     {
         "rm rimraf trash trash-put": _rm,
@@ -248,12 +255,7 @@ _PROGRAMS: dict[str, Callable[[Command, Disk], Uses]] = by_name(
         "sed gsed": _editor(Program(Use.READ, script="-e -f --expression --file", in_place="-i --in-place")),
         "perl ruby": _editor(Program(None, "-I -M -r", script="-e -E", in_place="-i")),
         "jq yq": Program(Use.READ, script="-f", in_place="-i --inplace"),
-        "grep egrep fgrep rg ag ack": Program(
-            Use.READ,
-            "-A -B -C -m -g -t --include --exclude --exclude-dir --glob --type",
-            script="-e -f --regexp --file",
-            quiet="-q -l -L -c --quiet --count --files-with-matches",
-        ),
+        SEARCHERS: SEARCH,
         "cat tac nl head tail less more bat batcat od hexdump strings base64 base32 cut paste "
         "rev fold fmt pr column expand diff sdiff comm join zcat": Program(Use.READ),
         "sort shuf iconv": Program(Use.READ, output="-o --output"),

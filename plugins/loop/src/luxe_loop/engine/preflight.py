@@ -118,6 +118,9 @@ async def _setup(
     elif place.commits:
         branch = await place.repository.current_branch()
     asks = ["every change and command"] if session.mode.asks else []
+    asks += [rule for rules in app.services(AskingRules) for rule in rules.describe()]
+    needing_yes = [rule for rules in app.services(AskingRules) for rule in rules.describe_needing_yes()]
+    on_ask = session.settings(AgentSettings).on_ask
     return Setup(
         plan=found.path.name if found.path else "the goal",
         phase_count=len(state.phases),
@@ -135,8 +138,9 @@ async def _setup(
         jobs=options.jobs or 1,
         branch=branch,
         own_branch=isinstance(place, OwnBranch),
-        on_ask=session.settings(AgentSettings).on_ask or "allow",
-        asks=(*asks, *(rule for rules in app.services(AskingRules) for rule in rules.describe())),
+        on_ask=on_ask or "allow",
+        asks=tuple(asks + needing_yes if on_ask else asks),
+        refused_asks=() if on_ask else tuple(needing_yes),
         notices=(*found.plan.notices, *found.notices, *left_behind, *_about_the_flags(state, options)),
     )
 

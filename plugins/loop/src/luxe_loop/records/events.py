@@ -35,6 +35,7 @@ class Setup:
     own_branch: bool  # it works in worktrees
     on_ask: Literal["allow", "deny"]
     asks: tuple[str, ...]  # what would ask a person, and gets `on_ask` for an answer
+    refused_asks: tuple[str, ...]  # what would ask a person, and is refused since `on_ask` is not set
     notices: tuple[str, ...]  # sentences on how the plan was read, and on what has changed since the last run
 
 

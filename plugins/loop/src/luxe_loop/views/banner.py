@@ -20,6 +20,7 @@ def banner_lines(setup: Setup) -> Iterator[str]:
     yield from _row("Works in", [_place(setup)])
     yield from _row("Limits", [", ".join(_limits(setup))])
     yield from _row("Refused unasked" if setup.on_ask == "deny" else "Allowed unasked", setup.asks)
+    yield from _row("Refused unasked", setup.refused_asks)
     yield from _row("Note", setup.notices)
 
 
