@@ -34,6 +34,8 @@ while header := sys.stdin.buffer.readline():
     elif message.get("method") in ("textDocument/didOpen", "textDocument/didChange"):
         document = params["textDocument"]
         text = params.get("contentChanges", [document])[0]["text"]
+        while "SLOW" in text and os.path.exists("hold"):
+            time.sleep(0.01)
         if "CRASH" in text:
             sys.exit("out of cheese")
         if "ESCAPE" in text:

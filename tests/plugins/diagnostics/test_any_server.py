@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from luxe_core import App, Call, ConfigError, Write, hookimpl, tool
-from luxe_diagnostics.errors import Error, Moment, new_errors
-from luxe_testkit import call, is_running
+from luxe_diagnostics.errors import Comparer, Error, Moment
+from luxe_testkit import Reply, call, is_running
 
 
 def write(path, content):
@@ -64,6 +64,30 @@ async def test_a_slow_server_holds_no_edit_up_and_reports_later(workspace, model
         assert "1 new error:\na.txt:1:1: BAD: kept" in model.requests[-1].text
         (warning,) = app.warnings
         assert "is slow" in warning
+
+
+def test_an_edit_is_checked_although_the_next_in_its_reply_is_refused(workspace, model, pushing, run_turn):
+    calls = [*write("a.txt", "BAD").tool_calls, *write(".git/config", "").tool_calls]
+    model.script(Reply(tool_calls=calls), "Done.")
+    assert run_turn().results[1].is_error
+    assert "After your earlier edits:" in model.requests[-1].text and "a.txt:1:1: BAD" in model.requests[-1].text
+
+
+def test_errors_that_come_after_the_last_request_are_not_lost(workspace, model, pushing, run_turn, monkeypatch):
+    def slow_down(request):
+        workspace.write("hold", "")
+        # A short `wait_secs` would also shorten the last wait, which must be long on a busy machine.
+        monkeypatch.setattr("luxe_diagnostics.checking.Check._wait_for", lambda *_: asyncio.sleep(0))
+        return write("a.txt", "BAD: SLOW")
+
+    def answer(request):
+        assert "new error" not in request.text
+        (workspace.path / "hold").unlink()
+        return "Done."
+
+    model.script(write("a.txt", "fine"), slow_down, answer, "I see.")
+    assert run_turn().end.text == "I see."
+    assert "a.txt:1:1: BAD: SLOW" in model.requests[-1].text
 
 
 async def test_a_server_is_no_job_and_ends_with_its_workspace(workspace, model, pushing):
@@ -134,8 +158,18 @@ def moment(text):
         ("a|one !x|b", "a|two !x|b", []),
         ("a|one !x|b", "a|one !y|b", [1]),
         ("one !x|a|b|c", "one|a|b|two !x", [3]),
+        ("class x|a|!no x", "class y|a|!no y", []),
     ],
-    ids=["shifted", "copied above", "copied below", "moved", "rewritten", "another error", "mended and made again"],
+    ids=[
+        "shifted",
+        "copied above",
+        "copied below",
+        "moved",
+        "rewritten",
+        "another error",
+        "mended and made again",
+        "renamed",
+    ],
 )
 def test_which_errors_are_new(before, after, new_lines):
-    assert [error.line for error in new_errors(moment(before), moment(after))] == new_lines
+    assert [error.line for error in Comparer().brought_in(moment(before), moment(after)).errors] == new_lines

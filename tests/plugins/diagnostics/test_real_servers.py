@@ -1,6 +1,6 @@
 import sys
 
-from luxe_testkit import call
+from luxe_testkit import Reply, call
 
 LIBRARY = "def area(width: int) -> int:\n    return width\n\n\nold: int = 'wrong'\n"
 
@@ -51,6 +51,35 @@ def test_ty_keeps_up_with_commands_patches_and_installs(workspace, ty, install, 
         call("apply_patch", input=f"*** Begin Patch\n{move}\n*** End Patch"),
     )
     assert places(reports) == [[], ["use.py:4:1"], [], [], [], [], ["use.py:4:16"], [], ["use.py:1:15"]]
+
+
+def test_ty_is_silent_about_a_change_that_takes_several_steps(workspace, ty, install, reported):
+    def at_once(*calls):
+        return Reply(tool_calls=[one for reply in calls for one in reply.tool_calls])
+
+    install(ty)
+    use = "import elsewhere\nfrom lib import area\n\narea('old')\n"
+    workspace.commit({"pyproject.toml": "", "src/lib.py": LIBRARY, "src/use.py": use})
+    reports = reported(
+        call("read", path="src/use.py"),
+        call("read", path="src/lib.py"),
+        edit("src/lib.py", "area", "size"),  # which hides the old error of the call
+        call("edit", path="src/use.py", old_string="area", new_string="size", replace_all=True),
+        at_once(
+            edit("src/use.py", "from lib", "import shapes.flat\nfrom lib"),
+            call("write", path="src/shapes/__init__.py", content="from .flat import side\n"),
+            call("write", path="src/shapes/flat.py", content="import elsewhere\nside = missing\n"),
+        ),
+        call("apply_patch", input="*** Begin Patch\n*** Delete File: src/shapes/flat.py\n*** End Patch"),
+    )
+    assert places(reports[2:]) == [
+        ["src/use.py:2:17"],
+        [],
+        [],
+        [],
+        ["src/shapes/flat.py:2:8"],
+        ["src/shapes/__init__.py:1:7", "src/use.py:2:8"],
+    ]
 
 
 def test_each_package_of_a_monorepo_has_its_own_imports(workspace, ty, install, reported):

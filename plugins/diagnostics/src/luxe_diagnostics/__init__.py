@@ -17,6 +17,7 @@ from luxe_core import (
     Read,
     Session,
     ToolResult,
+    TurnEnded,
     Write,
     hookimpl,
     positive,
@@ -25,6 +26,8 @@ from luxe_core import (
 
 if TYPE_CHECKING:
     from .checking import Checks
+
+_LATE_ERRORS = "Your edits have now been checked. Mend the errors that they brought in, and then answer again."
 
 
 def _check_servers(_instance: object, _field: object, servers: Json) -> None:
@@ -121,15 +124,18 @@ async def luxe_tool_finished(call: Call, effects: tuple[Effect, ...], result: To
 
 
 @hookimpl
-def luxe_before_request(session: Session) -> None:
-    if (checks := session.shared(Activity).checks) and (report := checks.late_report()):
+async def luxe_before_request(session: Session) -> None:
+    if (checks := session.shared(Activity).checks) and (report := await checks.before_request()):
         session.note(report)
 
 
 @hookimpl
-def luxe_after_turn(session: Session) -> None:
-    """Between turns the user edits, undoes and switches branches."""
-    session.app.shared(Disk).disturbances += 1
+async def luxe_after_turn(session: Session, end: TurnEnded) -> None:
+    session.app.shared(Disk).disturbances += 1  # between turns the user edits, undoes and switches branches
+    checks = session.shared(Activity).checks
+    if checks and end.reason == "done" and (report := await checks.after_turn()):
+        session.note(report)
+        session.follow_up(_LATE_ERRORS)
 
 
 @hookimpl

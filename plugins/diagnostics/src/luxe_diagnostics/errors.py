@@ -1,13 +1,19 @@
 """Errors, and telling those that an edit brought in from those that were there."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from difflib import SequenceMatcher
+from functools import cache
 from pathlib import Path
 
 from attrs import frozen
 
 _MOST_LINES_COMPARED = 2000  # difflib's time can grow with the square of this
+_MOST_HIDING_EDITS = 10
+_WORD = re.compile(r"\w+")
+# The codes of ty, in two spellings, of pyright and of TypeScript.
+_MODULE_NOT_FOUND = ("import-not-found", "unresolved-import", "reportMissingImports", "TS2307")
 
 
 @frozen
@@ -38,16 +44,55 @@ class Moment:
         return len(before.decode("utf-16-le", errors="ignore")) + 1
 
 
-def new_errors(before: Moment, after: Moment) -> list[Error]:
-    """Each old error accounts for at most one of the present ones. The surest likenesses are paired first."""
-    old_places: dict[Path, Sequence[Hashable]] = {}
-    new_places: dict[Path, Sequence[Hashable]] = {}
-    for path in {error.path for error in before.errors} & {error.path for error in after.errors}:
-        old_places[path], new_places[path] = _places(before.lines[path], after.lines[path])
+class Comparer:
+    """Judges one edit after another, and remembers the errors that are only out of sight.
+
+    A syntax error or a broken import hides a file's other errors. They come back when it is mended, and are not new.
+    """
+
+    def __init__(self) -> None:
+        self._hidden: list[Moment] = []  # each as it was before the edit that hid its errors
+
+    def brought_in(self, before: Moment, after: Moment) -> Moment:
+        """`after`, with its new errors alone."""
+        gone, new = differences(before, after)
+        if gone:  # or the edit has mended nothing, and can have uncovered nothing
+            for index, hidden in enumerate(self._hidden):
+                still_hidden, new = differences(hidden, Moment(after.lines, new))
+                self._hidden[index] = Moment(hidden.lines, still_hidden)
+        if new:
+            untouched = [error for error in gone if before.line_of(error) in after.lines.get(error.path, ())]
+            self._hidden.append(Moment(before.lines, untouched))
+        self._hidden = [hidden for hidden in self._hidden if hidden.errors][-_MOST_HIDING_EDITS:]
+        # A package that the server could not find before, as when it lives in a container, is no news at each import.
+        never_found = {error.message for error in before.errors if error.code in _MODULE_NOT_FOUND}
+        return Moment(after.lines, [error for error in new if error.message not in never_found or _is_local(error)])
+
+
+def _is_local(error: Error) -> bool:
+    """Whether its message quotes a relative import, which names another module in each folder."""
+    return bool(re.search(r"""[`'"]\.""", error.message.removesuffix(".")))
+
+
+def differences(before: Moment, after: Moment) -> tuple[list[Error], list[Error]]:
+    """The errors that are gone, and those that are new. The others are paired, the surest likenesses first."""
+
+    @cache
+    def places(path: Path) -> tuple[list[Hashable], list[Hashable]]:
+        return _places(before.lines.get(path, [""]), after.lines.get(path, [""]))
+
+    @cache
+    def new_names() -> dict[str, str]:
+        names: dict[str, str] = {}
+        for path in before.lines.keys() & after.lines.keys():
+            faulty = {error.line for error in after.errors if error.path == path}
+            names |= _new_names(before.lines[path], after.lines[path], *places(path), but_for=faulty)
+        return names
 
     def place(moment: Moment, error: Error) -> Hashable:
-        places = (old_places if moment is before else new_places).get(error.path)
-        return (error.path, places[min(error.line, len(places) - 1)]) if places else object()
+        old_places, new_places = places(error.path)
+        of_lines = old_places if moment is before else new_places
+        return error.path, of_lines[min(error.line, len(of_lines) - 1)]
 
     def unchanged(moment: Moment, error: Error) -> Hashable:
         return place(moment, error), error.offset, error.code, error.message
@@ -64,10 +109,41 @@ def new_errors(before: Moment, after: Moment) -> list[Error]:
         words = "".join(character for character in error.message if not character.isdigit())
         return place(moment, error), moment.line_of(error), error.offset, error.code, words
 
+    def renamed(moment: Moment, error: Error) -> Hashable:
+        """Its message names something that the edit has given another name."""
+        words = _WORD.sub(lambda word: new_names().get(word[0], word[0]), error.message)
+        return place(moment, error), error.code, words
+
     old, new = list(before.errors), list(after.errors)
-    for likeness in (unchanged, moved, rewritten, renumbered):
-        old, new = _unpaired(before, old, after, new, likeness), _unpaired(after, new, before, old, likeness)
-    return new
+    for likeness in (unchanged, moved, rewritten, renumbered, renamed):
+        if old and new:
+            old, new = _unpaired(before, old, after, new, likeness), _unpaired(after, new, before, old, likeness)
+    return old, new
+
+
+def _new_names(
+    old: Sequence[str],
+    new: Sequence[str],
+    old_places: Sequence[Hashable],
+    new_places: Sequence[Hashable],
+    *,
+    but_for: set[int],
+) -> dict[str, str]:
+    """The words that were swapped for others in lines that kept their shape.
+
+    The new lines numbered in `but_for` have errors. They are left out, or one misspelling would excuse the next.
+    """
+    old_lines = defaultdict(list)  # by place
+    for place, line in zip(old_places, old, strict=True):
+        old_lines[place].append(line)
+    unpaired = {place: iter(lines) for place, lines in old_lines.items()}
+    names: dict[str, str] = {}
+    for number, (place, line) in enumerate(zip(new_places, new, strict=True)):
+        old_line = next(unpaired[place], line) if place in unpaired else line
+        if old_line != line and number not in but_for and _WORD.split(old_line) == _WORD.split(line):
+            pairs = zip(_WORD.findall(old_line), _WORD.findall(line), strict=True)
+            names |= {old_word: word for old_word, word in pairs if old_word != word}
+    return names
 
 
 def _unpaired(

@@ -28,7 +28,8 @@ class Kind:
 
     def covers(self, name: str) -> bool:
         """Whether it checks a file, which is named relative to the workspace."""
-        return any(matches_glob(name, pattern if "/" in pattern else f"**/{pattern}") for pattern in self.patterns)
+        globs = (pattern.removeprefix("./") if "/" in pattern else f"**/{pattern}" for pattern in self.patterns)
+        return any(matches_glob(name, glob) for glob in globs)
 
 
 VIRTUAL_ENVIRONMENTS = (".venv", "venv")
@@ -149,8 +150,11 @@ def configured_kinds(servers: Json) -> list[Kind]:
 
 def _configured(pattern: str, given: Any) -> Kind:
     if not re.search(r"[*?./]|^[A-Z]", pattern):
-        raise ValueError(f'"{pattern}" is not a file pattern, such as "*.py"')
-    patterns = _without_braces(pattern)
+        raise ValueError(
+            f'"{pattern}" is not a file pattern. Write "*.py": "ty" to choose a server, or "*": false for none'
+        )
+    is_an_ending = re.fullmatch(r"\.\w+", pattern)
+    patterns = _without_braces(f"*{pattern}" if is_an_ending else pattern)
     if not given:
         return Kind("", (), patterns)
     entry: _Entry = structure(given if isinstance(given, dict) else {"command": given}, _Entry, f'"{pattern}"')

@@ -39,8 +39,10 @@ class Slot:
         server = await self._ready(edited)
         server.show(before)
         old = await server.errors()
-        server.show(after)
+        # ty takes no news of a file that is open, so it is told while the created and the deleted ones are closed.
+        server.show({path: text for path, text in before.items() if path in after})
         server.changed_on_disk(self._watch.look_at(edited))
+        server.show(after)
         server.saved(edited)
         new = await server.errors()
         self.has_answered = True
@@ -110,6 +112,9 @@ class Pool:
                 raise
             await slot.close()
             return None
+
+    def has_answered(self, launch: Launch) -> bool:
+        return launch.key in self._slots and self._slots[launch.key].has_answered
 
     def _failed(self, launch: Launch, why: str, *, for_good: bool) -> None:
         self._failures[launch.program] += 1

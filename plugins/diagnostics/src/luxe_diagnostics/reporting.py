@@ -5,25 +5,25 @@ from pathlib import Path
 
 from luxe_core import App, Read, Session, hooks, one_line, plural
 
-from .errors import Error, Moment, new_errors
+from .errors import Error, Moment
 
 _MOST_SHOWN = 15
 _MESSAGE_CHARS = 400
 
 
-def report(session: Session, server: str, before: Moment, after: Moment, *, edited: Collection[Path]) -> str:
+def report(session: Session, server: str, brought_in: Moment, *, edited: Collection[Path]) -> str:
     """Empty if nothing is new. A message can quote its file, so only files that the agent may read are named."""
-    errors = new_errors(before, after)
-    paths = {error.path for error in errors}
+    paths = {error.path for error in brought_in.errors}
     readable = {path for path in paths if session.judge("read", [Read(path)]).decision == "allow"}
-    errors = [error for error in errors if error.path in readable]
+    errors = [error for error in brought_in.errors if error.path in readable]
     if not errors:
         return ""
     errors.sort(key=lambda error: (error.path not in edited, error.path, error.line, error.offset))
     shown = errors[:_MOST_SHOWN]
     app = session.app
     app.plugins.call(hooks.luxe_find_secrets, app=app, output="\n".join(error.message for error in shown))
-    lines = [f"{server} reports {plural(len(errors), 'new error')}:", *(_line(app, after, error) for error in shown)]
+    lines = [f"{server} reports {plural(len(errors), 'new error')}:"]
+    lines += [_line(app, brought_in, error) for error in shown]
     if len(errors) > len(shown):
         lines.append(f"[and {len(errors) - len(shown):,} more]")
     return "\n".join(lines)

@@ -31,6 +31,7 @@ class Watch:
         names = [pattern.rpartition("/")[2] for pattern in (*launch.kind.patterns, *launch.kind.project_files)]
         self._matters = re.compile("|".join(translate(f"*/{name}") for name in names)).match
         self._stamps: dict[str, Stamp] = {}
+        self._folders = {str(launch.root)}  # those that hold such files
         self._packages = self._package_stamps()
 
     async def scan(self, *, but_for: Collection[Path] = ()) -> dict[Path, int]:
@@ -46,14 +47,34 @@ class Watch:
         return self.look_at(path for path in map(str, paths) if path.startswith(below) and self._matters(path))
 
     def look_at(self, paths: Iterable[str | Path]) -> dict[Path, int]:
-        changes = {}
+        changes: dict[str, int] = {}
         for path in map(str, paths):
             old, new = self._stamps.pop(path, None), _stamp(path)
             if new:
                 self._stamps[path] = new
+            if new and not old:
+                changes |= dict.fromkeys(self._learn_folders_of(path), _CREATED)
+            if old and not new:
+                changes |= dict.fromkeys(self._forget_folders_of(path), _DELETED)
             if old != new:
                 changes[path] = _DELETED if not new else _CHANGED if old else _CREATED
         return {Path(path): change for path, change in changes.items()}
+
+    def _learn_folders_of(self, path: str) -> list[str]:
+        """The new ones, from the top down. Until ty hears of a folder, it takes it for no package."""
+        folders = []
+        while (path := os.path.dirname(path)) not in self._folders:
+            self._folders.add(path)
+            folders.append(path)
+        return folders[::-1]
+
+    def _forget_folders_of(self, path: str) -> list[str]:
+        """Those that have gone with it."""
+        folders = []
+        while (path := os.path.dirname(path)) in self._folders and not os.path.isdir(path):
+            self._folders.remove(path)
+            folders.append(path)
+        return folders
 
     def packages_have_changed(self) -> bool:
         """Whether something was installed in the virtual environment, whose files git ignores."""
