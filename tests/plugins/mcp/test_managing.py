@@ -42,6 +42,7 @@ def doctor():
         ("x -- docker run -e TOKEN -s --help", {"command": "docker", "args": ["run", "-e", "TOKEN", "-s", "--help"]}),
         ("x -e A=1 -- env B=2 srv", {"command": "env", "args": ["B=2", "srv"], "env": {"A": "1"}}),
         (f"x {URL}", HTTP),
+        (f"x {URL}/sse", {"type": "sse", "url": f"{URL}/sse"}),
         (f"--transport sse x {URL}", {**HTTP, "type": "sse"}),
         (f"-t http x {URL} -H 'A: b: c' D:e", {**HTTP, "headers": {"A": "b: c", "D": "e"}}),
         (f"x --url {URL} --bearer-token-env-var T", {**HTTP, "headers": {"Authorization": "Bearer ${T}"}}),
@@ -62,6 +63,7 @@ def test_add_takes_what_people_paste(workspace, mcp, line, entry):
         ("add --tranport http x y", "no option --tranport"),
         ("add x docker run -e TOKEN image", "put -- before the program"),
         ("add -t http x tracker.example.com", "is not a URL"),
+        ("add x localhost:3000/mcp", "is not a URL"),
         ("add a/b srv", "needs a name of"),
         ("add-json x '{command: 1}'", "not JSON"),
         ("remove x", 'no MCP server "x"'),
@@ -72,6 +74,14 @@ def test_a_bad_command_line_changes_nothing(workspace, mcp, line, expected):
     with pytest.raises((ConfigError, click.UsageError), match=expected):
         mcp(line)
     assert not (workspace.config_dir / "mcp.json").exists()
+
+
+def test_a_server_for_all_projects_keeps_to_the_file_that_was_named(workspace, mcp):
+    workspace.write("build/index.js", "")
+    entry = {"command": "node", "args": ["build/index.js"]}
+    assert "starts in this folder" in mcp(f"add-json x '{json.dumps({'mcpServers': {'theirs': entry}})}'")
+    stored = json.loads((workspace.config_dir / "mcp.json").read_text())
+    assert stored == {"mcpServers": {"x": {**entry, "cwd": str(workspace.path)}}}
 
 
 def test_a_list_shows_no_key(mcp):

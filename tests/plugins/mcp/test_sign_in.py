@@ -68,7 +68,7 @@ def test_a_run_asks_for_a_sign_in_and_later_runs_keep_it_fresh(
 
     login = luxe.start("mcp", "login", "tracker", "--no-browser")
     visit(next(line for line in login.stdout if line.startswith("http")))
-    assert "Signed in to tracker." in login.stdout.read() and login.wait() == 0
+    assert "Signed in to tracker.\ntracker: connected, 2 tools" in login.stdout.read() and login.wait() == 0
     assert guarded.log[-3:] == ["registration", "authorization", "authorization_code"]
 
     file = workspace.home / ".local/state/luxe/credentials/mcp.json"

@@ -12,10 +12,11 @@ from attrs import frozen
 from luxe_core import App, ConfigError, Json, read_json, suggest, write_json
 
 from . import files_of
-from .config import parse_server
+from .config import Server, parse_server
 from .sources import all_listed, project_key
 
 _URL = r"https?://"
+_URL_WITHOUT_SCHEME = r"[\w.-]+:\d+(/.*)?|[\w-]+(\.[\w-]+)+/(.*/)?(mcp|sse)/?"
 _ASSIGNMENT = r"([A-Za-z_]\w*)=(.*)"
 _HEADER = r"([\w-]+):(?!//)\s*(.*)"
 _FORMS = "Write `luxe mcp add NAME URL` or `luxe mcp add NAME -- COMMAND ARGUMENTS`."
@@ -54,7 +55,7 @@ def entry_for(wish: Wish) -> tuple[str, Json]:
     rest = [wish.url, *rest] if wish.url else rest
     if not rest or re.match(_URL, name):
         raise ConfigError(f"A server needs a name, and a URL or a command. {_FORMS}")
-    if wish.url or wish.transport not in (None, "stdio") or (not wish.transport and re.match(_URL, rest[0])):
+    if wish.url or wish.transport not in (None, "stdio") or (not wish.transport and _is_an_address(rest[0])):
         if env or rest[1:]:
             raise ConfigError(f"A server at a URL takes no {'--env' if env else 'arguments, such as ' + rest[1]}.")
         return name, _remote_entry(wish, rest[0], headers)
@@ -67,10 +68,15 @@ def entry_for(wish: Wish) -> tuple[str, Json]:
     return name, entry | ({"env": _pairs(env, _ASSIGNMENT, f"--env takes {advice}")} if env else {})
 
 
+def _is_an_address(word: str) -> bool:
+    return bool(re.match(_URL, word) or (re.fullmatch(_URL_WITHOUT_SCHEME, word) and not os.path.exists(word)))
+
+
 def _remote_entry(wish: Wish, url: str, headers: list[str]) -> Json:
     if not re.match(rf"{_URL}|\$\{{", url):
         raise ConfigError(f"{url} is not a URL. It must start with https:// or http://.")
-    entry: Json = {"type": "sse" if wish.transport == "sse" else "http", "url": url}
+    is_sse = wish.transport == "sse" if wish.transport else url.partition("?")[0].rstrip("/").endswith("/sse")
+    entry: Json = {"type": "sse" if is_sse else "http", "url": url}
     if wish.bearer_token_env_var:
         if not re.fullmatch(r"[A-Za-z_]\w*", wish.bearer_token_env_var):
             raise ConfigError("--bearer-token-env-var takes the name of a variable, and not its value.")
@@ -93,11 +99,14 @@ def _pairs(texts: list[str], pattern: str, advice: str) -> dict[str, str]:
     return {match[1]: match[2] for match in matches if match}
 
 
-def entry_in_json(text: str) -> Json:
+def entry_in_json(name: str, text: str) -> Json:
+    """Servers' pages often show a whole file, with the entry under `mcpServers`."""
     try:
         entry = json.loads(text)
     except ValueError as error:
         raise ConfigError(f"That is not JSON: {error}.") from None
+    if isinstance(entry, dict) and isinstance(listed := entry.get("mcpServers"), dict):
+        entry = next(iter(listed.values())) if len(listed) == 1 else listed.get(name)
     if not isinstance(entry, dict):
         raise ConfigError('Give one server\'s entry, as in \'{"command": "npx", "args": ["PACKAGE"]}\'.')
     return entry
@@ -125,6 +134,9 @@ def add_server(app: App, name: str, entry: Json, scope: str) -> str:
         server = parse_server(name, entry)
     except ValueError as error:
         raise ConfigError(f"{error}.") from None
+    local_file = _local_file_in(server) if scope == "user" and "cwd" not in entry else None
+    if local_file:  # or, in another project, it would fail or run that project's file of the same name
+        entry = entry | {"cwd": str(Path.cwd())}
     files = files_of(app)
     place = _Place(app, files.shared if scope == "project" else files.user, scope)
     where = app.current_workspace.short_name(place.path)
@@ -137,9 +149,20 @@ def add_server(app: App, name: str, entry: Json, scope: str) -> str:
         app.trust.grant({f"mcpServers.{name}": entry})  # the user has just typed it
         if any(secret and secret in json.dumps(entry) for secret in server.secrets()):
             lines.append("That file is meant to be committed, and now holds a secret. Write ${VARIABLE} in its place.")
+    if local_file:
+        lines.append(f"It starts in this folder, where {local_file} is.")
     if server.url and not server.headers:
         lines.append(f"If it needs a sign-in, run `luxe mcp login {shlex.quote(name)}`.")
+    elif not server.disabled:
+        lines.append("`luxe mcp list --check` tries it, and puts any prompts that it has in the app's menu.")
     return "\n".join(lines)
+
+
+def _local_file_in(server: Server) -> str | None:
+    """A word of its command that names a file from the current folder."""
+    words = [server.command, *server.args] if "/" in server.command else server.args
+    relative = (word for word in map(str, words) if re.search(r"[./]", word) and not os.path.isabs(word))
+    return next(filter(os.path.isfile, relative), None)
 
 
 def remove_server(app: App, name: str, scope: str | None) -> str:

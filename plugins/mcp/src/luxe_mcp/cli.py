@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -55,18 +56,25 @@ def add_json(app: App, name: str, text: str, scope: str) -> None:
     from .adding import add_server, entry_in_json
 
     app.require_person("add an MCP server")
-    click.echo(printable(add_server(app, name, entry_in_json(text), scope)))
+    click.echo(printable(add_server(app, name, entry_in_json(name, text), scope)))
 
 
 @command()
 @click.argument("name")
 @click.option("-s", "--scope", type=_SCOPES, help="Where to remove it, if it is listed in several places.")
-def remove(app: App, name: str, scope: str | None) -> None:
+async def remove(app: App, name: str, scope: str | None) -> None:
     """Remove a server."""
+    from . import servers_of
     from .adding import remove_server
 
     app.require_person("remove an MCP server")
+    server = servers_of(app).get(name)
     click.echo(printable(remove_server(app, name, scope)))
+    if server and server.url:
+        from .oauth import is_signed_in
+
+        if await is_signed_in(app, server):  # and stays so, since another project may list the same address
+            click.echo(printable(f"You are still signed in. To end that: luxe mcp logout {shlex.quote(server.url)}"))
 
 
 @command("list")
@@ -95,13 +103,14 @@ async def list_servers(app: App, check: bool) -> int:
 @click.option("--scopes", default="", metavar="A,B", help="Rights to ask for, besides the server's usual ones.")
 async def login(app: App, name: str, no_browser: bool, scopes: str) -> None:
     """Sign in to a server, in your browser."""
-    from .listing import named
+    from .listing import named, state_of
 
     app.require_person("sign in")
     server = named(app, name)
     import asyncio
 
-    from .oauth import sign_in
+    from .connection import Connection
+    from .oauth import IF_FORGOTTEN, is_signed_in, sign_in
 
     loop = asyncio.get_running_loop()
     pasted: set[asyncio.Task[None]] = set()
@@ -118,6 +127,8 @@ async def login(app: App, name: str, no_browser: bool, scopes: str) -> None:
 
     async def show(visit: Visit) -> None:
         click.echo(f"Sign in to {name} at this address:\n\n{visit.address}\n")
+        if await is_signed_in(app, server):
+            click.echo(IF_FORGOTTEN)
         if at_terminal():
             click.echo("If your browser is on another machine, paste here the address that it ends up at.")
             loop.add_reader(sys.stdin, read_pasted, visit)
@@ -126,16 +137,22 @@ async def login(app: App, name: str, no_browser: bool, scopes: str) -> None:
 
     await sign_in(app, name, server, show, more_scopes=scopes.replace(",", " ").split())
     click.echo(f"Signed in to {name}.")
+    connection = Connection(app, name, server)
+    try:
+        click.echo(printable(f"{name}: {await state_of(app, connection)}"))  # which also learns its prompts
+    finally:
+        await connection.close()
 
 
 @command()
 @click.argument("name")
 async def logout(app: App, name: str) -> None:
-    """Sign out of a server."""
+    """Sign out of a server. For one that you have removed, give its URL."""
+    from .config import Server
     from .listing import named
 
     app.require_person("sign out")
-    server = named(app, name)
+    server = Server(url=name) if name.startswith(("http://", "https://")) else named(app, name)
     from .oauth import sign_out
 
     click.echo(await sign_out(app, name, server))

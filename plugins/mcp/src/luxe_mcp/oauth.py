@@ -25,6 +25,8 @@ from .config import Server
 from .tokens import TokenStore
 
 _WAIT_SECS = 600
+# A server that has forgotten a client never sends the browser back. The SDK registers anew after an unfinished try.
+IF_FORGOTTEN = "If that page says that the client is unknown or invalid, stop this and sign in once more."
 
 
 def http_client(url: str, **options: Any) -> httpx2.AsyncClient:
@@ -120,6 +122,14 @@ async def sign_in(
         ) from None
     except (OAuthError, ValueError) as error:
         raise LuxeError(f"The sign-in to {name} failed: {_why(error)}") from None
+
+
+async def is_signed_in(app: App, server: Server) -> bool:
+    """As far as the stored tokens tell. Nobody is contacted."""
+    try:
+        return bool(await _auth(app, server.expanded(app.workspace), None).get_tokens())
+    except (OAuthError, ConfigError, ValueError):
+        return False
 
 
 async def sign_out(app: App, name: str, server: Server) -> str:

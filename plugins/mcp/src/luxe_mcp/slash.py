@@ -61,10 +61,12 @@ def _only_candidate(verb: str, connections: dict[str, Connection]) -> str:
 
 
 async def _sign_in(session: Session, connection: Connection) -> None:
-    from .oauth import Visit, sign_in
+    from .oauth import IF_FORGOTTEN, Visit, is_signed_in, sign_in
 
     async def show(visit: Visit) -> None:
         elsewhere = f"If your browser is on another machine, stop this and run `luxe mcp login {connection.name}`."
+        if await is_signed_in(session.app, connection.server):
+            elsewhere += f"\n{IF_FORGOTTEN}"
         session.emit(Notice(f"Sign in to {connection.name} at this address:\n\n{visit.address}\n\n{elsewhere}"))
         visit.open_browser()
 
