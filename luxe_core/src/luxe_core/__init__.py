@@ -115,6 +115,7 @@ from .spec.settings import Settings, setting
 from .spec.tools import Output, Tool, ToolKind, ToolSpec, tool
 from .spec.user import Approval, Decision, Grant, Option, Question, User
 from .system.clones import clone_file
+from .system.consent_file import ConsentFile
 from .system.deadlines import paused
 from .system.files import read_json, read_text, write_file, write_json
 from .system.git import GitError, git, list_files, repository_programs
@@ -154,6 +155,7 @@ __all__ = [
     "Completed",
     "ConfigError",
     "Confinement",
+    "ConsentFile",
     "CredentialShield",
     "Credentials",
     "CustomAgent",

@@ -18,6 +18,7 @@ from luxe_core import (
     Write,
     hookimpl,
 )
+from luxe_royal import consent
 from luxe_testkit import call
 
 ONLY_READ = r"""
@@ -111,6 +112,10 @@ npm --prefix x test
 npm exec -c x
 git -c a=b commit
 git config core.pager x
+git difftool
+git grep -O x
+gsed -i s/a/b/ a.py
+hyperfine ls
 docker run x
 gh api /x
 env X=1 npm test
@@ -195,13 +200,39 @@ async def test_what_was_allowed_is_not_asked_again_until_it_is_revoked(workspace
         await session.submit("/permissions revoke 1")
         assert await asked_about(session, "mkdir i") == ["mkdir i"]
         stored = app.state_dir / "approvals.json"
-    assert json.loads(stored.read_text()) == {"version": 1, "allow": [{"table": "bash", "pattern": "touch *"}]}
+    content = json.loads(stored.read_text())
+    assert (content["version"], content["allow"]) == (1, [{"table": "bash", "pattern": "touch *"}])
     assert {path.name for path in workspace.path.glob("[a-i]*")} == {"b", "c", "d", "e", "f", "a.txt", "b.txt"}
 
     async with App(workspace.path) as app, await app.open_session(mode="approve", user=Chooser()) as session:
         assert await asked_about(session, "touch j", "rm b") == ["rm b"]
         await session.submit("/permissions revoke all")
         assert await asked_about(session, "touch k") == ["touch k"]
+
+
+async def test_what_was_allowed_for_good_does_not_pass_to_another_repository_at_the_same_path(
+    workspace, model, tmp_path
+):
+    async def is_allowed(*answers):
+        model.script(call("bash", command="touch a"), "Done.")
+        async with (
+            App(workspace.path) as app,
+            await app.open_session(mode="approve", user=Chooser(*answers)) as session,
+        ):
+            await session.send("Go")
+            return not session.user.asked, consent.given(app)
+
+    workspace.commit({"one": ""})
+    consent.give(App(workspace.path))
+    assert await is_allowed("Always allow") == (False, True)
+    (workspace.path / ".git").rename(tmp_path / "origin")
+    workspace.git("clone", "--quiet", "--no-checkout", str(tmp_path / "origin"), str(tmp_path / "clone"))
+    (tmp_path / "clone/.git").rename(workspace.path / ".git")
+    assert await is_allowed() == (True, True)
+    (workspace.path / ".git").rename(tmp_path / "clone/.git")
+    workspace.git("init", "--quiet")
+    workspace.commit({"another": ""})
+    assert await is_allowed() == (False, False)
 
 
 @pytest.mark.parametrize("content", ['{"version": 2, "allow": []}', '{"version": 1, "allow": ["*"]}', "{"])

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from luxe_core import App, ConfigError, Option, Question, Session, read_json, write_json
+from luxe_core import App, ConfigError, ConsentFile, Option, Question, Session, read_json
 
 MODE = "royal"
 _VERSION = 1
 _AGREE, _DECLINE = "Allow royal mode here", "Keep the current mode"
+_NOT_GIVEN = "Royal mode needs your consent for this workspace. Run `luxe royal allow`, or type /royal."
 
 
 def terms(app: App) -> str:
@@ -24,12 +25,12 @@ def _file(app: App) -> Path:
 
 
 def given(app: App) -> bool:
-    return read_json(_file(app)).get("workspace") == str(app.workspace)
+    return ConsentFile(_file(app), app.current_workspace).read().get("workspace") == str(app.workspace)
 
 
 def give(app: App) -> None:
     app.require_person("allow royal mode")
-    write_json(_file(app), {"version": _VERSION, "workspace": str(app.workspace)}, private=True)
+    ConsentFile(_file(app), app.current_workspace).write({"version": _VERSION, "workspace": str(app.workspace)})
 
 
 def revoke(app: App) -> None:
@@ -37,8 +38,9 @@ def revoke(app: App) -> None:
 
 
 def require(app: App) -> None:
-    if not given(app):
-        raise ConfigError("Royal mode needs your consent for this workspace. Run `luxe royal allow`, or type /royal.")
+    """For a session that was admitted. It may have replaced the repository since, so only a revocation stops it."""
+    if read_json(_file(app)).get("workspace") != str(app.workspace):
+        raise ConfigError(_NOT_GIVEN)
 
 
 def admit(session: Session) -> None:
@@ -47,7 +49,8 @@ def admit(session: Session) -> None:
 
     if not session.app.service(Snapshots):
         raise ConfigError("Royal mode checkpoints every change, so it needs the checkpoints plugin.")
-    require(session.app)
+    if not given(session.app):
+        raise ConfigError(_NOT_GIVEN)
 
 
 async def switch(session: Session, argument: str) -> str:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from luxe_guard.approving.readers import GIT_READERS
 from luxe_guard.shell.launchers import runs_what_it_is_given
 from luxe_guard.shell.options import by_name
 
@@ -17,7 +18,8 @@ _NO_PREFIX = frozenset(
     . source eval alias export set declare typeset read printf test let enable hash pushd popd sed ed ex vi vim nvim
     emacs less man rg fd sort tar zip gdb lldb sqlite3 psql mysql redis-cli ssh scp sftp rsync nc ncat socat telnet curl
     wget open xdg-open tmux screen at crontab systemctl launchctl java rm rmdir mv cp ln dd tee install shred truncate
-    unlink chmod chown chgrp kill pkill killall echo cat
+    unlink chmod chown chgrp kill pkill killall echo cat gsed patch yq uniq file tree date trash rimraf
+    hyperfine nodemon entr watchexec concurrently nix nix-shell
     """.split()  # noqa: SIM905
 )
 # These are nothing without a subcommand. Each has the number of words that make a task, its own name included.
@@ -42,7 +44,10 @@ _RUNNERS = {
     *("bundle exec", "npx", "pnpx", "bunx", "uvx"),
 }
 # A task with one of these words runs, or sets up to be run, whatever it is given.
-_OPEN_ENDED = {"exec", "eval", "api", "config", "alias", "node", "shell", "foreach", "bisect", "rebase", "submodule"}
+_OPEN_ENDED = {
+    *("exec", "eval", "api", "config", "alias", "node", "shell", "foreach"),
+    *("bisect", "rebase", "submodule", "difftool", "mergetool", "filter-branch"),
+}
 _TAKE_PATHS = ("pytest", "mypy", "pyright", "pylint", "black", "eslint", "prettier", "jest", "mkdir", "touch")
 _RUN_ANYTHING = ("docker", "podman", "docker-compose", "kubectl", "rustup", "deno")
 
@@ -63,6 +68,8 @@ def _prefix(argv: Sequence[str]) -> Sequence[str]:
         if " ".join(words[:length]) in _RUNNERS:
             inner = _prefix(argv[length:])
             return [*argv[:length], *inner] if inner else ()
+    if name == "git" and GIT_READERS.intersection(words[1:2]):
+        return ()  # these ask only when a flag would make them write or run something
     if name in _DEPTHS:
         return argv[: _task_length(words)]
     if name == "python" and words[1:2] == ["-m"]:

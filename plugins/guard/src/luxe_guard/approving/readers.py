@@ -25,7 +25,7 @@ _VERSION_FLAG = frozenset(
     "bun clang deno gcc git java make node npm pip pip3 python python3 ruby uv".split()  # noqa: SIM905
 )
 
-_GIT_READERS = frozenset(
+GIT_READERS = frozenset(
     """
     blame cat-file check-ignore count-objects describe diff diff-files diff-index diff-tree for-each-ref grep log
     ls-files ls-tree merge-base name-rev rev-list rev-parse shortlog show show-ref status
@@ -124,7 +124,7 @@ def _subcommand_only_reads(subcommand: str, args: _Args) -> bool:
         return True
     if subcommand in _GIT_READING_FORMS:
         return next(iter(args), "") in _GIT_READING_FORMS[subcommand]
-    return subcommand in _GIT_READERS
+    return subcommand in GIT_READERS
 
 
 def _is_in_own_repository(folder: str, workspace: str) -> bool:

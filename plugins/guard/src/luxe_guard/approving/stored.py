@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from luxe_core import App, CallPattern, ConfigError, read_json, write_json
+from luxe_core import App, CallPattern, ConfigError, ConsentFile
 
 _VERSION = 1
 
@@ -13,6 +13,7 @@ class StoredApprovals:
     def __init__(self, app: App) -> None:
         self._app = app
         self._path = app.current_workspace.repository_state_dir / "approvals.json"
+        self._file = ConsentFile(self._path, app.current_workspace)
 
     def allowed(self) -> list[CallPattern]:
         try:
@@ -29,7 +30,7 @@ class StoredApprovals:
         self._write(one for one in self._read() if one != pattern)
 
     def _read(self) -> list[CallPattern]:
-        match read_json(self._path):
+        match self._file.read():
             case {"version": int(version)} if version > _VERSION:
                 raise ConfigError(f"{self._path} was written by a newer Luxe (format {version}). Upgrade to use it.")
             case {"version": 1, "allow": list(entries)}:
@@ -45,4 +46,4 @@ class StoredApprovals:
         raise ConfigError(f"{self._path} has an entry that is not a table with a pattern. Mend it or delete it.")
 
     def _write(self, patterns: Iterable[CallPattern]) -> None:
-        write_json(self._path, {"version": _VERSION, "allow": [one._asdict() for one in dict.fromkeys(patterns)]})
+        self._file.write({"version": _VERSION, "allow": [one._asdict() for one in dict.fromkeys(patterns)]})
