@@ -103,6 +103,16 @@ def chatter(replies: Sequence[Queue[str]], stem: str) -> Iterator[None]:
         talker.join()
 
 
+def print_search(terminal: Terminal) -> None:
+    """Only the first time counts, since that imports and indexes."""
+    terminal.settle(1)
+    opening = milliseconds(terminal, partial(terminal.type, "\x06"), "Type to search")
+    terminal.settle(0.3)
+    first_letter = milliseconds(terminal, partial(terminal.type, "o"), " of ")
+    terminal.type("\x1b")
+    print(f"  search    {opening:.1f} ms to open, {first_letter:.1f} ms for its first letter")
+
+
 def print_times(name: str, times: Sequence[float]) -> None:
     print(f"  {name:<9} {median(times):.1f} ms, 95th percentile {quantiles(times, n=20)[-1]:.1f} ms")
 
@@ -168,6 +178,7 @@ def report(title: str, command: Command, model: ScriptedModel, *arguments: str) 
         terminal.settle(1)
         print_times("key", keys(terminal))
         print_times("token", tokens(terminal, model))
+        print_search(terminal)
         print(f"  idle      {idle_cpu(terminal):.2%} of a core")
 
 

@@ -196,3 +196,21 @@ async def test_esc_on_an_approval_says_that_nothing_ran(app, model):
         seat.press("escape")
         await seat.idle("Stopped.")
         assert "Not run" in seat.text and "in part" not in seat.text
+
+
+async def test_an_approval_behind_a_page_or_a_menu_is_pointed_to_and_takes_no_stray_enter(app, model, workspace, held):
+    model.script(held(call("bash", command="touch made")), "Done.")
+    async with app("Go", mode="approve") as seat:
+        seat.press("ctrl+f")
+        await seat.until("Type to search")
+        held.release()
+        await seat.until("A question is waiting · esc shows it")
+        seat.ui.start(seat.ui.router.route("/permissions"))
+        await seat.until("Permissions")
+        seat.ui.panel.pending.give(None)
+        await seat.until("A question is waiting in the conversation")
+        seat.press("escape")
+        await seat.asked("Allow once")
+        seat.press("enter")
+        await seat.until("Choose first")
+        assert not (workspace.path / "made").exists()

@@ -1,5 +1,7 @@
-from luxe_core import PICK_SESSION, App
+from luxe_core import PICK_SESSION, App, Image
 from luxe_testkit import call
+
+PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 
 
 def write(name, content):
@@ -84,3 +86,48 @@ async def test_sessions_are_found_named_previewed_and_forked(app, model, workspa
         await seat.idle("now named tarts")
     async with app(resume="tarts") as seat:
         await seat.until("Plums.")
+
+
+async def test_a_rewind_gives_back_pasted_images_and_can_be_undone_later(app, model, workspace):
+    model.script(write("a", "1"), "Made a.", "Seen again.", "Still here.")
+    picture = Image.from_base64(PIXEL)
+    async with app() as seat:
+        seat.send("/rewind undo")
+        await seat.until("has not been rewound")
+        seat.ui.composer.put(f"Copy {seat.ui.composer.pastes.label_for_image(picture)}")
+        seat.press("enter")
+        await seat.idle("Made a.")
+        rewound = seat.session.id
+    async with app(resume=rewound) as seat:  # where no label stands for the picture any more
+        await rewind(seat, "enter")
+        await seat.until("/rewind undo reverses that")
+        assert not (workspace.path / "a").exists()
+        seat.press("enter")
+        await seat.idle("Seen again.")
+        assert seat.session.history.messages[0].images == (picture,)
+
+        seat.send("/rewind undo")
+        await seat.asked("Redo this?")
+        seat.press("enter")
+        await seat.until("Redone: 1 file")
+        seat.send("And now?")
+        await seat.idle("Still here.")
+        assert workspace.read("a") == "1"
+        assert "Made a." in model.requests[-1].text and "Seen again." not in model.requests[-1].text
+        seat.send(f"/resume {rewound}")
+        await seat.until("Seen again.")
+
+
+async def test_a_fork_asks_before_it_ends_a_job(app, model):
+    model.script(call("bash", command="sleep 60", background=True), "Serving.")
+    async with app("Serve") as seat:
+        await seat.idle("Serving.")
+        seat.send("/fork")
+        await seat.asked("This would end 1 background job")
+        seat.press("enter")
+        await seat.until(lambda: not seat.ui.panel.pending)
+        assert seat.ui.conversation.running_jobs == 1
+        seat.send("/fork")
+        await seat.asked("This would end 1 background job")
+        seat.press("down", "enter")
+        await seat.until("Ended the last session's 1 background job")

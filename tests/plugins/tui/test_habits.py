@@ -141,7 +141,7 @@ async def test_at_80x24_an_approval_leaves_most_of_the_screen_to_the_diff(app, m
     model.script(call("write", path="a.txt", content="".join(f"row {number}.\n" for number in range(1, 40))))
     async with app("Go", mode="approve") as seat:
         await seat.asked("Allow once")
-        await seat.until(lambda: "row 1." in seat.text and "row 13." in seat.text)
+        await seat.until(lambda: "row 1." in seat.text and "row 12." in seat.text)
 
 
 @pytest.mark.parametrize("question", ["Which one? " + "It matters. " * 12, "Which one?" + "\nA term." * 40])

@@ -173,3 +173,30 @@ async def test_messages_are_queued_for_after_the_turn_and_edited_or_dropped_whil
         await seat.idle("Second done.")
     assert b"then docs" not in model.requests[1].raw and b"then docs" in model.requests[2].raw
     assert not any(word in model.requests[2].raw for word in (b"wrong turn", b"unwanted", b"dcos"))
+
+
+async def test_a_cleared_draft_is_recalled_but_only_one_left_at_the_end_is_stored(app):
+    async with app() as seat:
+        seat.press(*"hunter2")
+        await seat.until("hunter2")
+        seat.press("ctrl+c")
+        await seat.until(lambda: not seat.draft)
+        seat.press("up")
+        await seat.until(lambda: seat.draft == "hunter2")
+        seat.press("ctrl+u", *"half a thought")
+        await seat.until(lambda: seat.draft == "half a thought")
+    async with app() as seat:
+        seat.press("up", "up", "!")
+        await seat.until(lambda: seat.draft == "half a thought!")
+
+
+async def test_a_stop_never_joins_a_waiting_message_to_a_waiting_command(app, model, held):
+    model.script(held("Late."))
+    async with app("Go") as seat:
+        await seat.until(lambda: model.requests)
+        seat.send("!true")
+        seat.press(*"touch up the docs", "tab")
+        await seat.until("↳ touch up the docs")
+        seat.press("escape")
+        await seat.idle("Not run: !true")
+        assert seat.draft == "touch up the docs"

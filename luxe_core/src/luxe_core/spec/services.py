@@ -55,6 +55,9 @@ class SessionArchive(Protocol):
     def fork(self, session_id: str, name: str = "") -> str:
         """Store a copy, and return the copy's id."""
 
+    def fork_before_rewind(self, session_id: str) -> tuple[str, int]:
+        """Store a copy as it was just before its last rewind. Returns the copy's id, and how many turns that took."""
+
     def rename(self, session_id: str, name: str) -> None:
         """Name it. An empty name takes its name away."""
 
@@ -165,6 +168,9 @@ class FileHistory(Protocol):
 
     async def restore(self, session: Session, turns: Sequence[Sequence[Record]], *, tell_agent: bool) -> str | None:
         """Undo those changes, and return a report. If later work is in the way it asks, and None means no."""
+
+    async def bring_back(self, session: Session, turns: Sequence[Sequence[Record]]) -> str:
+        """Offer to reverse the last undo of those changes, and return a report, which is empty if there was none."""
 
 
 class ToolServers(Protocol):

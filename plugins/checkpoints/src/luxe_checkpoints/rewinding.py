@@ -11,7 +11,7 @@ from .recording.draft import finish_abandoned
 from .recording.owners import RecordedTurn, belongs_to
 from .services import opened_store
 from .slash import ask_before, tell_the_agent
-from .undoing.preview import preview
+from .undoing.preview import outcome, preview
 from .undoing.undo import Request, plan_undo
 
 _Turns = Sequence[Sequence[Record]]
@@ -46,6 +46,20 @@ class JournalHistory:
         if undo.conflicts:
             report.append("The conflicts were overwritten." if force else "The conflicts were left as they are.")
         return "\n".join([*report, f"{plural(len(changed), 'file')} changed. /redo puts those changes back."])
+
+    async def bring_back(self, session: Session, turns: _Turns) -> str:
+        session.app.require_person("undo a turn")
+        with opened_store(session.app) as store:
+            wanted = set[str]().union(*await in_thread(lambda: _journal_turns(store, session, turns)))
+            steps = await in_thread(lambda: {step.id for step in newest_first(store) if step.turn in wanted})
+            request = Request(redo=True, may_take=lambda undo: not steps.isdisjoint(undo.undoes or ()))
+            if not (redo := await in_thread(lambda: plan_undo(store, request))):
+                return ""
+            session.emit(Notice(preview(redo)))
+            if await ask_before(session, redo) is None:
+                session.note("The user has undone the last turns' changes to files. Read before you rely on them.")
+                return "The files stay as they are. /redo puts those changes back."
+            return outcome(redo, await in_thread(lambda: redo.apply(force=False)), "/redo")
 
 
 def _changed_files(store: Store, session: Session, turns: _Turns) -> list[list[str]]:

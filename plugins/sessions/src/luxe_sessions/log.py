@@ -8,7 +8,18 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Thread
 
-from luxe_core import App, ConfigError, Record, SessionStarted, UserMessage, explain, structure, unstructure, write_file
+from luxe_core import (
+    App,
+    ConfigError,
+    Record,
+    Rewound,
+    SessionStarted,
+    UserMessage,
+    explain,
+    structure,
+    unstructure,
+    write_file,
+)
 
 FORMAT_VERSION = 1
 FOLDER = "sessions"  # in the workspace's `.luxe`
@@ -44,14 +55,31 @@ def read_prompts(path: Path) -> Iterator[str]:
         if header["version"] > FORMAT_VERSION or header.get("parent"):
             return
         for line in file:
-            if b'"user_message"' in line[:40] + line[-40:]:  # a tool that sorts keys puts the type last
+            if _may_be(line, b'"user_message"'):
                 with suppress(*_DAMAGE):
                     yield str(json.loads(line)["text"])
 
 
-def copy_log(source: Path, target: Path) -> None:
+def last_rewind(path: Path) -> tuple[int, Rewound] | None:
+    """The byte at which the log's last rewind begins, and that record."""
+    found, offset = None, 0
+    with path.open("rb") as file:
+        for line in file:
+            if _may_be(line, b'"rewound"'):
+                with suppress(*_DAMAGE):
+                    if isinstance(record := structure(json.loads(line), Record), Rewound):
+                        found = offset, record
+            offset += len(line)
+    return found
+
+
+def _may_be(line: bytes, quoted_type: bytes) -> bool:
+    return quoted_type in line[:40] + line[-40:]  # a tool that sorts keys puts the type last
+
+
+def copy_log(source: Path, target: Path, up_to_byte: int | None = None) -> None:
     """The copy's header has its own id, and says where it came from."""
-    first_line, _, rest = source.read_bytes().partition(b"\n")
+    first_line, _, rest = source.read_bytes()[:up_to_byte].partition(b"\n")
     _header(source, first_line)
     header = json.loads(first_line) | {"id": target.stem, "parent": None, "forked_from": source.stem}
     whole_lines = rest[: rest.rfind(b"\n") + 1]  # another Luxe may be in the middle of one

@@ -20,7 +20,7 @@ from luxe_core import (
     without_rewound,
 )
 
-from .log import FOLDER, Log, copy_log, log_path, read_last_records, read_prompts, read_records
+from .log import FOLDER, Log, copy_log, last_rewind, log_path, read_last_records, read_prompts, read_records
 
 if TYPE_CHECKING:
     from .labels import Labels
@@ -110,12 +110,29 @@ class Store:
         return list(read_prompts(self._find(session_id)))
 
     def fork(self, session_id: str, name: str = "") -> str:
-        source, copy_id = self._find_whole(session_id), f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
-        copy_log(source, log_path(self._app, copy_id))
+        source = self._find_whole(session_id)
+        copy_id = self._copy(source)
         if title := self._labels.read("titles").get(source.stem):
             self._labels.set("titles", copy_id, title)
-        self.rename(copy_id, name or f"{self._labels.read('names').get(source.stem, '')} fork")
+        self.rename(copy_id, name or f"{self._name_of(source)} fork")
         return copy_id
+
+    def fork_before_rewind(self, session_id: str) -> tuple[str, int]:
+        has_no_file_yet = session_id in self._logs and not self._logs[session_id].has_prompts
+        if has_no_file_yet or not (found := last_rewind(source := self._find_whole(session_id))):
+            raise ConfigError("This conversation has not been rewound. /redo puts back files that were.")
+        offset, rewind = found
+        copy_id = self._copy(source, up_to_byte=offset)
+        self.rename(copy_id, f"{self._name_of(source)} before the rewind")
+        return copy_id, rewind.turns
+
+    def _copy(self, source: Path, up_to_byte: int | None = None) -> str:
+        copy_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(3).hex()}"
+        copy_log(source, log_path(self._app, copy_id), up_to_byte)
+        return copy_id
+
+    def _name_of(self, log: Path) -> str:
+        return self._labels.read("names").get(log.stem, "")
 
     def rename(self, session_id: str, name: str) -> None:
         self._labels.set("names", session_id, one_line(self._app.mask(name), _TITLE_CHARS))

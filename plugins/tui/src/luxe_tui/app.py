@@ -46,10 +46,12 @@ from .features import COMMANDS, FEATURES, KEYS
 from .host import Host
 from .keys import APP_KEYS, EDITING_KEYS, TAKEN_KEYS
 from .menu import Choices, Item, Menu
+from .page import Page
 from .palette import TONES, Palette, tone
 from .panel import Panel, Pending
 from .recall import Recall
 from .routing import Router
+from .slash import is_command
 from .status import Activity, StatusLine
 from .terminal import DOCK_FROM_COLUMNS, Heard
 from .transcript import Transcript
@@ -135,6 +137,7 @@ class LuxeApp(Host):
 
     async def on_unmount(self) -> None:
         self._drawn, self.luxe.on_warning = False, self._print_warning
+        self.composer.keep_drafts(self.person.drafts_aside)
         for task in self._errands:
             task.cancel()
         self.extensions.close()
@@ -208,8 +211,12 @@ class LuxeApp(Host):
         self.dock.repaint()
 
     def give_back(self, text: str) -> None:
-        if text and self._drawn:
-            draft = self.composer.text
+        if not (text and self._drawn):
+            return
+        draft = self.composer.text
+        if draft and is_command(self.luxe, text):  # joined to it, the draft would run as a part of the command
+            self.conversation.tell(f"Not run: {one_line(text, 200)}. ↑ finds it.")
+        else:
             self.composer.put(f"{text}\n{draft}" if draft else text)
 
     def finished(self, seconds: float) -> None:
@@ -219,6 +226,8 @@ class LuxeApp(Host):
 
     def wait_for_user(self, question: str | None) -> None:
         self.activity.asking = bool(question)
+        if self._drawn and isinstance(self.screen, Page):
+            self.screen.point_to_question(bool(question))
         if question:
             self.alert(question)
             if not self.composer.text:
@@ -369,7 +378,7 @@ class LuxeApp(Host):
             return
         self._escaped_at = 0.0
         if self.composer.text:
-            self.composer.put("")
+            self.composer.clear_draft()
         elif DOUBLE_ESCAPE in KEYS:
             self.start(KEYS[DOUBLE_ESCAPE].run(self))
 
@@ -380,7 +389,7 @@ class LuxeApp(Host):
         elif is_writing and self.activity.asking and not self.person.typed_answer:
             self.person.set_draft_aside()
         elif is_writing:
-            self.composer.put("")
+            self.composer.clear_draft()
         elif self.conversation.busy or self.panel.pending:
             self.action_escape()
         else:

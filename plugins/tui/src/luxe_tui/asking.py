@@ -81,7 +81,7 @@ class Person:
         self._must_choose = False  # enter alone does not take its current option
         self._entered_at = 0.0  # when enter last reached it
         self._was_pasted = False  # text followed that enter at once, so it was a line break in a paste
-        self._drafts_aside: list[str] = []
+        self.drafts_aside: list[str] = []  # they return to the composer once the question is answered
 
     async def ask(self, question: Question) -> Answer:
         return await self._put("Question", question)
@@ -110,7 +110,7 @@ class Person:
 
     def set_draft_aside(self) -> None:
         """Empty the composer until the question is answered."""
-        self._drafts_aside.append(self._ui.composer.text)
+        self.drafts_aside.append(self._ui.composer.text)
         self._ui.composer.put("")
 
     def holds_back(self, key: events.Key) -> bool:
@@ -143,6 +143,10 @@ class Person:
 
             card = DocumentCard(ui, question)
             widget = DocumentKeys(ui, card, widget) if offered else widget
+        was_in_a_menu = bool(ui.panel.pending) and not ui.activity.asking
+        if was_in_a_menu:  # the panel shows one thing at a time
+            ui.panel.border_subtitle = "A question is waiting · esc shows it"
+            ui.alert(question.question)
         async with ui.panel.showing(title, widget, pending):
             if card:
                 ui.conversation.feed.add(card)
@@ -151,7 +155,7 @@ class Person:
             try:
                 was_writing = await self._wait_for_keyboard(question, pending, needs_composer=not offered)
                 # Someone in the middle of saying something may press enter once more, without looking.
-                self._must_choose = was_writing or ui.conversation.has_waiting
+                self._must_choose = was_writing or was_in_a_menu or ui.conversation.has_waiting
                 self._armed_at, self._entered_at, self._was_pasted = time.monotonic(), 0.0, False
                 if isinstance(widget, NumberedChoices):
                     self.typed_answer = widget
@@ -166,8 +170,8 @@ class Person:
             finally:
                 self.typed_answer = self._consent = self._armed_at = None
                 ui.frame.remove_class("unused")
-                ui.give_back("\n".join(self._drafts_aside))
-                self._drafts_aside = []
+                ui.give_back("\n".join(self.drafts_aside))
+                self.drafts_aside = []
                 ui.wait_for_user(None)
 
     async def _wait_for_keyboard(self, question: Question, pending: Pending[Answer], needs_composer: bool) -> bool:

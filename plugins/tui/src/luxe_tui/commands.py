@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from luxe_core import THINKING_LEVELS, LuxeError, plural
+from luxe_core import THINKING_LEVELS, LuxeError
 
 from .cards import ReplyCard, SheetCard, ToolCard
 from .conversation import TRY_AGAIN
-from .feature import Command, Feature
+from .feature import Command, Feature, has_plugin_command
 from .keys import KEY_HELP
 from .menu import Item
 
@@ -45,12 +45,8 @@ async def _thinking(ui: LuxeApp, level: str) -> None:
 
 
 async def _new(ui: LuxeApp, _: str) -> None:
-    if ui.conversation.busy:
-        raise LuxeError("Stop this turn first, with esc.")
-    mode, running_jobs = ui.conversation.session.mode, ui.conversation.running_jobs
-    await ui.conversation.open(mode=mode.name if mode.guarded else None)
-    if running_jobs:
-        ui.conversation.tell(f"Ended the last session's {plural(running_jobs, 'background job')}.")
+    ui.conversation.refuse_if_busy()
+    await ui.conversation.open(mode=ui.conversation.lasting_mode)
 
 
 async def _retry(ui: LuxeApp, _: str) -> None:
@@ -102,7 +98,7 @@ _COMMANDS = {
         "List the background commands, to see one's output or to stop it",
         _jobs,
         stands_in=True,
-        is_available=lambda app: "jobs" in app.slash_commands and not app.slash_commands["jobs"].spare_name,
+        is_available=lambda app: has_plugin_command(app, "jobs"),
     ),
     "retry": Command("Go on with a turn that failed or was stopped", _retry),
     "copy": Command("Copy the last reply, its code, or a command", _copy),

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 
 from luxe_core import App, LuxeError, list_files
@@ -18,8 +19,13 @@ class Completer:
     """Suggests how to finish a word."""
 
     def __init__(self, app: App) -> None:
-        self._app, self._commands = app, every_command(app)
+        self._app = app
         self._files: dict[str, str] = {}  # each name, with its lower case
+
+    @cached_property
+    def _commands(self) -> dict[str, str]:
+        """Not before the first frame, since finding them reads files and loads services."""
+        return every_command(self._app)
 
     async def find_files(self) -> None:
         with suppress(LuxeError, OSError):

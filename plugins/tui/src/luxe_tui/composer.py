@@ -1,6 +1,6 @@
 """Where the user types."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from textual import events
@@ -64,6 +64,17 @@ class Composer(LabelledField):
         self.move_cursor(self.document.end)
         self.dismiss_suggestions()
 
+    def clear_draft(self) -> None:
+        """`↑` brings it back. It is not stored, since the user may be getting rid of a password."""
+        self._recall.add(self.whole_text, store=False)
+        self.put("")
+
+    def keep_drafts(self, set_aside: Sequence[str]) -> None:
+        """As the app closes: store what was never sent, for `↑` to find the next time."""
+        for draft in (*set_aside, self._draft_before_search if self._search else self.text):
+            if draft.strip():
+                self._recall.add(self.pastes.unfold(draft))
+
     def dismiss_suggestions(self) -> bool:
         """Close the list of suggestions, or give up the search. False if there was neither."""
         if self._search:
@@ -92,6 +103,8 @@ class Composer(LabelledField):
             case _ if is_typed:
                 if event.character == "#" and previous_action == _FILE_COMPLETED:
                     self.replace_before_cursor(1, "")  # lines follow, and completion has added a space
+                if event.character == "?" and not self.text:  # which is how other agents are asked for help
+                    self._listener.remark("/help lists the commands and keys.")
                 self.type_in(event.character or "")
                 self._suggest()
             case _ if key in _UP and self.navigator.is_first_wrapped_line(self.cursor_location):

@@ -25,10 +25,10 @@ from luxe_core import (
     User,
     UserMessage,
     in_thread,
+    plural,
 )
 
 from .cards import WelcomeCard
-from .code import count_changes, diff_rows
 from .composing.excerpts import Excerpt, attach
 from .feed import Feed
 from .own_command import command_card, run_own_command
@@ -100,13 +100,15 @@ class Conversation:
         session = await app.open_session(
             user=self._user, resume=resume, mode=mode, model=self._model, thinking=self._thinking
         )
-        previous = getattr(self, "session", None)
+        previous, running_jobs = getattr(self, "session", None), self.running_jobs
         self.session = session
         self.show_past(records)
         session.subscribe(self._take)
         if previous:
             await previous.close()
             self._view.show()
+        if running_jobs:
+            self.tell(f"Ended the last session's {plural(running_jobs, 'background job')}.")
 
     def show_past(self, records: Iterable[Record]) -> None:
         """Put these records on the screen, in place of what is there."""
@@ -126,8 +128,18 @@ class Conversation:
         return self._model, self._thinking
 
     @property
+    def lasting_mode(self) -> str | None:
+        """The mode for a session that follows this one. A mode without guards must be chosen anew."""
+        mode = self.session.mode
+        return mode.name if mode.guarded else None
+
+    @property
     def busy(self) -> bool:
         return self._work is not None
+
+    def refuse_if_busy(self) -> None:
+        if self.busy:
+            raise LuxeError("Stop this turn first, with esc.")
 
     @property
     def has_waiting(self) -> bool:
@@ -225,12 +237,14 @@ class Conversation:
 
     async def recount_files(self) -> None:
         """Edits are counted as they happen, but what commands and undo have done must be asked for."""
+        from .diffs.files import count_by_file
+
         feed, changes = self.feed, self._app.service(SessionChanges)
         if not changes:
             return
         with suppress(LuxeError, OSError):
-            diff = await changes.diff(self.session)
-            files = await in_thread(lambda: count_changes(diff_rows(diff)))  # a command may have made a huge one
+            diff = await changes.diff(self.session, renames=True)
+            files = await in_thread(lambda: count_by_file(diff))  # a command may have made a huge one
             if not self.busy:
                 feed.files = files
                 self._view.show()
@@ -333,8 +347,8 @@ class Conversation:
         self.queued += [first, *later]
 
     def _give_back(self, texts: list[str]) -> None:
-        if texts:
-            self._view.give_back("\n".join(texts))
+        for text in reversed(texts):  # each goes in front
+            self._view.give_back(text)
 
     def _take(self, event: Event) -> None:
         match event:

@@ -11,7 +11,7 @@ from .code import tally
 from .conversation import Conversation
 from .extensions import Extensions
 from .figures import context_share, short, total_spent
-from .paint import BLANK, Line, Painted, Painter, styled
+from .paint import BLANK, Line, Painted, Painter, end_of, styled
 from .palette import tone
 from .terminal import DOCK_COLUMNS
 
@@ -90,8 +90,7 @@ class Dock(Painted):
         for path, signs in list(files.items())[-_MOST_LISTED:]:
             counts = tally(signs["+"], signs["-"])
             room = painter.width - len(counts) - 1
-            shown = path if len(path) <= room else "…" + path[-(room - 1) :]
-            lines.append(painter.row(styled(shown), counts))
+            lines.append(painter.row(styled(end_of(path, room)), counts))
         return lines + _rest(painter, len(files))
 
     async def on_click(self, event: events.Click) -> None:

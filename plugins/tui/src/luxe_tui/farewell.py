@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Mapping
 
+from rich.cells import cell_len, set_cell_size
+
 from luxe_core import AssistantMessage, Session, SessionStore, dollars, one_line, plural, printable
 
 from .figures import short, total_spent
@@ -12,7 +14,7 @@ _MOST_FILES = 20
 
 def farewell(session: Session, files: Mapping[str, Counter[str]], running_jobs: int) -> str:
     """The last answer, the changed files, the cost, and how to go on. Empty if nothing was said."""
-    if not session.history.messages:
+    if not (session.history.messages or session.ledger):  # a rewind may have left only the cost
         return ""
     replies = (one.text.strip() for one in reversed(session.history.messages) if _is_from_the_model(one))
     facts = [_spending(session)]
@@ -33,11 +35,15 @@ def _changes(files: Mapping[str, Counter[str]]) -> str:
     if not files:
         return ""
     shown = {one_line(path, 200): signs for path, signs in list(files.items())[:_MOST_FILES]}
-    column = max(map(len, shown))
-    lines = [f"  {path:<{column}}  +{signs['+']} -{signs['-']}" for path, signs in shown.items()]
+    column = max(map(cell_len, shown))
+    lines = [f"  {set_cell_size(path, column)}  {_tally(signs)}".rstrip() for path, signs in shown.items()]
     if len(files) > _MOST_FILES:
         lines.append(f"  and {len(files) - _MOST_FILES:,} more")
     return "\n".join([f"{plural(len(files), 'file')} changed:", *lines])
+
+
+def _tally(signs: Counter[str]) -> str:
+    return f"+{signs['+']} -{signs['-']}" if signs["+"] or signs["-"] else ""
 
 
 def _spending(session: Session) -> str:

@@ -29,6 +29,11 @@ class Command(NamedTuple):
     is_available: Callable[[App], bool] = lambda app: True
 
 
+def has_plugin_command(app: App, name: str) -> bool:
+    """Whether a plugin offers it, and not a command file. Unlike asking for a service, this loads nothing."""
+    return name in app.slash_commands and not app.slash_commands[name].spare_name
+
+
 class Key(NamedTuple):
     """A key that acts while the conversation is on the screen and no question or menu has the keyboard."""
 

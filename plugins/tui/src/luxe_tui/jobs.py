@@ -1,10 +1,10 @@
-"""`/jobs` as a menu. What it chooses is done by the plugin's command of that name."""
+"""The menus about background jobs. What `/jobs` chooses is done by the plugin's command of that name."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from luxe_core import one_line
+from luxe_core import one_line, plural
 
 from .conversation import Typed
 from .menu import Item
@@ -17,6 +17,14 @@ async def manage_jobs(ui: LuxeApp, argument: str) -> None:
     if not argument and ui.conversation.jobs and not (argument := await _choose(ui)):
         return
     await ui.conversation.send(Typed(f"/jobs {argument}".rstrip()))
+
+
+async def may_end_jobs(ui: LuxeApp) -> bool:
+    """Before a move to another session, which nobody expects to end a server or a long build."""
+    if not (running := ui.conversation.running_jobs):
+        return True
+    stay, leave = Item("Stay in this session", "/jobs lists what runs"), Item("Go on, and end what runs")
+    return await ui.choose(f"This would end {plural(running, 'background job')}", [stay, leave]) == leave.label
 
 
 async def _choose(ui: LuxeApp) -> str:

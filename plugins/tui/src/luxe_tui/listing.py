@@ -13,7 +13,7 @@ from textual.widget import Widget
 
 from luxe_core import one_line
 
-from .paint import BLANK, Line, Painted, Painter
+from .paint import BLANK, Line, Painted, Painter, end_of
 
 T = TypeVar("T")
 
@@ -102,7 +102,7 @@ def key_hints(keys: Mapping[str, str]) -> Text:
 
 def entry_line(text: str, hint: str, width: int) -> Text:
     """A line that is typed into, with its cursor at the end."""
-    return Text.assemble(("› ", "muted"), text[-max(1, width - 4) :], (" ", "reverse"), ("" if text else hint, "muted"))
+    return Text.assemble(("› ", "muted"), end_of(text, width - 4), (" ", "reverse"), ("" if text else hint, "muted"))
 
 
 def after_typing(text: str, event: events.Key | events.Paste) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import accumulate
 from typing import NamedTuple
 
-from rich.cells import chop_cells
+from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
@@ -33,6 +33,13 @@ class Line(NamedTuple):
 
 
 BLANK = Line(Strip([]))
+
+
+def end_of(text: str, cells: int) -> str:
+    """As much of its end as fits. The end of a path tells it from others, and the end of an entry has the cursor."""
+    if cell_len(text) <= cells:
+        return text
+    return "…" + set_cell_size(text[::-1], max(1, cells - 1))[::-1]
 
 
 def styled(text: str, style: str = "") -> Text:

@@ -33,10 +33,10 @@ class Recall:
     def _as_stored(self, text: str) -> str:
         return re.sub(IMAGE_LABEL, "[image]", self._mask(text))  # in a later run, the label is another picture's
 
-    def add(self, text: str) -> None:
+    def add(self, text: str, *, store: bool = True) -> None:
         """The file is read again first, since another Luxe may have added to it."""
         self._trail, self._sent = [], [*self._sent, text]
-        if len(text) <= _LONGEST_KEPT:
+        if store and len(text) <= _LONGEST_KEPT:
             kept = self._as_stored(text)
             prompts = [*(old for old in self._stored() if old != kept), kept][-_MOST_KEPT:]
             with suppress(OSError):

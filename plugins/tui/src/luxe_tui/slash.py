@@ -14,6 +14,12 @@ def parse_command(text: str) -> tuple[str, str]:
     return (command[1].lower(), (command[2] or "").strip()) if command else ("", "")
 
 
+def is_command(app: App, text: str) -> bool:
+    """Whether sending it would run something, rather than say it to the agent."""
+    name, _ = parse_command(text)
+    return text.startswith("!") or bool(name and name in every_command(app))
+
+
 def app_commands(app: App) -> dict[str, Command]:
     return {name: command for name, command in COMMANDS.items() if command.is_available(app)}
 

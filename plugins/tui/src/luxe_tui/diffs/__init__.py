@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from luxe_core import SessionChanges, in_thread
 
-from ..feature import Command, Feature
+from ..conversation import Typed
+from ..feature import Command, Feature, has_plugin_command
 
 if TYPE_CHECKING:
     from ..app import LuxeApp
@@ -21,9 +22,11 @@ async def show_diff(ui: LuxeApp, title: str, diff: str) -> None:
     await ui.visit(DiffPage(ui.palette.console, title, files))
 
 
-async def _diff(ui: LuxeApp, _: str) -> None:
-    changes = ui.luxe.service(SessionChanges)
-    diff = await changes.diff(ui.conversation.session, renames=True) if changes else ""
+async def _diff(ui: LuxeApp, argument: str) -> None:
+    if not (changes := ui.luxe.service(SessionChanges)):  # so /diff is some other plugin's
+        await ui.conversation.send(Typed(f"/diff {argument}".rstrip()))
+        return
+    diff = await changes.diff(ui.conversation.session, renames=True)
     if diff:
         await show_diff(ui, "This session's changes", diff)
     else:
@@ -36,7 +39,7 @@ FEATURE = Feature(
             "Show what this session has changed",
             _diff,
             stands_in=True,
-            is_available=lambda app: "diff" in app.slash_commands and app.service(SessionChanges) is not None,
+            is_available=lambda app: has_plugin_command(app, "diff"),
         )
     }
 )

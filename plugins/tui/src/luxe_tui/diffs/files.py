@@ -2,9 +2,12 @@
 
 import codecs
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from attrs import Factory, define
+
+from luxe_core import one_line
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _GIT_HEADER = "diff --git "
@@ -53,6 +56,11 @@ def split_by_file(diff: str) -> list[FileDiff]:
         if files:
             _read_header(files[-1], line.removesuffix("\r"))
     return [file for file in files if file.name]
+
+
+def count_by_file(diff: str) -> dict[str, Counter[str]]:
+    """Each file's `+` and `-` lines, under a name that is fit to show. A binary or a renamed file may have none."""
+    return {one_line(file.name, 500): Counter({"+": file.added, "-": file.removed}) for file in split_by_file(diff)}
 
 
 def _read_hunk(file: FileDiff, lines: Iterator[str], old_left: int, new_left: int) -> None:

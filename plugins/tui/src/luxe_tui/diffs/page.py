@@ -14,6 +14,7 @@ from ..cards import Card, NoticeCard
 from ..code import tally
 from ..listing import Bar, Listing, key_hints
 from ..page import Page
+from ..paint import end_of
 from ..transcript import Transcript
 from .cards import cards_of
 from .files import FileDiff
@@ -33,9 +34,7 @@ _MARKS = {
 def _describe(file: FileDiff, width: int) -> tuple[Text, Text]:
     extent = Text("binary", "muted") if file.is_binary else tally(file.added, file.removed)
     name, room = one_line(file.name, 1000), max(2, width - extent.cell_len - 3)
-    if len(name) > room:  # its end tells it from the others
-        name = f"…{name[1 - room :]}"
-    return Text.assemble(_MARKS[file.status], " ", name), extent
+    return Text.assemble(_MARKS[file.status], " ", end_of(name, room)), extent
 
 
 class DiffPage(Page[None]):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from luxe_core import StandingApprovals
 
 from ..conversation import Typed
-from ..feature import Command, Feature
+from ..feature import Command, Feature, has_plugin_command
 
 if TYPE_CHECKING:
     from ..app import LuxeApp
@@ -29,7 +29,7 @@ FEATURE = Feature(
             "See what is allowed, asked about and denied, and revoke approvals",
             _permissions,
             stands_in=True,
-            is_available=lambda app: "permissions" in app.slash_commands,
+            is_available=lambda app: has_plugin_command(app, "permissions"),
         )
     }
 )

@@ -11,7 +11,7 @@ from luxe_core import LuxeError, Permission, explain, one_line
 
 from ..listing import Bar, Listing, key_hints
 from ..page import Page
-from ..paint import Line, Painted, Painter
+from ..paint import Line, Painted, Painter, end_of
 
 _INKS = {"allow": "ok", "ask": "accent", "deny": "error"}
 _ALWAYS = "Approve mode does not ask about commands that only read. No approval lifts the floor or a deny rule."
@@ -20,9 +20,7 @@ _NOTHING = "There are no rules, and you have allowed nothing beyond single calls
 
 def _describe(permission: Permission, width: int) -> tuple[Text, Text]:
     decision = Text(f"{permission.decision:<7}", _INKS[permission.decision])
-    source = one_line(permission.source, 500)
-    if len(source) > width // 2:  # its end names the file
-        source = f"…{source[-(width // 2) :]}"
+    source = end_of(one_line(permission.source, 500), width // 2)
     return Text.assemble(decision, one_line(permission.subject, width)), Text(source, "muted")
 
 
@@ -75,7 +73,7 @@ class PermissionsPage(Page[None]):
 
     def on_key(self, event: events.Key) -> None:
         current = self._list.current
-        if event.key not in ("d", "delete", "backspace"):
+        if event.key not in ("d", "delete"):
             self._list.move_by_key(event.key)
         elif current and current.revoke:
             try:

@@ -25,11 +25,13 @@ async def _fork(ui: LuxeApp, name: str) -> None:
     await fork(ui, name)
 
 
-async def _pick_at_start(ui: LuxeApp) -> None:
+async def _opened(ui: LuxeApp) -> None:
     if ui.luxe.options.resume == PICK_SESSION:
         from .flow import resume
 
         await resume(ui, "", in_a_copy=bool(ui.luxe.options.fork))
+    elif ui.luxe.options.resume:
+        await ui.conversation.recount_files()  # the log shows only the edits, and not what commands changed
 
 
 def _command(help: str, run: Callable[[LuxeApp, str], Coroutine[None, None, None]]) -> Command:
@@ -42,5 +44,5 @@ FEATURE = Feature(
         "sessions": _command("The same as /resume", _resume),
         "fork": _command("Go on in a copy of this session, named NAME", _fork),
     },
-    on_open=_pick_at_start,
+    on_open=_opened,
 )

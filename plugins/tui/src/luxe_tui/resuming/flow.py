@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from luxe_core import LuxeError, SessionArchive, SessionStore, in_thread
 
+from ..jobs import may_end_jobs
 from .page import SessionsPage
 
 if TYPE_CHECKING:
@@ -14,9 +15,10 @@ if TYPE_CHECKING:
 
 async def resume(ui: LuxeApp, wanted: str, *, in_a_copy: bool = False) -> None:
     archive = _archive_at_rest(ui)
-    if not (chosen := wanted or await _pick(ui, archive)):
+    chosen = wanted or await _pick(ui, archive)
+    if not chosen or not await may_end_jobs(ui):
         return
-    _archive_at_rest(ui)
+    ui.conversation.refuse_if_busy()
     await ui.conversation.open(archive.fork(chosen) if in_a_copy else chosen)
     await ui.conversation.recount_files()
 
@@ -25,14 +27,16 @@ async def fork(ui: LuxeApp, name: str) -> None:
     archive, original = _archive_at_rest(ui), ui.conversation.session
     if not original.history.messages:
         raise LuxeError("There is nothing to fork yet.")
-    await ui.conversation.open(archive.fork(original.id, name), original.mode.name if original.mode.guarded else None)
+    if not await may_end_jobs(ui):
+        return
+    ui.conversation.refuse_if_busy()
+    await ui.conversation.open(archive.fork(original.id, name), ui.conversation.lasting_mode)
     ui.conversation.tell(f"This is now a copy, on the same files. /resume {original.id} goes back to the original.")
     await ui.conversation.recount_files()
 
 
 def _archive_at_rest(ui: LuxeApp) -> SessionArchive:
-    if ui.conversation.busy:
-        raise LuxeError("Stop this turn first, with esc.")
+    ui.conversation.refuse_if_busy()
     if not (archive := ui.luxe.service(SessionArchive)):
         raise LuxeError("No plugin stores sessions.")
     return archive

@@ -39,7 +39,7 @@ _INDEXED_AT_ONCE = 100
 _AGES = ((86_400, "d"), (3600, "h"), (60, "min"))
 _DATED_FROM_SECS = 14 * 86_400
 _PICKING_KEYS = {"↑↓": "session", "enter": "go on with it", "ctrl+r": "name it", "pgup pgdn": "read", "esc": "back"}
-_ONLY_CALLS = "It ends with a long run of tool calls."
+_NOTHING_SAID = "There is nothing to show: it ends with a rewind, or with a long run of tool calls."
 _NAMING_KEYS = {"enter": "save the name", "esc": "cancel"}
 
 
@@ -164,7 +164,7 @@ class SessionsPage(Page[str]):
             records = await in_thread(lambda: self._archive.glimpse(session_id))
         except (LuxeError, OSError) as error:
             return [NoticeCard(explain(error), "!", "literal")]
-        return [card for record in records if (card := _what_was_said(record))] or [NoticeCard(_ONLY_CALLS)]
+        return [card for record in records if (card := _what_was_said(record))] or [NoticeCard(_NOTHING_SAID)]
 
     # Keys
 

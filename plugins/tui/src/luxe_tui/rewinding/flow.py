@@ -1,4 +1,4 @@
-"""A rewind, from the list of messages to the message back in the composer."""
+"""A rewind, from the list of messages to the message back in the composer, and the way back from one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 from luxe_core import (
     FileHistory,
-    LuxeError,
     Record,
     Rewound,
     Session,
@@ -23,6 +22,7 @@ from luxe_core import (
 
 from ..composing.excerpts import detach
 from ..composing.pastes import IMAGE_LABEL
+from ..jobs import may_end_jobs
 from ..own_command import as_typed
 from .page import Point, RewindPage, Scope
 
@@ -36,7 +36,7 @@ _Turns = Sequence[Sequence[Record]]
 async def rewind(ui: LuxeApp) -> None:
     conversation, session = ui.conversation, ui.conversation.session
     archive = ui.luxe.service(SessionArchive)
-    _refuse_if_busy(ui)
+    conversation.refuse_if_busy()
     if not (archive and session.history.messages):
         ui.status.flash("There is no message to go back to.")
         return
@@ -48,7 +48,7 @@ async def rewind(ui: LuxeApp) -> None:
     if not (choice := await ui.visit(RewindPage(ui.palette.console, points))):
         return
     point, scope = choice
-    _refuse_if_busy(ui)
+    conversation.refuse_if_busy()
     undone = turns[point.number :]
     report: str | None = ""
     if scope is not Scope.CONVERSATION and (files := ui.luxe.service(FileHistory)):
@@ -59,15 +59,32 @@ async def rewind(ui: LuxeApp) -> None:
     if scope is not Scope.FILES:
         await _rewind_conversation(ui, records, undone)
         ui.give_back(_with_images(ui, point.text, messages[point.number]))
-        report = f"Went back by {plural(len(undone), 'message')}.\n{report}"
+        report += f"\nWent back by {plural(len(undone), 'message')}. /rewind undo reverses that."
     conversation.tell(report.strip() or "No file had changed since that message.")
+    if running := conversation.running_jobs:
+        conversation.tell(f"Still running, and not taken back: {plural(running, 'background job')}. See /jobs.")
     ui.transcript.follow()
     await conversation.recount_files()
 
 
-def _refuse_if_busy(ui: LuxeApp) -> None:
-    if ui.conversation.busy:
-        raise LuxeError("Stop this turn first, with esc.")
+async def undo_rewind(ui: LuxeApp) -> None:
+    """It goes on in a copy from before the rewind, so that whatever was said since is not lost either."""
+    conversation, original = ui.conversation, ui.conversation.session
+    archive = ui.luxe.service(SessionArchive)
+    conversation.refuse_if_busy()
+    if not archive or not await may_end_jobs(ui):
+        return
+    conversation.refuse_if_busy()
+    copy_id, count = archive.fork_before_rewind(original.id)
+    await conversation.open(copy_id, conversation.lasting_mode)
+    conversation.tell(f"Brought back {plural(count, 'message')}, in a copy. /resume {original.id} is the rewound one.")
+    copy = conversation.session
+    copy.note("The user left this conversation for a while. Files may have changed, so read before you edit them.")
+    if files := ui.luxe.service(FileHistory):
+        turns = _in_turns(await in_thread(lambda: archive.records(copy_id)))
+        if report := await files.bring_back(copy, turns[-count:]):
+            conversation.tell(report)
+    await conversation.recount_files()
 
 
 def _in_turns(records: Iterable[Record]) -> _Turns:
@@ -88,7 +105,7 @@ async def _changed_files(session: Session, turns: _Turns) -> Sequence[Sequence[s
 async def _rewind_conversation(ui: LuxeApp, records: Sequence[Record], undone: _Turns) -> None:
     session = ui.conversation.session
     kept = sorted(set(chain(*await _changed_files(session, undone))))
-    _refuse_if_busy(ui)
+    ui.conversation.refuse_if_busy()
     session.rewind(len(undone))
     if kept:
         session.note(

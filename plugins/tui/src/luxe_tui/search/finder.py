@@ -3,6 +3,7 @@
 import re
 from bisect import bisect
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -55,7 +56,6 @@ class Finder:
 
     def __init__(self, console: Console, transcript: Transcript, cards: list[Card]) -> None:
         self._transcript, self._live_cards, self._cards = transcript, cards, cards[:]
-        self._texts = [card.searchable(transcript.painter).lower() for card in cards]
         self._current_style = console.get_style("accent") + Style(reverse=True, bold=True)
         self._other_style = console.get_style("accent") + console.get_style("chosen") + Style(underline=True)
         self._wanted = ""
@@ -64,6 +64,12 @@ class Finder:
         self._shown: tuple[Card, int] | None = None  # the current match, by its number in its card's lines
         self._opened: Folding | None = None  # to show that match
         self.current = 0
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        """Gathered at the first letter, so that the search opens at once."""
+        painter = self._transcript.painter
+        return [card.searchable(painter).lower() for card in self._cards]
 
     @property
     def total(self) -> int:
