@@ -184,6 +184,7 @@ async def test_a_broken_file_is_named_in_one_line_and_its_rules_still_hold(works
     ("folder", "text", "is_trusted"),
     [
         (".", '{"permissions": {"deny": ["Bash(touch:*), "Bash(rm:*)"]}}', False),
+        (".", '{"permissions": {"allow": [Read(a/**)],\n"deny": [Read(**/b)]}}', False),
         (".", f"{{{GUARD},}}", True),
         ("../home", f"{{{GUARD},}}", False),
     ],

@@ -23,7 +23,7 @@ from luxe_core import (
 )
 
 if TYPE_CHECKING:
-    from .loading import Loaded
+    from .loaded import Loaded
 
 SHARED_SETTINGS, LOCAL_SETTINGS = ".claude/settings.json", ".claude/settings.local.json"
 _MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -39,15 +39,21 @@ class SetUp:
         self.managed_folder = Path(_MANAGED_FOLDER)
         current = Path.cwd()
         # Both tools also look in the folder that they are started in.
-        self.project_folders = [folder for folder in (current, *current.parents) if app.workspace in folder.parents]
-        self.project_folders = [app.workspace, *reversed(self.project_folders)]
+        below_the_top = [folder for folder in (current, *current.parents) if app.workspace in folder.parents]
+        self.project_folders = [app.workspace, *reversed(below_the_top)]
         homes = {"claude": self.claude_home, "codex": self.codex_home}
         self._homes = {name: folder for name, folder in homes.items() if folder.is_dir()}
-        self.loaded: Loaded | None = None
-        if self._has_any_folder():
-            from .loading import load
+        self.loaded = self._load() if self._has_any_folder() else None
 
-            self.loaded = load(self)
+    def _load(self) -> Loaded:
+        from .claude_files import load_claude_files
+        from .codex_files import load_codex_files
+        from .loaded import Loaded
+
+        loaded = Loaded()
+        load_claude_files(self, loaded)
+        load_codex_files(self, loaded)
+        return loaded
 
     def _has_any_folder(self) -> bool:
         projects = {*self.project_folders, self.app.current_workspace.main_checkout}

@@ -6,7 +6,8 @@ from pathlib import Path
 from luxe_core import ConfigError, parse_json, read_text
 
 _STRING = r'"(?:[^"\\\n]|\\.)*"'
-_STRING_OR_COMMENT = rf"({_STRING})|//.*|/\*(?s:.*?)\*/"
+# A comment ends with its line, since after a lost quote the `/**` of a path would seem to start one.
+_STRING_OR_COMMENT = rf"({_STRING})|(?<!\S)(?://.*|/\*.*?\*/)"
 _KEY = r"""(?i)["']?\b(deny|ask)["']?\s*[:\[]"""
 # Strings and punctuation, up to the next key or the end. A lost quote leaves other text, and so no match.
 _LIST = re.compile(rf"((?:[\s\[\]{{}},]|{_STRING}(?!\s*:))*)(?:{_STRING}\s*:|\Z)")

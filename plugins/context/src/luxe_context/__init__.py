@@ -21,7 +21,7 @@ from luxe_core import (
     hookimpl,
 )
 
-from .places import folders_of
+from .places import folders_of, may_have_instructions
 
 if TYPE_CHECKING:
     from .commands import Commands
@@ -75,7 +75,7 @@ def luxe_services(app: App, kind: type) -> Iterator[CustomAgents]:
 def luxe_instructions(session: Session) -> str | None:
     if session.parent:
         return None
-    sections = [session.shared(_open_instructions).at_start()]
+    sections = [session.shared(_open_instructions).at_start()] if may_have_instructions(session.app) else []
     if folders_of(session.app, "skills"):
         from .skills import list_skills
 

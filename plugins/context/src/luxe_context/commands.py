@@ -43,8 +43,9 @@ class Commands:
         if self._scripts and not app.trust.allows(_TRUST_NAME, self._scripts):
             self._scripts = {}
         for command in self.by_name.values():
-            if any(why := [self._why_not_run(command.file, script) for script in scripts_in(command.fields.body)]):
-                reader.left(command.file.path, f"its inline shell is not run: {why[0]}")
+            reasons = (self._why_not_run(command.file, script) for script in scripts_in(command.fields.body))
+            if why := next(filter(None, reasons), ""):
+                reader.left(command.file.path, f"its inline shell is not run: {why}")
 
     def _add(self, name: str, command: Command) -> None:
         path, reader = command.file.path, self._reader

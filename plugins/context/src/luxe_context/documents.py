@@ -66,7 +66,11 @@ class Reader:
         self.findings.append(Finding(OTHER_AGENTS_SECTION if is_others else "Context", text, status))
 
     def read(self, file: Place, *, markdown: bool = True) -> str:
-        """A file's text, or nothing if it cannot or may not be read."""
+        """A file's text, or nothing if it cannot or may not be read.
+
+        The user's own Markdown is taken as it is. A file that need not be `markdown`, such as an import, is always
+        judged, since it could be anything.
+        """
         try:
             if not file.is_users or not markdown:
                 self._check(file, markdown)

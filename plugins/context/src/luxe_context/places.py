@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -28,6 +29,15 @@ def other_agents_homes(app: App) -> list[Path]:
     return [folder for others in app.services(OtherAgents) for folder in others.home_folders().values()]
 
 
+def may_have_instructions(app: App) -> bool:
+    """A quick look for the names that `instruction_files` reads, which spares other starts its import."""
+    names: list[str] = []
+    for folder in (app.config_dir, *other_agents_homes(app), *(folders_down_to(app, Path.cwd()) or [app.workspace])):
+        with suppress(OSError):
+            names += os.listdir(folder)
+    return any(name.lower().startswith(("agents.", "claude.", ".claude", "rules")) for name in names)
+
+
 def folders_of(app: App, kind: Kind) -> list[Place]:
     """The folders that exist for one kind of file. Of two files with one name, the earlier folder's is used."""
     return [folder for folder in _candidates(app, kind) if os.path.isdir(folder.path)]
@@ -46,4 +56,5 @@ def _tops(app: App) -> list[Place]:
     nearest_first = reversed(folders_down_to(app, Path.cwd()) or [app.workspace])
     projects = [folder / name for folder in nearest_first for name in _PROJECT_FOLDERS]
     tops = [*(Place(top) for top in projects if top not in users), *(Place(top, is_users=True) for top in users)]
+    # Only Luxe's own folder may first appear in the middle of a session.
     return [top for top in tops if top.path.name == ".luxe" or os.path.isdir(top.path)]

@@ -25,7 +25,7 @@ class Part(NamedTuple):
 
 def split(template: str) -> list[Part]:
     """The template's prose and scripts, in order. Split before it is filled, so that no argument becomes a script."""
-    pieces = re.split(_SHELL, template)
+    pieces = re.split(_SHELL, template)  # in threes: prose, a fenced script or None, an inline one or None
     return [Part(piece, is_shell=number % 3 > 0) for number, piece in enumerate(pieces) if piece]
 
 
@@ -42,7 +42,7 @@ class Arguments:
     def __init__(self, typed: str, template: str, names: tuple[str, ...], variables: Mapping[str, str]) -> None:
         self._words = [word[2] or word[0] for word in re.finditer(_TYPED_WORD, typed)]
         prose = re.sub(r"(?s)```.*?```", "", template)
-        self._first = 0 if any(place["digit"] == "0" for place in re.finditer(_PLACE, prose)) else 1
+        self._first_number = 0 if any(place["digit"] == "0" for place in re.finditer(_PLACE, prose)) else 1
         self._named = dict.fromkeys(names, "") | dict(zip(names, self._words, strict=False))
         self._named |= dict(re.findall(r'\b([A-Z][A-Z_\d]*)="?((?<=")[^"]*|\S*)', typed))  # as in Codex's prompts
         self._named["ARGUMENTS"] = typed
@@ -82,5 +82,5 @@ class Arguments:
             return self._named.get(place["name"])
         if not (place["index"] or place["digit"]):
             return None
-        index = int(place["index"]) if place["index"] else int(place["digit"]) - self._first
+        index = int(place["index"]) if place["index"] else int(place["digit"]) - self._first_number
         return self._words[index] if 0 <= index < len(self._words) else None

@@ -32,6 +32,7 @@ class Rights:
 
     def __init__(self, app: App, agent: CustomAgent, available: Mapping[str, Tool]) -> None:
         self._app, self._agent = app, agent
+        # A tool that was made for the parent's session alone, such as a phase's claim, is not passed on.
         self._available = {name: tool for name, tool in available.items() if name in app.tools}
         usable = {name for name, tool in self._available.items() if tool.kind not in _NOT_FOR_SUBAGENTS}
         self._allowed = {text: self._rule(text, restricts=False) for text in agent.tools}
@@ -43,7 +44,8 @@ class Rights:
         reading = {name for name in usable if self._available[name].kind in _READING_KINDS}
         if agent.read_only:
             named = {name for name in named if self._available[name].kind in _HARMLESS_KINDS}
-        self.tools = sorted((named or reading).difference(*(rule.tools for rule in forbidden if rule.is_whole)))
+        taken_away = {name for rule in forbidden if rule.is_whole for name in rule.tools}
+        self.tools = sorted((named or reading) - taken_away)
 
     def _rule(self, text: str, restricts: bool) -> ToolRule:
         others = self._app.service(OtherAgents)

@@ -115,8 +115,8 @@ class Registry:
 
     def announce_gaps(self) -> None:
         """Refuse a session that would run without a guard, and warn of each lesser gap."""
-        for problem in self._broken_guards:
-            raise ConfigError(f"{problem}. Luxe does not start without that guard.")
+        if self._broken_guards:
+            raise ConfigError(f"{self._broken_guards[0]}. Luxe does not start without that guard: mend or remove it.")
         for gap in self._gaps:
             self.app.warn(gap)
 
