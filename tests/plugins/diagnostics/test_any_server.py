@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from luxe_core import App, Call, ConfigError, Write, hookimpl, tool
-from luxe_diagnostics.errors import Comparer, Error, Moment
+from luxe_diagnostics.errors import Comparer, Error, Snapshot
 from luxe_testkit import Reply, call, is_running
 
 
@@ -77,7 +77,7 @@ def test_errors_that_come_after_the_last_request_are_not_lost(workspace, model, 
     def slow_down(request):
         workspace.write("hold", "")
         # A short `wait_secs` would also shorten the last wait, which must be long on a busy machine.
-        monkeypatch.setattr("luxe_diagnostics.checking.Check._wait_for", lambda *_: asyncio.sleep(0))
+        monkeypatch.setattr("luxe_diagnostics.checking.ServerCheck._wait_for", lambda *_: asyncio.sleep(0))
         return write("a.txt", "BAD: SLOW")
 
     def answer(request):
@@ -139,13 +139,13 @@ def test_with_no_server_installed_an_edit_loads_no_client(install, reported, mon
     assert not reported.turn.warnings
 
 
-def moment(text):
+def snapshot(text):
     """Each line that has a `!` has an error there, whose message is the rest of the line."""
     path, lines = Path("a"), text.split("|")
     errors = [
         Error(path, n, line.index("!"), "", line.partition("!")[2]) for n, line in enumerate(lines) if "!" in line
     ]
-    return Moment({path: lines}, errors)
+    return Snapshot({path: lines}, errors)
 
 
 @pytest.mark.parametrize(
@@ -172,4 +172,4 @@ def moment(text):
     ],
 )
 def test_which_errors_are_new(before, after, new_lines):
-    assert [error.line for error in Comparer().brought_in(moment(before), moment(after)).errors] == new_lines
+    assert [error.line for error in Comparer().brought_in(snapshot(before), snapshot(after)).errors] == new_lines

@@ -25,7 +25,7 @@ from luxe_core import (
 )
 
 if TYPE_CHECKING:
-    from .checking import Checks
+    from .checking import SessionChecks
 
 _LATE_ERRORS = "Your edits have now been checked. Mend the errors that they brought in, and then answer again."
 
@@ -66,7 +66,7 @@ class Activity:
 
     def __init__(self, session: Session) -> None:
         self.seen: dict[Path, None] = {}  # the files that it has read or edited, the latest last
-        self.checks: Checks | None = None  # made at the first edit of a file that a server covers
+        self.checks: SessionChecks | None = None  # made at the first edit of a file that a server covers
 
     def saw(self, path: Path) -> None:
         self.seen.pop(path, None)
@@ -86,10 +86,10 @@ def _before_writing(call: Call, path: Path) -> None:
 
     call.app.shared(Disk).written.add(path)
     if launch := finder_of(call.app).launch_for(path):
-        from .checking import Checks
+        from .checking import SessionChecks
 
         activity = call.session.shared(Activity)
-        activity.checks = activity.checks or Checks(call.session)
+        activity.checks = activity.checks or SessionChecks(call.session)
         activity.checks.remember(call.id, path, launch)
 
 

@@ -52,7 +52,7 @@ def _another_edit_follows(session: Session) -> bool:
     return any(tool and tool.kind == "edit" for tool in following)
 
 
-class Check:
+class ServerCheck:
     """One session's edits that one server has yet to report on."""
 
     def __init__(self, session: Session, launch: Launch) -> None:
@@ -134,10 +134,10 @@ class Check:
             began = time.monotonic()
             self._checked = {path: _text_of(path) for path in (*self._old_texts, *self._other_files(self._old_texts))}
             before, after = _existing(self._checked | self._old_texts), _existing(self._checked)
-            moments = await self._pool.compare(launch, before, after)
+            snapshots = await self._pool.compare(launch, before, after)
             self._is_slow = time.monotonic() - began > self._longest_wait
-            if moments and not self._is_outdated():
-                brought_in = self._comparer.brought_in(*moments)
+            if snapshots and not self._is_outdated():
+                brought_in = self._comparer.brought_in(*snapshots)
                 return report(self._session, launch.kind.name, brought_in, edited=self._old_texts)
         self._checked = {path: _text_of(path) for path in self._old_texts}
         return ""
@@ -161,18 +161,18 @@ class Check:
             await asyncio.wait(running)
 
 
-class Checks:
+class SessionChecks:
     """A session's checks, one for each server."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._checks: dict[object, Check] = {}
-        self._calls: dict[str, dict[Check, OldTexts]] = {}  # each running call's files, as they were before it
+        self._checks: dict[object, ServerCheck] = {}
+        self._calls: dict[str, dict[ServerCheck, OldTexts]] = {}  # each running call's files, as they were before it
 
     def remember(self, call_id: str, path: Path, launch: Launch) -> None:
         """Keep a file's text from before a call."""
         if launch.key not in self._checks:
-            self._checks[launch.key] = Check(self._session, launch)
+            self._checks[launch.key] = ServerCheck(self._session, launch)
         if (text := _text_of(path)) is not None or not path.exists():
             self._calls.setdefault(call_id, {}).setdefault(self._checks[launch.key], {}).setdefault(path, text)
 

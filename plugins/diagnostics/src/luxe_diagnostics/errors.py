@@ -28,8 +28,8 @@ class Error:
 
 
 @frozen
-class Moment:
-    """Some files' lines, and the errors in them."""
+class Snapshot:
+    """Some files' lines at one time, and the errors in them."""
 
     lines: Mapping[Path, Sequence[str]]
     errors: Sequence[Error]
@@ -51,22 +51,22 @@ class Comparer:
     """
 
     def __init__(self) -> None:
-        self._hidden: list[Moment] = []  # each as it was before the edit that hid its errors
+        self._hidden: list[Snapshot] = []  # each as it was before the edit that hid its errors
 
-    def brought_in(self, before: Moment, after: Moment) -> Moment:
+    def brought_in(self, before: Snapshot, after: Snapshot) -> Snapshot:
         """`after`, with its new errors alone."""
         gone, new = differences(before, after)
         if gone:  # or the edit has mended nothing, and can have uncovered nothing
             for index, hidden in enumerate(self._hidden):
-                still_hidden, new = differences(hidden, Moment(after.lines, new))
-                self._hidden[index] = Moment(hidden.lines, still_hidden)
+                still_hidden, new = differences(hidden, Snapshot(after.lines, new))
+                self._hidden[index] = Snapshot(hidden.lines, still_hidden)
         if new:
             untouched = [error for error in gone if before.line_of(error) in after.lines.get(error.path, ())]
-            self._hidden.append(Moment(before.lines, untouched))
+            self._hidden.append(Snapshot(before.lines, untouched))
         self._hidden = [hidden for hidden in self._hidden if hidden.errors][-_MOST_HIDING_EDITS:]
         # A package that the server could not find before, as when it lives in a container, is no news at each import.
         never_found = {error.message for error in before.errors if error.code in _MODULE_NOT_FOUND}
-        return Moment(after.lines, [error for error in new if error.message not in never_found or _is_local(error)])
+        return Snapshot(after.lines, [error for error in new if error.message not in never_found or _is_local(error)])
 
 
 def _is_local(error: Error) -> bool:
@@ -74,7 +74,7 @@ def _is_local(error: Error) -> bool:
     return bool(re.search(r"""[`'"]\.""", error.message.removesuffix(".")))
 
 
-def differences(before: Moment, after: Moment) -> tuple[list[Error], list[Error]]:
+def differences(before: Snapshot, after: Snapshot) -> tuple[list[Error], list[Error]]:
     """The errors that are gone, and those that are new. The others are paired, the surest likenesses first."""
 
     @cache
@@ -89,30 +89,30 @@ def differences(before: Moment, after: Moment) -> tuple[list[Error], list[Error]
             names |= _new_names(before.lines[path], after.lines[path], *places(path), but_for=faulty)
         return names
 
-    def place(moment: Moment, error: Error) -> Hashable:
+    def place(snapshot: Snapshot, error: Error) -> Hashable:
         old_places, new_places = places(error.path)
-        of_lines = old_places if moment is before else new_places
+        of_lines = old_places if snapshot is before else new_places
         return error.path, of_lines[min(error.line, len(of_lines) - 1)]
 
-    def unchanged(moment: Moment, error: Error) -> Hashable:
-        return place(moment, error), error.offset, error.code, error.message
+    def unchanged(snapshot: Snapshot, error: Error) -> Hashable:
+        return place(snapshot, error), error.offset, error.code, error.message
 
-    def moved(moment: Moment, error: Error) -> Hashable:
+    def moved(snapshot: Snapshot, error: Error) -> Hashable:
         """To another place or file, or indented."""
-        return moment.line_of(error).strip(), error.code, error.message
+        return snapshot.line_of(error).strip(), error.code, error.message
 
-    def rewritten(moment: Moment, error: Error) -> Hashable:
-        return place(moment, error), error.code, error.message
+    def rewritten(snapshot: Snapshot, error: Error) -> Hashable:
+        return place(snapshot, error), error.code, error.message
 
-    def renumbered(moment: Moment, error: Error) -> Hashable:
+    def renumbered(snapshot: Snapshot, error: Error) -> Hashable:
         """Its message names another line, which has moved."""
         words = "".join(character for character in error.message if not character.isdigit())
-        return place(moment, error), moment.line_of(error), error.offset, error.code, words
+        return place(snapshot, error), snapshot.line_of(error), error.offset, error.code, words
 
-    def renamed(moment: Moment, error: Error) -> Hashable:
+    def renamed(snapshot: Snapshot, error: Error) -> Hashable:
         """Its message names something that the edit has given another name."""
         words = _WORD.sub(lambda word: new_names().get(word[0], word[0]), error.message)
-        return place(moment, error), error.code, words
+        return place(snapshot, error), error.code, words
 
     old, new = list(before.errors), list(after.errors)
     for likeness in (unchanged, moved, rewritten, renumbered, renamed):
@@ -147,16 +147,16 @@ def _new_names(
 
 
 def _unpaired(
-    moment: Moment,
+    snapshot: Snapshot,
     errors: list[Error],
-    other_moment: Moment,
+    other_snapshot: Snapshot,
     others: list[Error],
-    likeness: Callable[[Moment, Error], Hashable],
+    likeness: Callable[[Snapshot, Error], Hashable],
 ) -> list[Error]:
-    partners = Counter(likeness(other_moment, other) for other in others)
+    partners = Counter(likeness(other_snapshot, other) for other in others)
     left = []
     for error in errors:
-        key = likeness(moment, error)
+        key = likeness(snapshot, error)
         partners[key] -= 1
         if partners[key] < 0:
             left.append(error)

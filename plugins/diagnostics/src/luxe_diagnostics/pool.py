@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from luxe_core import App, LuxeError, explain, in_thread, one_line
 
 from . import Disk
-from .errors import Moment
+from .errors import Snapshot
 from .finding import Launch, finder_of
 from .watching import Watch
 
@@ -33,7 +33,7 @@ class Slot:
         self._watch = Watch(app, launch)
         self._scanned_at = 0
 
-    async def compare(self, before: Mapping[Path, str], after: Mapping[Path, str]) -> tuple[Moment, Moment]:
+    async def compare(self, before: Mapping[Path, str], after: Mapping[Path, str]) -> tuple[Snapshot, Snapshot]:
         """The errors in two states of some files. The second is the one on disk."""
         edited = [path for path in {*before, *after} if before.get(path) != after.get(path)]
         server = await self._ready(edited)
@@ -46,7 +46,7 @@ class Slot:
         server.saved(edited)
         new = await server.errors()
         self.has_answered = True
-        return Moment(_lines(before), old), Moment(_lines(after), new)
+        return Snapshot(_lines(before), old), Snapshot(_lines(after), new)
 
     async def _ready(self, edited: list[Path]) -> "LanguageServer":
         """A server that knows of every change on disk, but for those to the edited files."""
@@ -92,7 +92,7 @@ class Pool:
 
     async def compare(
         self, launch: Launch, before: Mapping[Path, str], after: Mapping[Path, str]
-    ) -> tuple[Moment, Moment] | None:
+    ) -> tuple[Snapshot, Snapshot] | None:
         """None if the server failed."""
         slot = self._slots.pop(launch.key, None) or Slot(self._app, launch)
         self._slots[launch.key] = slot
@@ -105,7 +105,9 @@ class Pool:
                 self._failed(launch, f"it gave no answer for {_HUNG_SECS // 60} minutes", for_good=True)
             except Exception as error:  # a reply of any shape can come
                 self._app.log(f"The language server {launch.program} failed", error)
-                self._failed(launch, explain(error), for_good=not slot.has_answered)
+                is_misshapen = isinstance(error, LookupError | TypeError | AttributeError)
+                why = "its answer did not follow the protocol" if is_misshapen else explain(error)
+                self._failed(launch, why, for_good=not slot.has_answered)
             except asyncio.CancelledError:
                 if not slot.has_answered:  # it may be half started
                     await slot.close()

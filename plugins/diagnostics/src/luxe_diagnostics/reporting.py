@@ -5,13 +5,13 @@ from pathlib import Path
 
 from luxe_core import App, Read, Session, hooks, one_line, plural
 
-from .errors import Error, Moment
+from .errors import Error, Snapshot
 
 _MOST_SHOWN = 15
 _MESSAGE_CHARS = 400
 
 
-def report(session: Session, server: str, brought_in: Moment, *, edited: Collection[Path]) -> str:
+def report(session: Session, server: str, brought_in: Snapshot, *, edited: Collection[Path]) -> str:
     """Empty if nothing is new. A message can quote its file, so only files that the agent may read are named."""
     paths = {error.path for error in brought_in.errors}
     readable = {path for path in paths if session.judge("read", [Read(path)]).decision == "allow"}
@@ -29,8 +29,8 @@ def report(session: Session, server: str, brought_in: Moment, *, edited: Collect
     return "\n".join(lines)
 
 
-def _line(app: App, moment: Moment, error: Error) -> str:
-    place = f"{error.path.relative_to(app.workspace)}:{error.line + 1}:{moment.column_of(error)}"
+def _line(app: App, snapshot: Snapshot, error: Error) -> str:
+    place = f"{error.path.relative_to(app.workspace)}:{error.line + 1}:{snapshot.column_of(error)}"
     # It is masked before it is cut, or the cut could leave a part of a secret that is not known for one.
     first_paragraph = app.mask(error.message).strip().partition("\n\n")[0]
     message = one_line(first_paragraph, _MESSAGE_CHARS)

@@ -23,8 +23,8 @@ _FORMS = "Write `luxe mcp add NAME URL` or `luxe mcp add NAME -- COMMAND ARGUMEN
 
 
 @frozen
-class Wish:
-    """The command line of `luxe mcp add`."""
+class CommandLine:
+    """What was typed after `luxe mcp add`."""
 
     words: tuple[str, ...]  # all that is no option of its own, from the name on
     transport: str | None
@@ -37,29 +37,29 @@ class Wish:
     callback_port: int | None
 
 
-def entry_for(wish: Wish) -> tuple[str, Json]:
+def entry_for(line: CommandLine) -> tuple[str, Json]:
     """The server's name and its entry."""
-    env, headers, words = list(wish.env), list(wish.headers), list[str]()
-    for word in wish.words:
+    env, headers, words = list(line.env), list(line.headers), list[str]()
+    for word in line.words:
         has_command = len(words) > 1 and not re.match(_URL, words[1])
         # Claude Code's `-e` and `-H` take several values in a row.
-        if not has_command and wish.env and re.match(_ASSIGNMENT, word):
+        if not has_command and line.env and re.match(_ASSIGNMENT, word):
             env.append(word)
-        elif not has_command and wish.headers and words and re.match(_HEADER, word):
+        elif not has_command and line.headers and words and re.match(_HEADER, word):
             headers.append(word)
         else:
             words.append(word)
     if option := next((word for word in words[:2] if word.startswith("-")), None):
         raise ConfigError(f"`luxe mcp add` has no option {option}.")
     name, *rest = words or [""]
-    rest = [wish.url, *rest] if wish.url else rest
+    rest = [line.url, *rest] if line.url else rest
     if not rest or re.match(_URL, name):
         raise ConfigError(f"A server needs a name, and a URL or a command. {_FORMS}")
-    if wish.url or wish.transport not in (None, "stdio") or (not wish.transport and _is_an_address(rest[0])):
+    if line.url or line.transport not in (None, "stdio") or (not line.transport and _is_an_address(rest[0])):
         if env or rest[1:]:
             raise ConfigError(f"A server at a URL takes no {'--env' if env else 'arguments, such as ' + rest[1]}.")
-        return name, _remote_entry(wish, rest[0], headers)
-    if headers or wish.bearer_token_env_var or wish.client_id or wish.callback_port:
+        return name, _remote_entry(line, rest[0], headers)
+    if headers or line.bearer_token_env_var or line.client_id or line.callback_port:
         raise ConfigError("Headers and sign-in are for a server at a URL. Give a program its key with --env.")
     if len(rest) == 1 and not os.path.exists(rest[0]) and not re.search(r"['\"]", rest[0]):
         rest = rest[0].split() or rest  # the whole command, in quotes
@@ -72,21 +72,21 @@ def _is_an_address(word: str) -> bool:
     return bool(re.match(_URL, word) or (re.fullmatch(_URL_WITHOUT_SCHEME, word) and not os.path.exists(word)))
 
 
-def _remote_entry(wish: Wish, url: str, headers: list[str]) -> Json:
+def _remote_entry(line: CommandLine, url: str, headers: list[str]) -> Json:
     if not re.match(rf"{_URL}|\$\{{", url):
         raise ConfigError(f"{url} is not a URL. It must start with https:// or http://.")
-    is_sse = wish.transport == "sse" if wish.transport else url.partition("?")[0].rstrip("/").endswith("/sse")
+    is_sse = line.transport == "sse" if line.transport else url.partition("?")[0].rstrip("/").endswith("/sse")
     entry: Json = {"type": "sse" if is_sse else "http", "url": url}
-    if wish.bearer_token_env_var:
-        if not re.fullmatch(r"[A-Za-z_]\w*", wish.bearer_token_env_var):
+    if line.bearer_token_env_var:
+        if not re.fullmatch(r"[A-Za-z_]\w*", line.bearer_token_env_var):
             raise ConfigError("--bearer-token-env-var takes the name of a variable, and not its value.")
-        headers.append(f"Authorization: Bearer ${{{wish.bearer_token_env_var}}}")
+        headers.append(f"Authorization: Bearer ${{{line.bearer_token_env_var}}}")
     if headers:
         entry["headers"] = _pairs(headers, _HEADER, '--header takes "NAME: VALUE"')
     secret = ""
-    if wish.client_secret:
+    if line.client_secret:
         secret = os.environ.get("MCP_CLIENT_SECRET") or click.prompt("The client's secret", hide_input=True, err=True)
-    oauth = {"clientId": wish.client_id, "clientSecret": secret, "callbackPort": wish.callback_port}
+    oauth = {"clientId": line.client_id, "clientSecret": secret, "callbackPort": line.callback_port}
     if given := {key: value for key, value in oauth.items() if value}:
         entry["oauth"] = given
     return entry

@@ -37,10 +37,10 @@ _scope = click.option(
 @click.option("--callback-port", type=click.IntRange(1, 65535), help="The port of that client's redirect address.")
 def add(app: App, name: str, words: tuple[str, ...], scope: str, **options: Any) -> None:
     """Add a server: a URL, or a command after --."""
-    from .adding import Wish, add_server, entry_for
+    from .adding import CommandLine, add_server, entry_for
 
     app.require_person("add an MCP server")
-    name, entry = entry_for(Wish((name, *words), **options))
+    name, entry = entry_for(CommandLine((name, *words), **options))
     click.echo(printable(add_server(app, name, entry, scope)))
 
 

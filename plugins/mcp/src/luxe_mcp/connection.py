@@ -175,14 +175,14 @@ class Connection:
     def _ask_for_sign_in(self, error: AuthorizationRequiredError) -> ToolError:
         """Only the user starts a sign-in, so no browser ever opens in the middle of a turn."""
         self.needs_sign_in = True
-        wish, words = "a sign-in", [self.name]
+        need, words = "a sign-in", [self.name]
         if error.challenge and error.challenge.insufficient_scope:
             self.missing_scopes = error.challenge.scopes
-            wish, words = "more rights", [self.name, "--scopes", ",".join(self.missing_scopes)]
+            need, words = "more rights", [self.name, "--scopes", ",".join(self.missing_scopes)]
         how = f"`luxe mcp login {one_line(shlex.join(words), 400)}`"
-        self._app.warn(f"MCP server {self.name} needs {wish}. Run {how}, or /mcp login in the app.")
+        self._app.warn(f"MCP server {self.name} needs {need}. Run {how}, or /mcp login in the app.")
         doubt = ' Or it refused the "headers" in mcp.json (HTTP 401).' if self.server.headers else ""
-        return ToolError(f"MCP server {self.name} needs {wish}, which only the user can give, with {how}.{doubt}")
+        return ToolError(f"MCP server {self.name} needs {need}, which only the user can give, with {how}.{doubt}")
 
     async def close(self) -> None:
         """The next use connects again."""
