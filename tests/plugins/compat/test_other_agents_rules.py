@@ -144,6 +144,8 @@ async def test_a_read_rule_holds_through_a_link_and_for_commands_that_search_a_f
             assert ("public" in text, "hush" in text, "left out" in text) == (True, False, True), search
         nameless = ["grep -rh pin", "rg -I pin lib", "git grep -h pin", "find . -type f | xargs cat", "cat lib/*"]
         harmless = ["grep -rh --include='*.py' pin .", "grep -rlh pin .", "find . -type f | xargs grep pin", "rg pin"]
+        nameless += ["find . -exec grep pin {} ';'", "find . -name 'my-*' -exec cat {} +"]
+        harmless += ["find . -exec grep -H pin {} ';'", "find . -name '*.py' -exec cat {} +", "grep -h pin lib/open"]
         assert {decide(app, "bash", Run(script)) for script in nameless} == {"deny"}
         assert {decide(app, "bash", Run(script)) for script in harmless} == {"allow"}
 

@@ -11,11 +11,14 @@ from fnmatch import fnmatchcase
 from functools import cache
 from itertools import islice
 
+from luxe_guard.shell import find
 from luxe_guard.shell.disk import Disk
 from luxe_guard.shell.files import SEARCH, SEARCHERS, uses
 from luxe_guard.shell.marks import EVERY_NAME
 from luxe_guard.shell.model import Command, Use
 
+_SEARCH_VALUED = f"{SEARCH.valued} {SEARCH.script}"
+_RECURSIVE = "-r -R --recursive --dereference-recursive"
 _NOT_WALKED = (".git", "node_modules", ".venv")
 _MOST_FILES = 10_000
 _LONGEST_PATH = 300
@@ -34,31 +37,38 @@ def is_search(command: Command) -> bool:
 
 def files_shown_unnamed(command: Command) -> Iterator[str]:
     """The files below a folder whose content the command may print without their names."""
-    folders = _searched_unnamed(command) if is_search(command) else _found_and_read(command)
-    wanted = command.options("--include").values("--include") or ["*"]
-    files = (file for folder in folders for file in _files_below(os.path.normpath(command.path(folder))))
-    for file in islice(files, _MOST_FILES):
-        if any(fnmatchcase(os.path.basename(file), pattern) for pattern in wanted):
-            yield file
+    for pattern in _shown_unnamed(command):
+        folder, name = os.path.split(pattern)
+        for file in islice(_files_below(os.path.normpath(command.path(folder))), _MOST_FILES):
+            if name == EVERY_NAME or fnmatchcase(os.path.basename(file), name):
+                yield file
 
 
-def _searched_unnamed(command: Command) -> list[str]:
-    options = command.options(f"{SEARCH.valued} {SEARCH.script}")
-    hiding_flags = "-I -p --pretty" if command.name == "rg" else "-h"
-    if options.has(SEARCH.quiet) or not options.has(f"{hiding_flags} --no-filename --heading"):
+def _shown_unnamed(command: Command) -> list[str]:
+    """Each is a folder, and then a pattern for the names of files at any depth in it."""
+    if command.name == "find":
+        one_at_a_time = ";" in command.args  # given only one file, a search does not name it
+        is_unnamed = (_prints_unnamed(action, one_at_a_time) for action in find.actions(command))
+        return find.found(command) if any(is_unnamed) else []
+    piped_from_find = [arg for arg in command.args if arg.endswith(EVERY_NAME)]
+    if not (piped_from_find or is_search(command)) or not _prints_unnamed(command):
         return []
-    if command.name.endswith("grep") and not options.has("-r -R --recursive --dereference-recursive"):
-        return _found_and_read(command)
+    options = command.options(_SEARCH_VALUED)
+    if piped_from_find or (command.name.endswith("grep") and not options.has(_RECURSIVE)):
+        return piped_from_find
     operands = options.operands[1:] if command.name == "git" else options.operands
-    return list(operands if options.has(SEARCH.script) else operands[1:]) or ["."]
+    folders = (operands if options.has(SEARCH.script) else operands[1:]) or ["."]
+    return [os.path.join(folder, name) for folder in folders for name in options.values("--include") or ["*"]]
 
 
-def _found_and_read(command: Command) -> list[str]:
-    """As in `find . -type f -exec cat {} +`."""
-    if not any(arg.endswith(EVERY_NAME) for arg in command.args):
-        return []
-    read = [path for use, path in uses(command, Disk()) if use is Use.READ]
-    return [os.path.dirname(path) for path in read if path.endswith(EVERY_NAME)]
+def _prints_unnamed(command: Command, has_one_file: bool = False) -> bool:
+    if not is_search(command):
+        return any(use is Use.READ for use, _ in uses(command, Disk()))
+    options = command.options(_SEARCH_VALUED)
+    hiding_flags = "-I -p --pretty" if command.name == "rg" else "-h"
+    is_told_to_hide = options.has(f"{hiding_flags} --no-filename --heading")
+    hides_names = is_told_to_hide or (has_one_file and not options.has("-H --with-filename"))
+    return hides_names and not options.has(SEARCH.quiet)
 
 
 def _files_below(top: str) -> Iterator[str]:
