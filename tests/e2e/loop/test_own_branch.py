@@ -35,6 +35,8 @@ def test_a_worktree_run_leaves_the_checkout_and_a_taken_branch_alone(workspace, 
     assert "- Phase 1: Part 1" in crew.requests["2"][0].last
     assert (checkout(), worktrees(workspace), workspace.git("for-each-ref", "refs/luxe")) == (before, [], "")
     assert len(list(workspace.path.glob(".luxe/sessions/*.jsonl"))) == 2
+    states = [path.read_text() for path in workspace.home.rglob("workspaces/*/workspace.json")]
+    assert ["/copies/" in state for state in states] == [False]
 
     assert luxe("loop", "rewind", "2").returncode == 0
     assert workspace.git("diff", "--name-only", "main", "luxe/parts-2") == "p1.txt\n"

@@ -122,3 +122,13 @@ async def test_a_lower_coverage_threshold_is_a_doubt_if_the_old_one_fails(phase)
     command = ["sh", "-c", "! grep -q untested calc.py || grep -q '= 50' .coveragerc"]
     result = await phase(files, "@ .coveragerc\n90 ~> 50\n@ calc.py\nB = 2 ~> B = 2  # untested", command)
     assert (result.label, "- fail_under = 90\n  + fail_under = 50" in result.said) == ("doubt", True)
+
+
+async def test_a_claim_that_only_answers_in_words_runs_no_test_again(phase, tmp_path):
+    runs = tmp_path / "runs"
+    counts = []
+    work = "@ calc.py\nA = 0 ~> A = 1\n@ test_calc.py\nimport os, unittest ~> import unittest"
+    command = ["sh", "-c", f"echo >> {runs}; python -m unittest"]
+    result = await phase(RED, [work, lambda: counts.append(len(runs.read_text())), ""], command)
+    assert result.kinds == ["back", "accepted"]
+    assert counts == [len(runs.read_text())] == [3]

@@ -183,6 +183,7 @@ def test_a_phase_is_ticked_only_if_all_of_it_is(section, ticked):
         ("## Cleanup\nRemove the old code.", '"Cleanup" (line 3)'),
         ("## Update dependencies", '"Update dependencies" (line 3)'),
         ("## Notes\n- [ ] Tell support", '"Notes" (line 3)'),
+        ("## Testing\n- [ ] Write tests for the parser", '"Testing" (line 3)'),
         ("## Optional Phase 3", '"Optional Phase 3" (line 3)'),
         ("## Notes\n**Phase 1: Sell it abroad**", '"Notes" (line 3)'),
         ("```\n## Phase 3\n```", '"Phase 3" on line 4 is no phase'),
@@ -196,6 +197,7 @@ def test_work_in_no_phase_is_named(rest, named):
 
 def test_the_usual_chapters_of_a_generated_plan_raise_no_notice():
     rest = "## Parallel Example: Story 1\n## Risk Mitigation\n## Files to modify\n## Notes\n- [P] tasks share no file"
+    rest += "\n## Verification\nRun pytest.\n## Testing\n1. Log in\n## Success criteria\n- [ ] All tests pass"
     assert plan_of(f"## Phase 1\n## Phase 2\n{rest}").notices == ()
 
 

@@ -34,7 +34,7 @@ def test_init_runs_each_command_once_and_recommends_those_that_can_pass(workspac
     )
     workspace.write(".venv/bin/ruff", "#!/bin/sh\n").chmod(0o755)
     workspace.write(".venv/bin/mypy", "")
-    done = luxe("init", input="\n" * 4 + "y\n" + "\n" * 30)
+    done = luxe("init", input="\n" * 3 + "y\n" + "\n" * 30)
     gate = {"commands": [["make", "test"], [".venv/bin/ruff", "check", "--no-fix"]], "review": True}
     assert json.loads(workspace.read(".luxe/config.json")) == {"gate": gate}
     assert workspace.read("runs") == "ran\n"
@@ -49,6 +49,16 @@ def test_init_runs_each_command_once_and_recommends_those_that_can_pass(workspac
         *gate["commands"],
         [".venv/bin/mypy"],
     ]
+
+
+def test_init_takes_the_commands_that_it_is_given_in_place_of_the_gate(workspace, luxe):
+    workspace.project_config(gate={"commands": [["slow"]]})
+    done = luxe("init", "--defaults", "--check", "echo 'a b'", "--check", "true && true")
+    commands = [["echo", "a b"], ["sh", "-c", "true && true"]]
+    assert json.loads(workspace.read(".luxe/config.json")) == {"gate": {"commands": commands}}
+    assert "Next: `luxe --plan`" in done.stdout
+    again = luxe("trust")
+    assert (again.returncode, "You have trusted all" in again.stderr, "[y/N]" in again.stderr) == (0, True, False)
 
 
 def test_init_says_when_it_has_no_answers_or_finds_no_tests(luxe):

@@ -130,6 +130,13 @@ def test_the_definition_stays_small():
         ({"conftest.py": "", ".venv/bin/python": "", "poetry.lock": ""}, ".venv/bin/python -m pytest -q --tb=short"),
         ({"package.json": '{"devDependencies": {"vitest": "3"}}', "pnpm-lock.yaml": ""}, "pnpm exec vitest run"),
         ({"package.json": '{"scripts": {"test": "jest"}, "devDependencies": {"vitest": "3"}}'}, "npm test -- --ci"),
+        (
+            {
+                "package.json": '{"scripts": {"test": "tsc && vitest run --typecheck --coverage"}}',
+                "vitest.config.ts": "",
+            },
+            "npx --no -- vitest run --typecheck",
+        ),
         ({"package.json": '{"scripts": {"test": "nyc mocha"}}'}, "npm test"),
     ],
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 _ESCAPE_SEQUENCE = r"\x1b\[[0-?]*[ -/]*[@-~]"
 _CONTROL = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-_MARKUP = r"[\\`*\[\]<>&~|]|\b_|_\b"  # an underscore within a word is no markup, and stays readable
+_MARKUP = r"[\\`*\[\]<>&~|]|(?<![^\W_])_|_(?![^\W_])"  # an underscore between letters is no markup
 # On GitHub these call a person, or link and even close an issue, unless they are code.
 _CODE_OR_REFERENCE = (
     r"(`[^`|]+`|(?<![\w/])@[A-Za-z\d][\w/-]*|(?<![\w&./-])(?:[\w.-]+/[\w.-]+)?#\d+|\bGH-\d+|"

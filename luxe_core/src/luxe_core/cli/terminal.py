@@ -29,10 +29,14 @@ def confirm(question: str, *, default: bool = False) -> bool:
         signal.signal(signal.SIGINT, handler)
 
 
-def _ask_for_trust(wanted: dict[str, Any], *, assume_yes: bool = False) -> bool:
-    click.echo("This project's files ask to run programs or loosen guards:", err=True)
-    for name, value in wanted.items():
+def _list_settings(heading: str, settings: dict[str, Any]) -> None:
+    click.echo(heading, err=True)
+    for name, value in settings.items():
         click.echo(printable(f"  {name}: {json.dumps(value, ensure_ascii=False)}"), err=True)
+
+
+def _ask_for_trust(wanted: dict[str, Any], *, assume_yes: bool = False) -> bool:
+    _list_settings("This project's files ask to run programs or loosen guards:", wanted)
     return assume_yes or confirm("Trust these settings, until they change?")
 
 
@@ -54,9 +58,12 @@ def trust_command(app: App, revoke: bool, yes: bool) -> int:
         click.echo("This project is no longer trusted.")
     elif not app.trust.asked:
         click.echo("This project's files ask for nothing that needs trust.")
+    elif not app.trust.pending and not app.options.trust_project:
+        _list_settings("You have trusted all that this project's files ask for:", app.trust.asked)
+        click.echo("`luxe trust --revoke` takes that back.")
     else:
         app.require_person("trust a project")
-        if not _ask_for_trust(app.trust.asked, assume_yes=yes):
+        if not _ask_for_trust(app.trust.pending or app.trust.asked, assume_yes=yes):
             return 1
         app.trust.grant(app.trust.asked)
         click.echo("Trusted, until those settings change.")

@@ -29,6 +29,10 @@ from . import MODE_NAME
 
 MOST_CALLS = 24
 _VERDICT = "review_verdict"
+_DOUBTS = (
+    "The checks have these doubts. Approve only if the task accounts for each one. "
+    "A test that was red before may stay red, if the task has nothing to do with it:"
+)
 _USED_UP = f"Your {MOST_CALLS} tool calls are used up. Call {_VERDICT} now."
 
 
@@ -110,7 +114,7 @@ def _prompt(request: ReviewRequest) -> str:
         _quoted("What the checks printed:", "command-output", request.output),
         _listed("The checks noted this, with the changes to tests:", request.notes),
         _listed("Earlier reviews found this. See that it is dealt with; add only what is serious:", request.earlier),
-        _listed("The checks have these doubts. Approve only if the task accounts for each one:", request.disputed),
+        _listed(_DOUBTS, request.disputed),
         _quoted("The author's account, with any reply to the above:", "account", request.account),
         f"Review this change, and end by calling {_VERDICT}.",
     )

@@ -12,20 +12,22 @@ KINDS = ("tool", "gate", "reviewer", "provider", "mode", "style")
 
 @command()
 @click.option("--defaults", is_flag=True, help="Take the default answer to each question.")
-async def init(app: App, defaults: bool) -> None:
+@click.option("--check", "checks", metavar="COMMAND", multiple=True, help="Use this, and look for none. Repeatable.")
+async def init(app: App, defaults: bool, checks: tuple[str, ...]) -> None:
     """Find this project's test, lint and type commands, and choose the reviewer and tools."""
-    from .initializing import Questions, choose_commands, choose_tools, offer_reviewer
+    from .initializing import Questions, choose_commands, choose_tools, offer_reviewer, say_what_is_next
 
     app.require_person("run luxe init")
     questions = Questions(defaults=defaults)
     try:
-        await choose_commands(app, questions)
+        await choose_commands(app, questions, checks)
         offer_reviewer(app, questions)
         choose_tools(app, questions)
     except click.Abort:
         if at_terminal():
             raise
         raise ConfigError("The input ended before the questions did. In a script, pass --defaults.") from None
+    say_what_is_next(app)
 
 
 @command(runs_agent=True)

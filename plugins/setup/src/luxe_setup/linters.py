@@ -12,7 +12,7 @@ from typing import NamedTuple
 class Candidate(NamedTuple):
     """A command that could check each phase."""
 
-    purpose: str  # "Tests", "Lint" or "Types"
+    purpose: str  # "Tests", "Lint", "Types", or "Check" for one that a person has named
     argv: list[str]
 
 

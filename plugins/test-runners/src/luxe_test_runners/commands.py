@@ -136,8 +136,18 @@ def _node(project: Path, program: list[str], path: str, name: str) -> list[str] 
         manager = _test_script(project) if launcher else [*_test_script(project), "--"]
         return [*manager, "--ci" if program[0] == "jest" else "--run", *options]
     if program[0] in installed or any(project.glob(f"{program[0]}.config.*")):
-        return [*(launcher or ["npx", "--no", "--"]), *program, *options]
+        return [*(launcher or ["npx", "--no", "--"]), *program, *_flags_in(script, program), *options]
     return None
+
+
+def _flags_in(script: str, program: list[str]) -> list[str]:
+    """What the runner is given in a script of several steps, such as `lint && vitest run --typecheck --coverage`."""
+    steps = [step.split() for step in script.split("&&") if step.split()[:1] == program[:1]]
+    if len(steps) != 1 or re.search(r"""[&|;<>$"'*]|watch""", " ".join(steps[0])):
+        return []
+    # A threshold would fail each run of a few tests.
+    words = re.sub(r"--coverage\S*( [^-\s]\S*)?", "", " ".join(steps[0])).split()
+    return [word for word in words if word not in program]
 
 
 def _launcher(project: Path, launchers: dict[str, list[str]]) -> list[str] | None:

@@ -6,7 +6,7 @@ import subprocess
 
 import click
 
-from luxe_core import App, ConfigError, LuxeError, git, one_line, printable
+from luxe_core import App, ConfigError, LuxeError, git, one_line, plural, printable
 
 from ..records.state import State
 from ..views.report import Report, current_report
@@ -34,6 +34,7 @@ async def open_pull_request(app: App, *, draft: bool, remote: str | None, base: 
     push = ["git", "push", "--", remote, f"refs/heads/{state.branch}:refs/heads/{head}"]
     if subprocess.run(push, cwd=app.workspace, check=False).returncode:
         raise LuxeError(f"git could not push {state.branch} to {remote}, so no pull request was opened.")
+    await _note_unpushed_base(app, state, remote, base)
 
     create = [
         "gh",
@@ -80,6 +81,15 @@ def _refuse_what_cannot_be_proposed(report: Report) -> None:
         )
 
 
+async def _note_unpushed_base(app: App, state: State, remote: str, base: str) -> None:
+    """The run began on the person's own branch, which may be ahead of the remote's."""
+    if state.base and base:
+        ahead = await git(app.workspace, "rev-list", f"refs/remotes/{remote}/{base}..{state.base}", "--", ok=(0, 128))
+        if count := len(ahead.split()):
+            commits = plural(count, "commit")
+            app.warn(f"The pull request also holds {commits} from before the run, which {remote}/{base} lacks.")
+
+
 async def _usual_remote(app: App, state: State) -> str:
     """Where `git push` would send the branch that the run began on."""
     remotes = (await git(app.workspace, "remote")).decode().split()
@@ -110,7 +120,7 @@ async def _as_gh_knows_it(app: App, remote: str, head: str) -> str:
 
 
 def _title(state: State) -> str:
-    return one_line(state.title or state.phases[0].title or state.branch, 200)
+    return one_line(state.subject or state.phases[0].title or state.branch, 200)
 
 
 def _description(report: Report) -> str:

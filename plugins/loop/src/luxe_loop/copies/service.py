@@ -110,20 +110,32 @@ class Copies:
 
     async def remove(self, name: str) -> str | None:
         """Remove a worktree. One that holds work which is on no branch stays, and the result says so."""
-        return await self._worktree(name).remove()
+        if not (kept := await self._worktree(name).remove()):
+            await self._forget_snapshots(name)
+        return kept
 
     async def discard(self, name: str) -> None:
         """Remove a worktree whatever its files are. It is for a caller that has put all their work in commits."""
         await self._worktree(name).remove_unasked()
+        await self._forget_snapshots(name)
+
+    async def _forget_snapshots(self, name: str) -> None:
+        """The folders in a worktree's state are of no use without it. A file there may be a log, and stays."""
+        for state in self._states_within(self.folder(name)):
+            logs = [path for path in state.iterdir() if path.is_file() and path.name != "workspace.json"]
+            for folder in [path for path in state.iterdir() if path.is_dir()] if logs else [state]:
+                await in_thread(partial(remove, folder))
 
     async def discard_all(self) -> None:
         """Delete every copy and its snapshots, for a caller that is about to delete the repository too."""
+        for folder in (*self._states_within(self._home), self._home):
+            await in_thread(partial(remove, folder))
+
+    def _states_within(self, folder: Path) -> list[Path]:
         # A copy's folder is named as the original's is, and so its state's name begins alike.
         same_name = f"{glob.escape(self._app.state_dir.name.rpartition('-')[0])}-*/workspace.json"
         records = self._app.state_dir.parent.glob(same_name)
-        states = [file.parent for file in records if Path(read_json(file).get("root", "")).is_relative_to(self._home)]
-        for folder in (*states, self._home):
-            await in_thread(partial(remove, folder))
+        return [file.parent for file in records if Path(read_json(file).get("root", "")).is_relative_to(folder)]
 
     # Replays
 

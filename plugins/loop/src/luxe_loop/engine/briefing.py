@@ -43,7 +43,7 @@ def assignment(run: Run, progress: Progress, checks: str, commit_subjects: Seque
         _listed("checks", [*run.checks.gate_lines, *reviewer]),
         prompt("commit") if run.place.commits else "",
         _listed("commit_style", commit_subjects),
-        prompt("side_by_side") if (run.options.jobs or 1) > 1 else "",
+        prompt("side_by_side") if run.may_run_beside_others(progress) else "",
         _earlier_attempt(progress),
         checks,
         _listed("messages", run.state.messages_for(progress)),

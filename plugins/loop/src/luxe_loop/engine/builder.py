@@ -102,7 +102,9 @@ class Builder:
     def _tools(self) -> list[Tool]:
         @tool(effects=lambda: [], concludes=True)
         async def phase_done(
-            summary: Annotated[str, "What you did, in a few sentences. After a refusal, also your reply to it."],
+            summary: Annotated[
+                str, "What you did, in a few sentences. If it was sent back, what you did or say to that."
+            ],
             commit_message: Annotated[str, "For the whole phase, if you were asked for one."] = "",
         ) -> Output:
             """Claim that this phase is complete, which starts its checks."""

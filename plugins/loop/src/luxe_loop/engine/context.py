@@ -80,6 +80,8 @@ class Run:
 
     def count_time(self) -> None:
         now = time.monotonic()
+        passed = [now - since for since in self._clocks.values()]
+        self.state.overlap_secs += sum(passed) - max(passed, default=0)
         for number, since in self._clocks.items():
             self.state.phase(number).seconds += now - since
             self._clocks[number] = now
@@ -108,6 +110,10 @@ class Run:
         stuck = self.parked | {phase.number}
         others = (one for one in self.state.open_phases if one.number not in stuck)
         return any(stuck.isdisjoint(self.state.waits_for(one)) for one in others)
+
+    def may_run_beside_others(self, phase: Progress) -> bool:
+        others = (one for one in self.state.open_phases if one is not phase)
+        return (self.options.jobs or 1) > 1 and any(phase.number not in self.state.waits_for(one) for one in others)
 
     def how_to_accept(self, phase: Progress) -> str:
         """A hint on taking a phase as it is. `--set` would take the phases before it too, and open later ones."""

@@ -7,6 +7,8 @@ from luxe_core import App, explain, write_file
 
 from ..plans.document import Document
 
+ACCEPTED = "- Luxe accepted phase "  # how the lines begin that a run adds at its end
+_TITLE = "# Progress"
 JOURNAL = ".luxe/loop/PROGRESS.md"
 _LIMIT_BYTES = 24 * 1024
 _SLACK_BYTES = 4096
@@ -41,8 +43,12 @@ class Journal:
 
     def newest(self, characters: int) -> str:
         try:
-            text = _read(_path(self._app)).replace(_POINTER, "").strip()
+            text = _read(_path(self._app)).replace(_POINTER, "")
         except OSError:
+            return ""
+        # A session is told of the accepted phases anyway.
+        text = "\n".join(line for line in text.splitlines() if not line.startswith(ACCEPTED)).strip()
+        if text == _TITLE:
             return ""
         if len(text) > characters:
             text = text[-characters:].partition("\n")[2] or text[-characters:]
@@ -53,7 +59,7 @@ class Journal:
         try:
             path = _path(self._app)
             if additions:
-                _write(path, "\n".join([_read(path).rstrip() or "# Progress", "", *additions, ""]))
+                _write(path, "\n".join([_read(path).rstrip() or _TITLE, "", *additions, ""]))
             if path.is_file() and path.stat().st_size > self._limit:
                 self._archive(path)
         except OSError as error:

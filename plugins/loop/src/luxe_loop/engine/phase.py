@@ -43,6 +43,7 @@ async def _start_over(run: Run, app: App, phase: Progress) -> None:
     if phase.aside:
         phase.aside.abandoned = True
     phase.escalated, phase.record, phase.files, phase.commit_message = True, Record(), {}, ""
+    phase.summary = phase.first_summary = ""
     run.save()
 
 

@@ -160,6 +160,7 @@ class Outlook:
 
     plan: Plan
     state: State
+    command: str  # that starts the run which was checked
     setup: Setup | None = None  # None if a problem came first
     problems: list[str] = Factory(list)  # each would keep a run from starting
     warnings: list[str] = Factory(list)  # each could end it early, or leave its phases unverified
@@ -171,7 +172,7 @@ async def check_plan(app: App, options: Options, listeners: Sequence[Listener] =
     with locked(app), hiding_credentials(app):
         lift_abandoned_seal(app)
         found = await take_up(app, options.file, options.goal)
-        outlook = Outlook(found.plan, found.state)
+        outlook = Outlook(found.plan, found.state, options.command_to_start(app))
         try:
             prepared = await prepare(app, found, options)
             outlook.setup = prepared.setup
@@ -188,6 +189,7 @@ async def _run_gates_once(app: App, prepared: Preparation, outlook: Outlook, emi
     surroundings = Surroundings(
         loop_file(app, "baseline-check.json"),
         prepared.place.stocktaker.is_work,
+        carried_red=outlook.state.left_red,
         report=lambda step: emit(Remark(step.text, findings=step.findings)),
     )
     tree = await snapshots_of(app).take()  # a workspace that cannot be snapshotted is refused here
@@ -198,6 +200,7 @@ async def _run_gates_once(app: App, prepared: Preparation, outlook: Outlook, emi
         session = await exits.enter_async_context(await app.open_session(mode=prepared.mode, workspace=workspace))
         checker = Checker(prepared.checks, session, outlook.plan.phase(outlook.state.number), record, surroundings)
         outlook.problems += await checker.take_baseline()
+        outlook.warnings += checker.warnings()
     outlook.baseline = record.checks
 
 

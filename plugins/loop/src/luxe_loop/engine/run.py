@@ -17,11 +17,11 @@ from ..records.events import Listener, LoopEvent, RunEnded
 from ..records.last_start import note_start
 from ..records.log import EventLog
 from ..records.standing import Standing, take_up
-from ..records.state import State
 from ..records.storage import save_state
 from ..views.cards import Cards
 from .context import Announcer, Run
 from .hooks import BuilderHooks
+from .journal import ACCEPTED
 from .limits import Halt, failure, finished
 from .options import Options
 from .preflight import Preparation, hiding_credentials, loop_mode, place_for, prepare
@@ -64,7 +64,8 @@ async def _nothing_to_do(app: App, found: Standing, options: Options) -> RunEnde
         return RunEnded("finished", why, "luxe loop report", ending.code)
     if is_requested(app, "pause"):
         why = "The loop is paused. Run `luxe loop resume`, then start it again."
-        return RunEnded("paused", why, f"luxe loop resume && {_start_command(options, found.state)}", 3)
+        command = options.command_to_go_on(app, own_branch=found.state.own_branch)
+        return RunEnded("paused", why, f"luxe loop resume && {command}", 3)
     return None
 
 
@@ -129,29 +130,23 @@ def _conclude(run: Run, halt: Halt) -> RunEnded:
     state = run.state
     try:
         run.seal.lift()
-        command = _next_command(halt, run.options, state)
+        command = _next_command(run, halt)
         state.stands_still(run.line(halt.why), command, has_failed=halt.outcome == "failed")
         save_state(run.app, state, twice=True)
     except (LuxeError, OSError) as error:  # such as a full disk; the last state that was saved still holds
         halt = halt if halt.outcome == "failed" else failure(run.app, error)
     accepted = [one for one in state.phases if one.status == "accepted" and one.accepted_at >= state.started_at]
-    run.journal.tend([f"- Luxe accepted phase {phase.name}: {phase.summary}" for phase in accepted])
-    command = _next_command(halt, run.options, state)
+    run.journal.tend([f"{ACCEPTED}{phase.name}: {phase.summary}" for phase in accepted])
+    command = _next_command(run, halt)
     return RunEnded(halt.outcome, run.line(halt.why), command, halt.code, state.spend, run.last_session, run.usage)
 
 
-def _next_command(halt: Halt, options: Options, state: State) -> str:
+def _next_command(run: Run, halt: Halt) -> str:
     if halt.outcome == "finished":
         return "luxe loop report"
-    command = " && ".join(filter(None, [halt.first, _start_command(options, state)]))
+    start = run.options.command_to_go_on(run.app, own_branch=run.state.own_branch)
+    command = " && ".join(filter(None, [halt.first, start]))
     return f"{command}  # {halt.hint}" if halt.hint else command
-
-
-def _start_command(options: Options, state: State) -> str:
-    """The plan and a branch of its own are remembered. The other flags that say where work goes are not."""
-    if options.jobs:
-        return f"luxe loop start --jobs {options.jobs}"
-    return "luxe loop start --commit" if options.commit and not state.own_branch else "luxe loop start"
 
 
 def _note_in_luxes_log(app: App, event: LoopEvent) -> None:

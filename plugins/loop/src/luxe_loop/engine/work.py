@@ -18,9 +18,11 @@ from ..records import events
 from ..records.folder import loop_file
 from ..records.state import Attempt, Progress
 from ..rulings import Checker, Ruling, Step, Surroundings
+from ..views.wording import sentence
 from . import briefing
 from .builder import Claim
 from .context import Run
+from .left_red import settle_red_tests
 from .limits import Halt, Stuck
 
 _CONFLICT_MARKER = re.compile(rb"(?m)^(<{7}|>{7}) ")
@@ -44,13 +46,13 @@ class Work:
         return self._phase.attempt
 
     def _surroundings(self) -> Surroundings:
-        run, phases = self._run, self._run.state.phases
+        run = self._run
         said = [f"The user has said: {text}" for text in run.state.messages_for(self._phase)]
         return Surroundings(
             loop_file(run.app, f"baseline-{self._phase.number}.json"),
             run.place.stocktaker.is_work,
             background=briefing.paragraphs(*said, run.plan.background),
-            carried_red={test for one in phases if one.status == "accepted" for test in one.record.left_red},
+            carried_red=run.state.left_red,
             read_at_run_start=self._read_at_run_start,
             guard=self._guard,
             report=self._report,
@@ -138,14 +140,17 @@ class Work:
 
     async def judge(self, claim: Claim, stock: Stock) -> str | None:
         """Check a claim, and accept the phase if it holds. Raises `Stuck` if the checks call for a person."""
-        run, phase = self._run, self._phase
-        self._note_claim(claim)
+        run = self._run
+        account = self._note_claim(claim)
         if conflicts := self._unresolved_conflicts():
             self.refusals += 1
-            run.emit(events.MergeConflicted(tuple(conflicts)), phase)
-            return briefing.conflict(conflicts)
+            return self._conflict(conflicts)
+        if await self._conflicts_with_the_branch(stock):  # so checking it as it is would be in vain
+            stock = await self._move_to_the_tip(stock)
+            if conflicts := self.attempt.conflicts:
+                return self._conflict(conflicts)
         began = time.time()
-        ruling = await self.checker.rule(self.attempt.judged_from, stock.tree, claim.summary)
+        ruling = await self.checker.rule(self.attempt.judged_from, stock.tree, account)
         run.checking_secs = time.time() - began
         await self._note_ignored_by_products(stock, since=began)
         if refusal := await self._refusal(ruling, stock):
@@ -157,14 +162,40 @@ class Work:
         except GitError as error:
             raise CannotLand(str(error)) from None
 
-    def _note_claim(self, claim: Claim) -> None:
+    def _note_claim(self, claim: Claim) -> str:
+        """Returns the agent's whole account. A later summary often says only what was mended, so the first stays."""
         run, phase = self._run, self._phase
-        phase.summary = run.line(claim.summary)
+        latest = run.line(claim.summary)
+        phase.first_summary = phase.first_summary or latest
+        lead = "" if phase.first_summary.rstrip(".") in latest else f"{sentence(phase.first_summary)} Later: "
+        phase.summary = lead + latest
         if message := run.app.mask(claim.commit_message.strip()):
             phase.commit_message = message
         elif not phase.commit_message:  # a later summary may only be a reply to a finding
             phase.commit_message = f"{phase.heading}\n\n{phase.summary}"
-        run.emit(events.PhaseClaimed(phase.summary, bool(run.checks.gates)), phase)
+        run.emit(events.PhaseClaimed(latest, bool(run.checks.gates)), phase)
+        return lead + claim.summary
+
+    def _conflict(self, files: Sequence[str]) -> str:
+        self._run.emit(events.MergeConflicted(tuple(files)), self._phase)
+        return briefing.conflict(files)
+
+    async def _conflicts_with_the_branch(self, stock: Stock) -> bool:
+        place, message = self._place, self._phase.commit_message
+        if not isinstance(place, OwnBranch) or not await place.is_behind(self.attempt):
+            return False
+        try:
+            landing = await place.prepare_landing(self._app, self._phase, stock, message)
+            return bool(landing.commit) and await place.merged(landing, await place.tip(), message) is None
+        except GitError as error:
+            raise CannotLand(str(error)) from None
+
+    async def _move_to_the_tip(self, stock: Stock) -> Stock:
+        """Give the agent its work back on top of the branch. git may merge there what it could not as a patch."""
+        if self._phase.attempt:
+            await self._place.set_aside(self._app, self._phase, stock)
+        await self._begin()
+        return evolve(await self.take_stock(), ignored=stock.ignored)
 
     def _unresolved_conflicts(self) -> list[str]:
         paths = {name: self._app.workspace / name for name in self.attempt.conflicts}
@@ -214,14 +245,9 @@ class Work:
             ruling = await self._go_through_the_queue(place, stock, landing)
             if phase.done:
                 return None
-            # The agent gets its work back on top of the branch. git may merge there what it could not as a patch.
-            if phase.attempt:
-                await place.set_aside(self._app, phase, stock)
-            await self._begin()
+            stock = await self._move_to_the_tip(stock)
             if conflicts := self.attempt.conflicts:
-                self._run.emit(events.MergeConflicted(tuple(conflicts)), phase)
-                return briefing.conflict(conflicts)
-            stock = evolve(await self.take_stock(), ignored=stock.ignored)
+                return self._conflict(conflicts)
             # A file that is in no commit was missing from the merged one, and is back now.
             if not ruling or landing.left_out:
                 ruling = await self.checker.check_merged(stock.tree)
@@ -255,6 +281,7 @@ class Work:
         phase.attention = [*phase.record.attention, *landing.attention]
         phase.verified = phase.record.verified and not phase.attention
         await self._place.land(phase, landing)
+        settle_red_tests(run.state, phase, self.checker.passing_tests)
         run.save()
         following = run.ready_phases()
         accepted = events.PhaseAccepted(

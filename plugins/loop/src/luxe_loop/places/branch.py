@@ -102,7 +102,7 @@ class OwnBranch(Place):
         file = Path(self.state.plan_file)
         # Kiro gives every plan one title, and names the feature by its folder.
         name = file.parent.name if file.name == "tasks.md" else ""
-        words = re.findall(r"[^\W_]+", (name or self.state.title or file.stem).lower())
+        words = re.findall(r"[^\W_]+", (name or self.state.subject or file.stem).lower())
         return _PREFIX + ("-".join(words)[:_NAME_CHARS].rstrip("-") or "plan")
 
     async def _require_free(self, branch: str) -> None:

@@ -138,9 +138,11 @@ class Repository:
         return {path: await git(self.root, "cat-file", "blob", f"{commit}:{path}") for path in present}
 
     async def recent_subjects(self, commit: str) -> list[str]:
-        """The first lines of the latest commit messages, to show the repository's style."""
-        listing = await self.ask("rev-list", "--no-merges", "--max-count=6", "--format=%s", commit, ok=(0, 128))
-        return listing.split("\n")[1::2]
+        """The first lines of the latest commit messages, to show the repository's style. A bot's show only its own."""
+        listing = await self.ask("rev-list", "--no-merges", "--max-count=60", "--format=%an%x00%s", commit, ok=(0, 128))
+        commits = [line.partition("\0") for line in listing.split("\n")[1::2]]
+        by_people = [subject for author, _, subject in commits if not author.endswith(("[bot]", " Bot"))]
+        return (by_people or [subject for _, _, subject in commits])[:6]
 
     async def require_committer(self, flag: str) -> None:
         if not self.exists:

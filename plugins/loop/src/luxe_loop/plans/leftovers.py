@@ -12,6 +12,7 @@ from .splitting import Section, have_like_titles
 
 _MOST_NAMED = 12
 _LONGEST_CODE = 2  # letters: T001 and US-3 are steps, and OAuth2 is not
+_ITEM_OF_WORK = re.compile(r"(?i)[\W\d]*(?:add|create|implement|write) ")  # under "Testing": "- [ ] Write unit tests"
 
 
 def hidden_phases(document: Document, sections: Sequence[Section], name: str) -> Iterator[str]:
@@ -56,21 +57,34 @@ def work_outside_phases(
     def is_an_open_box(line: int) -> bool:
         return not all(document.boxes(range(line, line + 1)))
 
+    def looks_like_work(line: int, section: Heading | None) -> bool:
+        if section and _says_how_to_check(section):
+            return bool(_ITEM_OF_WORK.match(document.lines[line]))
+        return is_an_unnamed_phase(line) or is_an_open_box(line)
+
     # Each section is named once, however many such lines it holds.
     places: dict[Heading | None, int] = {}
     for line in outside:
-        if line in steps or is_an_unnamed_phase(line) or is_an_open_box(line):
-            places.setdefault(_outermost_without_phases(document, line, parents), line)
+        section = _outermost_without_phases(document, line, parents)
+        if line in steps or looks_like_work(line, section):
+            places.setdefault(section, line)
     names = [
         f'"{heading.text}" (line {heading.line + 1})' if heading else f"line {line + 1}"
         for heading, line in places.items()
     ]
     if names:
-        yield f"In no phase, and so read as background but not worked on: {some_of(names, _MOST_NAMED)}."
+        yield (
+            f"In no phase, and so read as background but not worked on: {some_of(names, _MOST_NAMED)}. "
+            "To have it done, give it a phase's heading."
+        )
 
 
 def _is_plainly_background(heading: Heading) -> bool:
     return bool(words.BACKGROUND.search(heading.text)) and not words.COMMAND.match(heading.text)
+
+
+def _says_how_to_check(heading: Heading) -> bool:
+    return bool(words.CHECKING.search(heading.text)) and not words.COMMAND.match(heading.text)
 
 
 def _is_another_step(document: Document, marker: Marker, first: Marker, labels: Mapping[str, Marker]) -> bool:

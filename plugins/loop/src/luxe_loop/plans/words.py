@@ -86,9 +86,17 @@ CHAPTER = re.compile(
 BACKGROUND = re.compile(
     r"(?i)\b(?:notes?|references?|resources|appendix|glossary|diagrams?|timeline|schedule|metrics|criteria|decisions?|"
     r"risks?|summary|overview|status|log|questions|assumptions|dependencies|order|strategy|examples?|context|"
-    r"background|architecture|conventions|considerations|out of scope|non-goals|definition of done|estimates?)"
+    r"background|architecture|conventions|considerations|out of scope|non-goals|definition of done|estimates?|"
+    r"design|structure|specifications?|stack|practices|prerequisites|constraints|vision|conclusion|graph|totals?)"
     r"\W*(?:\(.*)?$|"
-    r"^[\W\d]*(?:(?:parallel )?examples?|risks?|success|rollback|execution order|files (?:to|created|changed))\b"
+    r"^[\W\d]*(?:(?:parallel )?examples?|risks?|success|rollback|execution order|files (?:to|created|changed)|"
+    r"timeline|estimated|total|key (?:decisions|diff\w+)|critical files|future|deferred|post-(?:mvp|\d))\b|"
+    r"依存関係|実行順序|実行例|戦略|備考|工数|相依性|執行順序|執行範例|策略|注意事項|注意事项|統計|统计|时间表|附录|附錄|결론|일정"
+)
+# A section on how to tell that the work is good. Its boxes are conditions, and no work.
+CHECKING = re.compile(
+    r"(?i)\b(?:criteria|metrics|acceptance|definition of|verification|validation|testing|test plan|how to test)\b|"
+    r"验收|驗收|验证|完了条件|検証|검증"
 )
 # But "Update dependencies" and "Release notes" are work.
 COMMAND = re.compile(r"(?i)\W*(?:add|build|create|fix|implement|migrate|publish|release|remove|update|upgrade|write)\b")

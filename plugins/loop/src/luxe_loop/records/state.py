@@ -1,6 +1,7 @@
 """Where a plan stands: each phase's progress, and how the latest run ended."""
 
 import os
+import re
 import time
 from typing import Literal
 
@@ -13,6 +14,9 @@ from ..rulings.record import Record
 Status = Literal["waiting", "working", "accepted", "parked", "skipped"]
 FileStatus = Literal["added", "changed", "deleted"]
 BLOCKED = "the agent is blocked: "  # how a phase's `reason` begins, if the rest is the agent's own
+_SAYS_PLAN = re.compile(
+    r"(?i)^(?:implementation )?plan(?::| [-–—]) +|(?::| [-–—])? +implementation plan$|(?::| [-–—]) +plan$"
+)
 
 
 @define
@@ -89,7 +93,8 @@ class Progress:
     # What a person reads in the morning
     verified: bool = False
     attention: list[str] = Factory(list)  # sentences on what to look at
-    summary: str = ""  # the agent's own
+    summary: str = ""  # the agent's own account: its first claim's summary, and its latest
+    first_summary: str = ""
     reason: str = ""  # why it is parked, or why its last attempt stopped
     files: dict[str, FileStatus] = Factory(dict)  # what the agent has changed
     left_out: list[str] = Factory(list)  # files that changed meanwhile, and are not in its commit
@@ -166,6 +171,7 @@ class State:
     phases: list[Progress] = Factory(list)
     turns: int = 0  # over every start, until `luxe loop fresh`
     runs: int = 0
+    overlap_secs: float = 0.0  # what the phases' times count more than once, as they ran side by side
     messages: list[Message] = Factory(list)
 
     branch: str = ""  # where its commits go; empty if it makes none
@@ -187,6 +193,11 @@ class State:
         self.stopped, self.next, self.has_failed = why, next_command, has_failed
 
     @property
+    def subject(self) -> str:
+        """What the work is called, on its branch and its pull request: the title, less a word such as "Plan:"."""
+        return _SAYS_PLAN.sub("", self.title)
+
+    @property
     def open_phases(self) -> list[Progress]:
         return [phase for phase in self.phases if not phase.done]
 
@@ -204,6 +215,17 @@ class State:
     def number(self) -> int:
         """The current phase's number, or the last one's if all are done."""
         return (self.current or self.phases[-1]).number if self.phases else 0
+
+    @property
+    def seconds(self) -> float:
+        """How long its runs have worked, by the clock."""
+        times = [phase.seconds for phase in self.phases]
+        return max([sum(times) - self.overlap_secs, *times])
+
+    @property
+    def left_red(self) -> set[str]:
+        """The tests that accepted phases have left red."""
+        return {test for phase in self.phases if phase.status == "accepted" for test in phase.record.left_red}
 
     @property
     def needs_attention(self) -> bool:

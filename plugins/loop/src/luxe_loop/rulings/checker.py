@@ -1,6 +1,6 @@
 """One phase's checker: it takes the baseline, and rules on each claim."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
@@ -12,11 +12,10 @@ from .. import GateSettings
 from .baselines import Baseline, load_baseline
 from .choosing import Checks
 from .gates import Gates
-from .reading import Reading, failed_checks, without_parameters
-from .record import MOST_FINDINGS, Check, Record, Ruling, Step, Surroundings, trimmed
+from .reading import Reading, failed_checks, fails_as_before, named_in, without_parameters
+from .record import MOST_FINDINGS, NAMED_TESTS, Check, Record, Ruling, Step, Surroundings, about_red_tests, trimmed
 
 _MOST_REFUSALS = 3
-_NAMED_TESTS = 10
 _BACKGROUND_CHARACTERS = 6000
 _INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 _NO_CHANGE = "The phase changed no file."
@@ -40,6 +39,7 @@ class Checker:
         self._baseline = Baseline()
         self._changes = Changes(self._gates.snapshots, "", "", ())  # of the latest claim
         self._results: dict[str, GateResult] = {}  # of the latest claim
+        self.passing_tests: set[str] = set()  # in the latest run of the gates
 
     # Before the work
 
@@ -49,7 +49,9 @@ class Checker:
         Returns the problems that would end a run early.
         """
         gates, path = self._gates, self._surroundings.baseline_file
-        stored = load_baseline(path) if start else Baseline()
+        # After a merge the files are new, but the environment is still one that the agent has had its hands on.
+        surveys = {name: result for name, result in self._baseline.results.items() if not result.evidence}
+        stored = load_baseline(path) if start else Baseline(results=surveys)
         now = await gates.snapshots.take()
         tree = start or now
         is_of_start = bool(stored.tree) and not (await gates.changes(stored.tree, tree)).files
@@ -61,8 +63,9 @@ class Checker:
                 results[gate.name] = stored.results[gate.name]
                 continue
             run = GateRun(self._session, self._phase, await gates.changes(tree, tree), dict(results))
+            is_news = (gate.name, tree) not in self._checks.recent
             results[gate.name] = await self._baseline_of(gate, run, in_place=in_place)
-            self._note_baseline(gate.name, results[gate.name])
+            self._note_baseline(gate, results[gate.name], is_news=is_news)
         left = await gates.changes(now, await gates.snapshots.take())
         litter = sorted({*stored.litter, *(file.path for file in left.files)})
         self._baseline = Baseline(start or left.after, results, dict(self._checks.described), litter)
@@ -86,32 +89,52 @@ class Checker:
         async with copies.replay(run.changes.after) as copy:
             return await self._gates.replay(gate, run, copy, Selection())
 
-    def _note_baseline(self, gate: str, result: GateResult) -> None:
-        record = self._record
-        record.checks = [check for check in record.checks if check.claim or check.name != gate]
-        record.add_check(Check(0, gate, result.status, trimmed(result.findings), trimmed(result.notes)))
-        if any(check.claim and check.name == gate for check in record.checks):
+    def _note_baseline(self, gate: Gate, result: GateResult, *, is_news: bool) -> None:
+        record, name = self._record, gate.name
+        status = "skip" if gate.reads_evidence and result.status == "pass" else result.status  # nothing to judge yet
+        record.checks = [check for check in record.checks if check.claim or check.name != name]
+        record.add_check(Check(0, name, status, trimmed(result.findings), trimmed(result.notes)))
+        if any(check.claim and check.name == name for check in record.checks):
             record.findings = list(record.objections)  # the gate's own were of a check that has changed since
-        if result.status in ("fail", "error"):
+        if is_news and result.status in ("fail", "error"):
             trouble = "already fails" if result.status == "fail" else "could not run"
-            self._report(Step("baseline", f"baseline: the {gate} gate {trouble}, before any work", result.findings))
+            self._report(Step("baseline", f"baseline: the {name} gate {trouble}, before any work", result.findings))
 
     def _note_failed_checks(self, results: dict[str, GateResult]) -> None:
         self._record.failed_checks = list(dict.fromkeys([*self._record.failed_checks, *failed_checks(results)]))
 
     def briefing(self) -> str:
         """What the agent should know of the checks as it takes up the phase."""
-        known = self._session.settings(GateSettings).known_failures
-        reading, red = Reading(), []
-        for name, result in self._baseline.results.items():
-            reading.add(name, result, {run.title: run for run in result.evidence})
-            red += trimmed(result.findings)
+        reading, known = self._read_baseline(), self._session.settings(GateSettings).known_failures
+        red = [text for result in self._baseline.results.values() for text in trimmed(result.findings)]
+        excused = ""
         if reading.still_red and not reading.unexcused_red(known, ()):
             red = reading.failures
+            excused = prompt_text(__package__, "known_red", tests=some_of(known, NAMED_TESTS))
         return _paragraphs(
             _section(prompt_text(__package__, "already_red"), red),
+            excused,
             _section("Findings that are still open:", self._record.findings),
         )
+
+    def warnings(self) -> Iterator[str]:
+        """What a person should expect of a night that begins on this baseline."""
+        reading, known = self._read_baseline(), self._session.settings(GateSettings).known_failures
+        if red := reading.unexcused_red(known, self._surroundings.carried_red):
+            yield (
+                f"Red already: {some_of(red, NAMED_TESTS)}. The agent must fix each or say why not, and one that "
+                "stays red needs your attention in the morning. To let one be, list it in gate.known_failures."
+            )
+        for result in self._baseline.results.values():
+            for run in result.evidence:
+                if run.status == "fail" and not run.timed_out and not run.fails_as_before(run):
+                    yield f"{run.title} fails already. No phase is accepted until it passes, so the first must mend it."
+
+    def _read_baseline(self) -> Reading:
+        reading = Reading()
+        for name, result in self._baseline.results.items():
+            reading.add(name, result, {run.title: run for run in result.evidence})
+        return reading
 
     # A claim
 
@@ -128,37 +151,37 @@ class Checker:
             return Ruling("error", str(error))
         known = self._session.settings(GateSettings).known_failures
         red = reading.unexcused_red(known, self._surroundings.carried_red)
+        record.told_red = sorted({*record.told_red, *named_in(account, reading.still_red)})  # it has had its say
         idle = self._changed_nothing()
         if ruling := self._send_back(reading, red, idle=idle):
             return ruling
         if idle and self._checks.reviews_all:
             return Ruling("parked", f"the reviewer has nothing to read: {self._name} changed no file")
         doubts = [*reading.doubts, _NO_CHANGE] if idle else reading.doubts
-        left_red = [f"Red before this phase, and still red: {some_of(red, _NAMED_TESTS)}"] if red else []
-        return await self._settle(reading, doubts, left_red, account)
+        return await self._settle(reading, doubts, red, account)
 
     def _changed_nothing(self) -> bool:
         """With no check set up, the agent's word is taken even for that."""
         has_checks = bool(self._checks.gates) or self._checks.reviews_all
         return has_checks and all(file.path in self._baseline.litter for file in self._changes.files)
 
-    async def _settle(self, reading: Reading, doubts: list[str], left_red: list[str], account: str) -> Ruling:
+    async def _settle(self, reading: Reading, doubts: list[str], red: list[str], account: str) -> Ruling:
         """The agent has had its say. Ask the reviewer if there is cause, then accept, refuse or park."""
-        reviews, open_points = self._checks.reviews, [*reading.disputable, *doubts, *left_red]
+        reviews, open_points = self._checks.reviews, [*reading.disputable, *doubts, *about_red_tests(red)]
         review = Review("none")
         if reviews and (self._checks.reviews_all or open_points):
             review = await self._review(reviews, reading, open_points, account)
         if review.verdict == "fix":
             return self._refuse(review)
         if review.verdict == "approve":
-            return self._accept(reading, doubts, left_red, approved=True)
+            return self._accept(reading, doubts, red, approved=True)
         if self._checks.reviews_all:
             return Ruling("parked", f"the reviewer gave no verdict: {'; '.join(review.findings)}")
         if reading.disputable:
             self._record.findings, self._record.attention = reading.disputable, trimmed(reading.disputable)
             why = "the reviewer gave no verdict on it" if reviews else "there is no reviewer to rule on it"
             return Ruling("parked", f"a finding still stands, and {why}: {one_line(reading.disputable[0], 400)}")
-        return self._accept(reading, doubts, left_red, approved=False)
+        return self._accept(reading, doubts, red, approved=False)
 
     async def check_merged(self, tree: str) -> Ruling:
         """Run the gates that gather evidence on the phase's work merged with other phases'."""
@@ -183,12 +206,17 @@ class Checker:
                 run = evolve(run, rerun=self._gates.rerunner(run, results), failed_checks=tuple(record.failed_checks))
             results[gate.name] = result = await self._gates.run(gate, gate.check, run)
             notes = trimmed([*result.doubts, *result.notes])
-            record.add_check(Check(record.claims, gate.name, result.status, trimmed(result.findings), notes))
+            check = Check(record.claims, gate.name, result.status, trimmed(result.findings), notes, evidence_only)
+            record.add_check(check)
             if result.status == "error":
                 record.findings = trimmed(result.findings)
                 raise GateError(f"the {gate.name} gate could not run: {'; '.join(record.findings)}")
             reading.add(gate.name, result, run.baseline_evidence)
+            check.as_before = fails_as_before(result, run.baseline_evidence)
         self._note_failed_checks(results)
+        outcomes = [test for result in results.values() for each in result.evidence for test in each.outcomes]
+        red = {test.id for test in outcomes if test.status == "failed"}  # two commands may run one test
+        self.passing_tests = {test.id for test in outcomes if test.status == "passed"} - red
         if not evidence_only:
             self._changes, self._results = changes, results
         return reading
@@ -280,18 +308,17 @@ class Checker:
         record.refusals, record.findings = 0, objections
         return Ruling("parked", f"the reviewer refused {self._name} three times")
 
-    def _accept(self, reading: Reading, doubts: list[str], left_red: list[str], *, approved: bool) -> Ruling:
-        record = self._record
+    def _accept(self, reading: Reading, doubts: list[str], red: list[str], *, approved: bool) -> Ruling:
+        record, left_red = self._record, about_red_tests(red)
+        record.raised_red = red
         cleared = [f"The reviewer approved: {doubt}" for doubt in [*reading.disputable, *doubts]] if approved else []
         record.attention = trimmed(left_red if approved else [*doubts, *left_red])
         record.left_red = list(dict.fromkeys(test.id for test in reading.still_red))
         if record.left_red and not left_red:
-            cleared.append(f"Known to be red already, and still red: {some_of(record.left_red, _NAMED_TESTS)}")
+            cleared.append(f"Known to be red already, and still red: {some_of(record.left_red, NAMED_TESTS)}")
         record.notes, record.proof = trimmed([*cleared, *reading.notes]), trimmed(reading.proof)
-        record.verified = not record.attention and (approved or bool(reading.proof))
+        record.verified = not record.attention and record.shows_the_work
         record.findings = []
-        if record.attention:
-            self._report(Step("doubt", "kept for you to look at", tuple(record.attention)))
         return Ruling("accepted", tree=self._changes.after)
 
 

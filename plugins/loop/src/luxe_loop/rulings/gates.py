@@ -40,10 +40,13 @@ class Gates:
         self.snapshots = snapshots
         self._checks, self._session, self._surroundings = checks, session, surroundings
         self._agent_acted = False
+        self._judged: dict[str, tuple[GateRun, GateResult]] = {}  # each evidence reader's latest, until the agent acts
         session.subscribe(self._watch)
 
     def _watch(self, event: Event) -> None:
         if isinstance(event, ToolStarted) and (tool := self._session.tools.get(event.call.name)):
+            if tool.kind not in ("read", "search") and not tool.concludes:
+                self._judged.clear()
             self._agent_acted |= tool.kind in ("edit", "execute")
 
     async def changes(self, before: str, after: str) -> Changes:
@@ -53,6 +56,8 @@ class Gates:
 
     async def run(self, gate: Gate, work: Callable[[GateRun], Awaitable[GateResult]], run: GateRun) -> GateResult:
         """`work` is the gate's check or its baseline."""
+        if gate.reads_evidence and work is gate.check:
+            return await self._judge_once(gate, run)
         if gate.baseline is not gate.check:
             return self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
         recent, is_baseline = self._checks.recent, not run.baselines
@@ -68,6 +73,16 @@ class Gates:
                 recent[gate.name, left.after] = result
             for key in list(recent)[:-_REMEMBERED_RESULTS]:
                 del recent[key]
+        return result
+
+    async def _judge_once(self, gate: Gate, run: GateRun) -> GateResult:
+        """A claim that only answers in words is not worth the replays again."""
+        if gate.name in self._judged:
+            earlier, result = self._judged[gate.name]
+            if _grounds(earlier) == _grounds(run) and result.status != "error":
+                return result
+        result = await self._attempt(gate, partial(gate.check, run))
+        self._judged[gate.name] = run, result
         return result
 
     def _still_holds(self, result: GateResult, is_baseline: bool) -> bool:
@@ -129,3 +144,7 @@ class Gates:
                 app.log(f"The gate {gate.name} failed", error)
                 return GateResult("error", (app.mask(explain(error)),))
         return masked
+
+
+def _grounds(run: GateRun) -> object:
+    return run.changes.before, run.changes.after, run.evidence, run.baselines

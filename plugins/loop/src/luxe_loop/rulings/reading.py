@@ -1,5 +1,6 @@
 """Sorting what the gates said by what follows from it."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 
 from attrs import Factory, define
@@ -32,7 +33,7 @@ class Reading:
         self.failed_gates.append(gate)
         failing = [run for run in result.evidence if run.status != "pass"]
         findings = trimmed(result.findings) or [f"The {gate} gate failed."]
-        if failing and all(run.fails_as_before(baseline.get(run.title)) for run in failing):
+        if fails_as_before(result, baseline):
             self.still_red += [test for run in failing for test in run.red]
             self.red_details += findings
             self.doubts += [
@@ -51,6 +52,23 @@ class Reading:
         unknown = (test for test in self.still_red if not any(names_test(glob, test) for glob in known_failures))
         raised = without_parameters(carried)
         return list(dict.fromkeys(test.id for test in unknown if not without_parameters([test.id]) <= raised))
+
+
+def fails_as_before(result: GateResult, baseline: Mapping[str, CommandRun]) -> bool:
+    """Whether a gate failed, and only in tests that were red before the work."""
+    failing = [run for run in result.evidence if run.status != "pass"]
+    is_old = all(run.fails_as_before(baseline.get(run.title)) for run in failing)
+    return result.status == "fail" and bool(failing) and is_old
+
+
+def named_in(account: str, tests: Sequence[Outcome]) -> list[str]:
+    """Those of the tests that the agent's account speaks of, by name. A name such as "adds" could be mere chance."""
+    return [test.id for test in tests if _is_named(test.bare_name.rpartition("::")[2], account) or test.id in account]
+
+
+def _is_named(name: str, account: str) -> bool:
+    is_a_plain_word = name.isalpha() and name[1:].islower()
+    return bool(name) and not is_a_plain_word and bool(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", account))
 
 
 def without_parameters(ids: Collection[str]) -> set[str]:

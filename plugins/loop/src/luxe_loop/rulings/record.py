@@ -7,9 +7,9 @@ from typing import Literal
 
 from attrs import Factory, define, frozen
 
-from luxe_core import clip
+from luxe_core import clip, some_of
 
-MOST_FINDINGS = 30
+MOST_FINDINGS, NAMED_TESTS = 30, 10
 _FINDING_CHARACTERS = 6000
 _KEPT_CHECKS = 30
 
@@ -18,7 +18,7 @@ _KEPT_CHECKS = 30
 class Step:
     """Progress, for a step line. The findings go beneath it."""
 
-    kind: Literal["baseline", "gate", "review", "refused", "doubt"]
+    kind: Literal["baseline", "gate", "review", "refused"]
     text: str
     findings: tuple[str, ...] = ()
 
@@ -55,6 +55,8 @@ class Check:
     result: str
     findings: list[str] = Factory(list)
     notes: list[str] = Factory(list)
+    merged: bool = False  # it was of the work merged with other phases'
+    as_before: bool = False  # it failed, but only in tests that were red before the work
 
 
 @define
@@ -66,6 +68,7 @@ class Record:
     notes: list[str] = Factory(list)
     proof: list[str] = Factory(list)  # the tests that fail on the old code and pass on the new
     left_red: list[str] = Factory(list)  # the tests that were red before the phase, and still are
+    raised_red: list[str] = Factory(list)  # those of them that `attention` names
     claims: int = 0
     checks: list[Check] = Factory(list)
     findings: list[str] = Factory(list)  # what the agent has yet to deal with
@@ -76,11 +79,21 @@ class Record:
     told_no_change: bool = False
     failed_checks: list[str] = Factory(list)  # the commands that have failed for another reason than a test
 
+    @property
+    def shows_the_work(self) -> bool:
+        """Whether a test fails without the work, or the reviewer approved the latest claim."""
+        return bool(self.proof) or any(one.claim == self.claims and one.result == "approve" for one in self.checks)
+
     def add_check(self, check: Check) -> None:
         """The baseline's are always kept, and the newest of the others."""
         self.checks.append(check)
         if len(self.checks) > _KEPT_CHECKS:
             self.checks.remove(next((kept for kept in self.checks if kept.claim), self.checks[0]))
+
+
+def about_red_tests(tests: Sequence[str]) -> list[str]:
+    """The doubt that these tests raise, if there are any."""
+    return [f"Red before this phase, and still red: {some_of(tests, NAMED_TESTS)}"] if tests else []
 
 
 def trimmed(texts: Sequence[str]) -> list[str]:

@@ -23,9 +23,9 @@ def outlook_lines(outlook: Outlook) -> Iterator[str]:
         remarks = "; ".join(_remarks(outlook, phase))
         title = one_line(phase.title, 80) or "(no title)"
         yield f"  {phase.name:>{width}}  {title}" + (f"  [{remarks}]" if remarks else "")
-    if outlook.baseline:
+    if baseline := [check for check in outlook.baseline if check.result != "skip"]:
         yield "\nThe gates, before any work:"
-    for check in outlook.baseline:
+    for check in baseline:
         yield f"  {check_result(check)}"
         yield from (f"    {one_line(line.text, 200)}" for line in finding_lines([*check.findings, *check.notes]))
     notices = () if outlook.setup else outlook.plan.notices  # otherwise the banner has them
@@ -36,7 +36,7 @@ def outlook_lines(outlook: Outlook) -> Iterator[str]:
     elif outlook.state.finished:
         yield "\nEvery phase is done already."
     else:
-        yield "\nNothing stands in the way of `luxe loop start`."
+        yield f"\nNothing stands in the way of `{outlook.command}`."
 
 
 def _remarks(outlook: Outlook, phase: Progress) -> Iterator[str]:

@@ -161,7 +161,7 @@ def _totals(state: State) -> str:
     totals = [f"{sum(phase.done for phase in phases)} of {plural(len(phases), 'phase')} done"]
     if any(phase.status == "accepted" for phase in phases):
         totals.append(f"{sum(phase.verified for phase in phases)} verified")
-    totals.append(duration(sum(phase.seconds for phase in phases)))
+    totals.append(duration(state.seconds))
     if cost := total_cost(spend for phase in phases for spend in phase.spend.values()):
         totals.append(dollars(cost))
     return f"{', '.join(totals)}."
@@ -258,13 +258,19 @@ def _first(items: list[str], most: int) -> list[str]:
 
 
 def check_result(check: Check) -> str:
+    if check.as_before:
+        return f"{check.name} failed only in what was red before"
     return f"{check.name} {_RESULTS.get(check.result, check.result)}"
 
 
 def _check_lines(check: Check) -> Iterator[str]:
     occasion = f"Claim {check.claim}" if check.claim else "Baseline"
-    yield f"- {occasion}: {inline(check_result(check))}"
-    if check.findings:
+    if not check.claim and check.result == "skip":
+        return
+    yield f"- {occasion}{', once merged' if check.merged else ''}: {inline(check_result(check))}"
+    if check.as_before:  # the baseline has the failures, so their counts are enough
+        yield from (f"  - {inline(finding.splitlines()[0])}" for finding in check.findings if finding)
+    elif check.findings:
         yield from fenced("\n".join(check.findings), indent="  ")
     for note in check.notes:
         yield from fenced(note, indent="  ") if "\n" in note else [f"  - {inline(note)}"]
