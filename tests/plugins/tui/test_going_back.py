@@ -131,3 +131,13 @@ async def test_a_fork_asks_before_it_ends_a_job(app, model):
         await seat.asked("This would end 1 background job")
         seat.press("down", "enter")
         await seat.until("Ended the last session's 1 background job")
+
+
+async def test_without_checkpoints_a_rewind_does_not_offer_the_files(app, model, workspace):
+    workspace.config(plugins={"disabled": ["checkpoints"]})
+    model.script("Hello.")
+    async with app("Hi") as seat:
+        await seat.idle("Hello.")
+        await rewind(seat)
+        await seat.until("❯ Conversation only")
+        assert "No plugin keeps checkpoints" in seat.text and "Files only" not in seat.text

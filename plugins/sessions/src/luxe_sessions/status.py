@@ -5,12 +5,15 @@ from urllib.parse import urlsplit
 
 from luxe_core import BackgroundJobs, LuxeError, Session, dollars, git, one_line, plural, some_of
 
+from .labels import Labels
+
 
 async def status_report(session: Session) -> str:
     app = session.app
     settings_files = (app.config_dir / "config.json", app.workspace / ".luxe" / "config.json")
     facts = {
         "Session": session.id,
+        "Name": Labels(app).read("names").get(session.id, ""),
         "Workspace": str(app.workspace),
         "Also writes": ", ".join(map(str, session.workspace.extra_dirs)),
         "Git": await _repository(session),

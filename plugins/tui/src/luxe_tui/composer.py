@@ -66,14 +66,14 @@ class Composer(LabelledField):
 
     def clear_draft(self) -> None:
         """`↑` brings it back. It is not stored, since the user may be getting rid of a password."""
-        self._recall.add(self.whole_text, store=False)
+        self._recall.keep_for_this_run(self.whole_text)
         self.put("")
 
     def keep_drafts(self, set_aside: Sequence[str]) -> None:
         """As the app closes: store what was never sent, for `↑` to find the next time."""
         for draft in (*set_aside, self._draft_before_search if self._search else self.text):
             if draft.strip():
-                self._recall.add(self.pastes.unfold(draft))
+                self._recall.store(self.pastes.unfold(draft))
 
     def dismiss_suggestions(self) -> bool:
         """Close the list of suggestions, or give up the search. False if there was neither."""

@@ -33,14 +33,21 @@ class Recall:
     def _as_stored(self, text: str) -> str:
         return re.sub(IMAGE_LABEL, "[image]", self._mask(text))  # in a later run, the label is another picture's
 
-    def add(self, text: str, *, store: bool = True) -> None:
-        """The file is read again first, since another Luxe may have added to it."""
+    def add(self, text: str) -> None:
+        """A message that was sent. A very long one is kept for this run only."""
+        self.keep_for_this_run(text)
+        if len(text) <= _LONGEST_KEPT:
+            self.store(text)
+
+    def keep_for_this_run(self, text: str) -> None:
         self._trail, self._sent = [], [*self._sent, text]
-        if store and len(text) <= _LONGEST_KEPT:
-            kept = self._as_stored(text)
-            prompts = [*(old for old in self._stored() if old != kept), kept][-_MOST_KEPT:]
-            with suppress(OSError):
-                write_json(self._path, {"version": _VERSION, "prompts": prompts}, private=True)
+
+    def store(self, text: str) -> None:
+        """The file is read again first, since another Luxe may have added to it."""
+        kept = self._as_stored(text)
+        prompts = [*(old for old in self._stored() if old != kept), kept][-_MOST_KEPT:]
+        with suppress(OSError):
+            write_json(self._path, {"version": _VERSION, "prompts": prompts}, private=True)
 
     def step(self, current: str, by: int) -> str:
         """An older (1) or newer (-1) message. The draft, and edits made on the way, are kept."""

@@ -14,6 +14,17 @@ from .slash import app_commands, every_command, parse_command, plugin_commands
 if TYPE_CHECKING:
     from .app import LuxeApp
 
+# What Claude Code and Codex call some of these commands.
+_FROM_OTHER_AGENTS = {
+    "approvals": "permissions",
+    "bashes": "jobs",
+    "effort": "thinking",
+    "output-style": "style",
+    "ps": "jobs",
+    "tasks": "jobs",
+    "usage": "cost",
+}
+
 
 class Router:
     """Sends each text on its way. One that cannot go returns to the composer."""
@@ -53,8 +64,11 @@ class Router:
 
     def _refuse_if_mistyped(self, text: str, name: str, argument: str) -> None:
         """`/hlep` and `/modle x` are slips, while `/api returns 500` is a message. So is anything sent twice."""
-        nearest = suggest(name, every_command(self._ui.luxe))
+        commands = every_command(self._ui.luxe)
+        nearest = suggest(name, commands)
         is_sentence = argument and not nearest
+        if (ours := _FROM_OTHER_AGENTS.get(name)) in commands:
+            nearest = f" Here that is /{ours}."
         if is_sentence or text == self._taken_for_typo:
             return
         self._taken_for_typo = text

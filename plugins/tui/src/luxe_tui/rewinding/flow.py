@@ -45,13 +45,14 @@ async def rewind(ui: LuxeApp) -> None:
     turns = _in_turns(records)
     changed = await _changed_files(session, turns)
     points = [Point(number, _as_it_was_typed(message), changed[number]) for number, message in enumerate(messages)]
-    if not (choice := await ui.visit(RewindPage(ui.palette.console, points))):
+    files = ui.luxe.service(FileHistory)
+    if not (choice := await ui.visit(RewindPage(ui.palette.console, points, can_restore_files=files is not None))):
         return
     point, scope = choice
     conversation.refuse_if_busy()
     undone = turns[point.number :]
     report: str | None = ""
-    if scope is not Scope.CONVERSATION and (files := ui.luxe.service(FileHistory)):
+    if files and scope is not Scope.CONVERSATION:
         report = await files.restore(session, undone, tell_agent=scope is Scope.FILES)
     if report is None:
         conversation.tell("Nothing was changed.")

@@ -56,6 +56,7 @@ class _Consequences(Painted):
     """The current message, and all that going back to it would take away."""
 
     since: Sequence[Point] = ()
+    knows_files = True
 
     def paint(self, painter: Painter) -> list[Line]:
         if not self.since:
@@ -66,11 +67,14 @@ class _Consequences(Painted):
             message[_MESSAGE_LINES - 1 :] = [inner.row(Text("…", "muted"))]
         later = f" and {plural(len(self.since) - 1, 'later one')}" if self.since[1:] else ""
         files = sorted({one_line(name, 60) for point in self.since for name in point.changed})
-        changed = Text(f"{plural(len(files), 'file')} changed since: " if files else "No file changed since.", "muted")
+        if files:
+            changed = f"{plural(len(files), 'file')} changed since: {some_of(files, _MOST_NAMED)}"
+        else:
+            changed = "No file changed since." if self.knows_files else "No plugin keeps checkpoints of the files."
         lines = [
             *painter.tint(painter.indent(message, bar, bar), "panel"),
             painter.row(Text(f"Takes back this message{later}.", "muted")),
-            *painter.prose(changed + some_of(files, _MOST_NAMED))[:_FILE_LINES],
+            *painter.prose(Text(changed, "muted"))[:_FILE_LINES],
         ]
         return lines + [BLANK] * (_MESSAGE_LINES + 1 + _FILE_LINES - len(lines))  # so that the list does not jump
 
@@ -85,12 +89,14 @@ class RewindPage(Page[tuple[Point, Scope]]):
     RewindPage > .scopes { display: none; height: 5; border: round $accent; border-title-style: bold; }
     """
 
-    def __init__(self, console: Console, points: Sequence[Point]) -> None:
+    def __init__(self, console: Console, points: Sequence[Point], *, can_restore_files: bool) -> None:
         super().__init__()
         self._inks, self._points = console, points
         self._list = Listing(console, _describe_point, self._show_point).add_class("points")
         self._scopes = Listing(console, _describe_scope, lambda: None).add_class("scopes")
         self._consequences, self._keys = _Consequences(console), Bar(console).add_class("keys")
+        self._consequences.knows_files = can_restore_files
+        self._possible_scopes = list(Scope) if can_restore_files else [Scope.CONVERSATION]
 
     def compose(self) -> ComposeResult:
         count = Text(plural(len(self._points), "message"), "muted")
@@ -109,7 +115,7 @@ class RewindPage(Page[tuple[Point, Scope]]):
 
     def _confirm(self, is_confirming: bool) -> None:
         self._scopes.display = is_confirming
-        self._scopes.offer(list(Scope))
+        self._scopes.offer(self._possible_scopes)
         self._keys.say(key_hints(_CONFIRMING_KEYS if is_confirming else _PICKING_KEYS))
 
     def on_key(self, event: events.Key) -> None:
