@@ -80,6 +80,8 @@ def structure(data: Any, kind: Any, where: str = "value") -> Any:
 
     Keys that an attrs class has no field for are ignored, unless its class variable `refuses_other_keys` is true.
     """
+    if _needs_no_converting(data, kind):
+        return dict(data) if isinstance(data, dict) else data
     import cattrs
 
     def describe(error: BaseException, _: type | None) -> str:
@@ -92,6 +94,16 @@ def structure(data: Any, kind: Any, where: str = "value") -> Any:
     except (cattrs.BaseValidationError, ValueError, TypeError, KeyError) as error:
         problem, _, place = cattrs.transform_error(error, where, describe)[0].rpartition(" @ ")
         raise ValueError(f"{place} {problem}") from None
+
+
+def _needs_no_converting(data: Any, kind: Any) -> bool:
+    """True of most settings and tool arguments, so that most runs never load cattrs, which takes 10 ms."""
+    origin, members = get_origin(kind), get_args(kind)
+    if origin in (Union, UnionType):
+        return any(_needs_no_converting(data, member) for member in members)
+    if origin is dict and members[0] is str:
+        return type(data) is dict and all(_needs_no_converting(value, members[1]) for value in data.values())
+    return kind is Any or (type(data) is kind and kind in (str, int, float, bool, NoneType))
 
 
 def json_type(kind: Any) -> str | None:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_type_hints
 
 import attrs
 
-from ..basics.data import Json, structure, unstructure
+from ..basics.data import Json, structure
 from ..basics.errors import ConfigError, explain
 from ..basics.text import suggest
 from ..spec import hooks
@@ -89,7 +89,9 @@ class Models:
             known = attrs.evolve(known, api_key="")
         if known and entry.get("api_key"):
             known = attrs.evolve(known, auth="")
-        endpoint: Endpoint = self._structure((unstructure(known) or {}) | entry, Endpoint, f"providers.{name}")
+        kinds = get_type_hints(Endpoint)
+        given = {key: self._structure(value, kinds[key], f"providers.{name}.{key}") for key, value in entry.items()}
+        endpoint = attrs.evolve(known or Endpoint(), **given)
         if not known and not endpoint.base_url.startswith(("http://", "https://")):
             raise ConfigError(f'{self.path}: providers.{name}.base_url must be like "http://127.0.0.1:8080/v1".')
         return endpoint
