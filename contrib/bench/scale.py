@@ -9,6 +9,7 @@ Each figure is one run's wall time, start-up included, and the peak memory of Lu
 import argparse
 import asyncio
 import itertools
+import json
 import os
 import re
 import shutil
@@ -51,6 +52,7 @@ class Bench:
         return {
             "HOME": str(self.workspace.home),
             "PATH": os.environ["PATH"],
+            "LUXE_NO_LANGUAGE_SERVERS": "1",  # diagnostics.py times those
             "PYTHONPATH": str(self.workspace.home / "site"),
         }
 
@@ -158,6 +160,7 @@ def long_session(bench: Bench, scale: int) -> Rows:
     with log.open("a") as file:
         file.writelines(line.replace('"call_', f'"c{number}_') for number in range(500 * scale) for line in records)
     yield "Resuming 1,000 and 10,000 messages", bench.run(*TURN, "--continue", script=("Done.",))
+    yield "The same with `--fork`", bench.run(*TURN, "--continue", "--fork", script=("Done.",))
 
 
 def long_reply(bench: Bench, scale: int) -> Rows:
@@ -174,6 +177,31 @@ def many_rounds(bench: Bench, scale: int) -> Rows:
     yield "30 and 300 tool rounds, headless", bench.run(*TURN, script=steps)
     yield "The same rounds through the Python API", bench.run(script=steps, program=("-c", EMBEDDED))
     yield "The same rounds through ACP", bench.through_acp(*steps)
+
+
+def large_set_up(bench: Bench, scale: int) -> Rows:
+    """Another agent's files, in the user's home folder so that they need no trust."""
+    home = Workspace(bench.workspace.home / ".claude", bench.workspace.home)
+    denied = [rule for n in range(50 * scale) for rule in (f"Bash(tool{n} deploy:*)", f"Read(./private{n}/**)")]
+    settings: dict[str, object] = {"permissions": {"deny": denied}}
+    home.write("settings.json", json.dumps(settings))
+    for n in range(10 * scale):
+        text = f"---\nname: helper{n}\ndescription: Does job {n}.\n---\n{'Do the job well. ' * 200}"
+        for name in (f"skills/helper{n}/SKILL.md", f"agents/helper{n}.md", f"commands/job{n}.md"):
+            home.write(name, text)
+    bench.workspace.commit({"notes.txt": "Notes.\n", "PLAN.md": "## Phase 0\nRead the notes.\n"})
+    rounds = tuple(call("bash", command=f"cat notes.txt; echo {n} > out.txt") for n in range(30))
+    yield (
+        "30 rounds under 100 and 1,000 imported rules, with 30 and 300 skills, agents and commands",
+        bench.turn(*rounds),
+    )
+    yield "The same set-up through the Python API", bench.run(script=(*rounds, "Done."), program=("-c", EMBEDDED))
+    yield "The same set-up through ACP", bench.through_acp(*rounds, "Done.")
+    phase = (*rounds, call("phase_done", summary="."))
+    yield "The same set-up in a loop's phase", bench.run("loop", "start", script=phase)
+    hooks = [{"type": "command", "command": f"true {n}"} for n in range(scale)]
+    home.write("settings.json", json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": hooks}]}}))
+    yield "30 rounds with 1 and 10 shell hooks before each", bench.turn(*rounds)
 
 
 def long_plan(bench: Bench, scale: int) -> Rows:
@@ -199,7 +227,7 @@ def many_plugins(bench: Bench, scale: int) -> Rows:
 
 CASES: dict[str, Callable[[Bench, int], Rows]] = {
     case.__name__: case
-    for case in (tree, big_file, flood, long_session, long_reply, many_rounds, long_plan, many_plugins)
+    for case in (tree, big_file, flood, long_session, long_reply, many_rounds, large_set_up, long_plan, many_plugins)
 }
 
 

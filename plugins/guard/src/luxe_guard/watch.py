@@ -6,6 +6,7 @@ outside the sandbox at the user's next command. Any other change to these files 
 
 import os
 import re
+import stat
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -213,10 +214,8 @@ def _may_run(folder: str, name: str) -> bool:
 
 def _status_of_target(path: str) -> os.stat_result:
     """Of what a link leads to, or of the link itself while that is missing."""
-    try:
-        return os.stat(path)
-    except FileNotFoundError:
-        return os.lstat(path)
+    status = os.lstat(path)
+    return os.stat(path) if stat.S_ISLNK(status.st_mode) and os.path.exists(path) else status
 
 
 def _content(path: str) -> bytes:
