@@ -14,6 +14,8 @@ from luxe_testkit import call
 
 EVAL = Path(__file__).parents[2] / "contrib" / "eval"
 TASKS = [task for folder in sorted((EVAL / "tasks").iterdir()) for task in load_tasks(folder)]
+# Many checks start pytest, so the default run tries a sample. .ci/run tries them all.
+CHECKED_TASKS = TASKS if os.environ.get("LUXE_TEST_INSTALLS") else TASKS[::10]
 HARBOR_PYTHON = os.environ.get("LUXE_TEST_HARBOR", "")
 
 
@@ -22,7 +24,7 @@ def evaluate(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
-@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+@pytest.mark.parametrize("task", CHECKED_TASKS, ids=lambda task: task.name)
 def test_a_check_fails_on_the_untouched_files_and_passes_on_the_solution(task, tmp_path, monkeypatch):
     if "node " in task.check and not shutil.which("node"):
         pytest.skip("Node is not installed")
@@ -33,6 +35,10 @@ def test_a_check_fails_on_the_untouched_files_and_passes_on_the_solution(task, t
     solved = run_script(task.solution, folder)
     assert solved.returncode == 0, solved.stderr
     assert task.fault(folder, answer=solved.stdout) is None
+
+
+def test_every_task_has_a_solution_and_a_name_of_its_own():
+    assert len({task.name for task in TASKS if task.solution}) == len(TASKS)
 
 
 def test_it_prints_what_was_solved_with_rounds_tokens_and_cost(workspace, model):
