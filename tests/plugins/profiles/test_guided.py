@@ -6,8 +6,8 @@ import jsonschema
 import pytest
 from attrs import evolve
 
-from luxe_core import Output, TextDelta, hookimpl, tool
-from luxe_testkit import Failure, Reply, call
+from luxe_core import Decision, Output, TextDelta, hookimpl, tool
+from luxe_testkit import Failure, Reply, ScriptedUser, call
 
 
 @pytest.fixture(autouse=True)
@@ -209,6 +209,8 @@ def test_an_old_value_is_followed_into_each_file_that_the_task_names(workspace, 
 
 
 CLASS = "class A:\n    def one(self):\n        return 1\n\n    def two(self):\n        return 2\n"
+NOTED = 'def one():\n    """The unit."""\n    # Ask first\n    return 1  # by law\n'
+INI = "[web]\nport = 80\nhost = example.com\ntls = on\n"
 README = "# A\n\n```sh\nmake\n```\n"
 
 
@@ -226,6 +228,24 @@ README = "# A\n\n```sh\nmake\n```\n"
         ("a.md", README, "Sign it.", f"{README}\nBy me.", f"{README}\nBy me.\n"),
         ("n.py", ONE, "Fix one.", Reply("```python\ndef one():\n    ret", cut=True), ONE),
         ("n.py", ONE, "Fix one.", f"{NEW_ONE}\nI have fixed n.py.", NEW_ONE),
+        ("n.py", NOTED, "Fix one.", NEW_ONE, NOTED.replace("1", "11")),
+        ("n.py", NOTED, "Drop the comments.", ONE, ONE),
+        (
+            "a.ini",
+            f"; Ask first\n{INI}",
+            "port is 81.",
+            INI.replace("80", "81"),
+            f"; Ask first\n{INI.replace('80', '81')}",
+        ),
+        ("a.ini", INI, "port is 81.", INI.replace("80", "81").replace("tls = on\n", ""), INI),
+        (
+            "a.ini",
+            INI,
+            "port is 81, no tls.",
+            "[web]\nport = 81\nhost = example.com",
+            "[web]\nport = 81\nhost = example.com\n",
+        ),
+        ("n.py", 'a = "x # y"\nb = 7 // 2\n', "Mend.", 'a = "x, y"\nb = 7 / 2\n', 'a = "x, y"\nb = 7 / 2\n'),
         ("n.py", ONE, "Fix one.", "I cannot tell what is wrong with it.", ONE),
     ],
 )
@@ -338,12 +358,33 @@ def test_a_file_is_moved_and_not_typed_out_again(workspace, model, run_turn):
     assert set(choices(model.requests[1])) == {"bash", "edit"}
 
 
-@pytest.mark.parametrize("prompt", ["nobody calls one, get rid of it", "Remove the print from a.py."])
+@pytest.mark.parametrize(
+    "prompt", ["nobody calls one, get rid of it", "Remove the print from a.py.", "a.py hat one, weg damit"]
+)
 def test_it_is_not_led_to_delete_a_file_for_the_sake_of_a_line(workspace, model, run_turn, prompt):
     workspace.write("a.py", ONE)
     model.script(needs("delete"), "Done.")
     run_turn(prompt)
     assert "edit to change a file" in model.requests[1].last
+
+
+@pytest.mark.parametrize(
+    ("prompt", "need", "is_kept"),
+    [("a.py can go", "delete", False), ("a.py has a print, remove it", "delete", True), ("Tidy a.py.", "edit", True)],
+)
+def test_with_nobody_there_it_deletes_a_file_only_if_told_to(workspace, model, run_turn, prompt, need, is_kept):
+    workspace.write("a.py", f"{ONE}print(1)\n")
+    model.script(needs(need), chooses("bash", command="rm a.py"), FINISH)
+    run_turn(prompt)
+    assert (workspace.path / "a.py").exists() == is_kept
+
+
+def test_the_user_is_asked_before_it_deletes_a_file(workspace, model, run_turn):
+    workspace.write("a.py", ONE)
+    model.script(needs("delete"), chooses("bash", command="rm a.py"), FINISH)
+    user = ScriptedUser(Decision(allowed=False))
+    run_turn("a.py has something odd at the end, lose it", user=user)
+    assert (len(user.approvals), workspace.read("a.py")) == (1, ONE)
 
 
 def test_only_the_file_that_it_broke_can_be_changed_next(workspace, model, run_turn):
@@ -367,3 +408,10 @@ def test_in_a_long_file_a_whole_function_goes_where_it_was_meant(workspace, mode
     model.script(EDIT, step, "Done.")
     run_turn(prompt)
     assert workspace.read("n.py") == LONG + "\n\n".join(after)
+
+
+def test_a_function_that_takes_anothers_place_keeps_its_comments(workspace, model, run_turn):
+    workspace.write("n.py", LONG + NOTED)
+    model.script(EDIT, chooses("append", path="n.py", text=NEW_ONE), "Done.")
+    run_turn("Fix one.")
+    assert workspace.read("n.py") == LONG + NOTED.replace("1", "11")

@@ -7,6 +7,7 @@ from typing import ClassVar, Literal
 from attrs import Factory, evolve, frozen
 
 from luxe_core import (
+    Action,
     App,
     Brief,
     Model,
@@ -14,9 +15,11 @@ from luxe_core import (
     Provider,
     ReplyBuilder,
     Request,
+    Run,
     Session,
     Settings,
     Tool,
+    Verdict,
     hookimpl,
     setting,
     tool,
@@ -128,6 +131,18 @@ async def luxe_rewrite_request(request: Request) -> Request | None:
         return None
     model = request.model
     return evolve(request, model=evolve(model, endpoint=evolve(model.endpoint, api=_GUIDE)))
+
+
+def questioned_commands(session: Session) -> dict[str, Verdict]:
+    """The commands in a guided model's latest reply that the user is to be asked about."""
+    return {}
+
+
+@hookimpl
+def luxe_judge(action: Action) -> Verdict | None:
+    questioned = action.session.shared(questioned_commands) if action.session and action.mode.guarded else {}
+    scripts = (effect.script for effect in action.effects if isinstance(effect, Run))
+    return next((questioned[script] for script in scripts if script in questioned), None)
 
 
 async def _guide(request: Request, reply: ReplyBuilder) -> None:

@@ -11,6 +11,7 @@ from luxe_core import AssistantMessage, Message, Text, ToolCall, UserMessage, pr
 
 from .fragments import completed
 from .names import first_defined_name, missing_names
+from .omissions import skips_a_line, with_comments_kept
 from .trail import Draft, Trail
 
 _FENCE = "```"
@@ -37,8 +38,11 @@ def saving_call(reply: str, draft: Draft, trail: Trail) -> ToolCall:
     old, new = _text_of(draft, trail), _file_in(reply, draft.file)
     if not old:
         return ToolCall("", "write", {"path": draft.file, "content": f"{new}\n"})
-    whole = None if _is_only_talk(reply, old) else completed(old, new, f"{trail.prompt}\n{draft.plan}")
-    if whole is None or whole.rstrip("\n") == old.rstrip("\n"):
+    task = f"{trail.prompt}\n{draft.plan}"
+    whole = None if _is_only_talk(reply, old) else completed(old, new, task)
+    if whole is not None:
+        whole = with_comments_kept(draft.file, old, whole, task)
+    if whole is None or skips_a_line(old, whole, task) or whole.rstrip("\n") == old.rstrip("\n"):
         line = old.strip().partition("\n")[0]  # an edit that changes nothing fails, so the model tries another way
         return ToolCall("", "edit", {"path": draft.file, "old_string": line, "new_string": line})
     final_newlines = old[len(old.rstrip("\n")) :]

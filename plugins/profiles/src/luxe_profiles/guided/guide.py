@@ -22,7 +22,7 @@ from luxe_core import (
     UserMessage,
 )
 
-from .. import api_with_schemas, intend
+from .. import api_with_schemas, intend, questioned_commands
 from ..project import project_files
 from .advice import advise, shortfall
 from .choices import APPEND, FINISH, schema_of_choices
@@ -30,6 +30,7 @@ from .drafts import request_for, saving_call, stop_sequences
 from .needs import NEEDS_SCHEMA, need_in, question_about
 from .obvious import obvious_calls
 from .relay import Relay, add_calls
+from .removals import verdict_on_removal
 from .repairs import chosen_call, plan_in, repaired
 from .trail import Trail
 
@@ -64,12 +65,19 @@ class Guide:
                 if error.kind != "fatal" or relay.inner.started:
                     raise
             else:
-                _act_on(relay.finish(), relay.held, trail, reply)
+                self._question_removals(_act_on(relay.finish(), relay.held, trail, reply), trail)
                 return
         await provider.complete(plain, reply)
         if self._server_takes_schemas:  # the same request has now been taken without one
             self._server_takes_schemas = False
             self._session.app.warn(f"The server of {plain.model.name} refuses JSON schemas, so its replies are free.")
+
+    def _question_removals(self, calls: Sequence[ToolCall], trail: Trail) -> None:
+        questioned = self._session.shared(questioned_commands)
+        questioned.clear()
+        for call in calls:
+            if verdict := verdict_on_removal(call, trail):
+                questioned[str(call.arguments["command"])] = verdict
 
 
 def _guided(request: Request, trail: Trail) -> Request:
@@ -124,8 +132,8 @@ def _as_the_model_sees(messages: Sequence[Message]) -> Iterator[Message]:
                 yield message
 
 
-def _act_on(message: AssistantMessage, held: str, trail: Trail, reply: ReplyBuilder) -> None:
-    """Complete the session's reply with the calls and the words that the model's own stands for."""
+def _act_on(message: AssistantMessage, held: str, trail: Trail, reply: ReplyBuilder) -> list[ToolCall]:
+    """Complete the session's reply with the calls and words that the model's own stands for. Returns its calls."""
     was_cut = message.stop == "length"
     calls = message.calls
     if chosen := chosen_call(held, was_cut=was_cut):
@@ -144,3 +152,4 @@ def _act_on(message: AssistantMessage, held: str, trail: Trail, reply: ReplyBuil
             answer = str(call.arguments.get("answer", "")).strip() or "(No answer was given.)"
             reply.text(f"{answer}\n\n{shortfall(trail)}".strip())
     add_calls(reply, [repaired(call, plan_in(held), trail) for call in calls if call.name != FINISH.name])
+    return calls

@@ -11,6 +11,7 @@ from .choices import APPEND
 from .definitions import sole_definition, top_level_definitions
 from .names import defined_names, names_in
 from .needs import may_mean_to_drop_text
+from .omissions import with_comments_kept
 from .trail import DRAFTING, Trail
 
 _LINES_OF_CONTEXT = 10
@@ -92,6 +93,7 @@ def _definition_in_its_place(call: ToolCall, trail: Trail) -> ToolCall | None:
     would_double = call.name == APPEND.name or replaced == old.partition("\n")[0].strip()
     would_wipe_others = call.name == "write" and others and keeps_code and file not in trail.seen_in_part
     if (would_double or would_wipe_others) and trail.has_seen(old):
+        code = with_comments_kept(file, old, code, trail.prompt)
         return evolve(call, name="edit", arguments={"path": file, "old_string": old, "new_string": code})
     return None
 

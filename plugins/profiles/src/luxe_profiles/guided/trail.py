@@ -173,7 +173,17 @@ class Trail:
             return "edit"
         if not self.may_intend:
             return "answer"
+        if self._stated_need == "delete" and self._names_code_in_a_file:
+            return "edit"
         return self._stated_need or ("answer" if self.steps else None)
+
+    @cached_property
+    def _names_code_in_a_file(self) -> bool:
+        """Whether the prompt names a file, and something that it calls or defines: "a.py has a print, remove it"."""
+        words = set(re.findall(r"\w+", re.sub(r"[\w/-]*\.\w+", "", self.prompt)))
+        reads = [step for step in self.steps if step.call.name == "read"]
+        texts = [result.text for call, result in reads if os.path.basename(self.file_of(call)) in self.prompt]
+        return not words.isdisjoint(re.findall(r"(\w{2,})(?:\(| = )", "\n".join(texts)))
 
     @property
     def wants_change(self) -> bool:
