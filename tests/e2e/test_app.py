@@ -58,6 +58,10 @@ def test_keys_typed_from_the_moment_of_launch_are_kept(luxe, model):
         terminal.wait("Heard.")
         assert "▌ early bird\n ▌ é" in terminal.text
         assert not re.search(COLOUR, terminal.output)
+        terminal.type("so \x1b]11;rgb:1616/18")  # as a slow link delivers the terminal's answers: late, and in pieces
+        terminal.wait("│ so")
+        terminal.type("18/1d1d\x1b\\\x1b[?62;22clate")
+        terminal.wait("│ so late")
 
 
 def test_the_editor_gets_the_draft_and_a_signal_gives_the_terminal_back(luxe, model):

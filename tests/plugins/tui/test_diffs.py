@@ -1,6 +1,7 @@
 from luxe_testkit import call
 from luxe_tui.diffs import show_diff
 from luxe_tui.diffs.files import split_by_file
+from luxe_tui.farewell import farewell
 
 CHANGES = r"""
 git mv old.py 'new name é.py'; rm gone.txt; printf '\0\1' > logo.png; chmod +x run.sh; touch empty
@@ -29,7 +30,9 @@ async def test_diff_lists_every_kind_of_change_and_shows_one_file_at_a_time(app,
         await seat.click("query.sql")
         await seat.until("No newline at end of file")
         seat.press("escape")
-        await seat.until("Done.")
+        await seat.until(lambda: "Done." in seat.text and "logo.png" in seat.text.partition("FILES CHANGED")[2])
+        parting = farewell(seat.session, seat.ui.conversation.feed.files, running_jobs=0)
+        assert "6 files changed" in parting and "\n  new name é.py\n" in parting and "old.py" not in parting
 
 
 async def test_a_huge_diff_is_painted_only_where_it_is_seen(app):

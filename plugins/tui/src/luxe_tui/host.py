@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TypeVar
@@ -12,13 +12,14 @@ from textual import events
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._xterm_parser import XTermParser
 from textual.app import App
-from textual.drivers.linux_driver import LinuxDriver
+from textual.drivers import linux_driver
 from textual.keys import Keys
+from textual.message import Message
 
 from luxe_core import in_thread, one_line
 
 from . import AppSettings, desktop
-from .terminal import ALTERNATE_SCREEN, Heard
+from .terminal import ALTERNATE_SCREEN, Heard, without_answers
 
 T = TypeVar("T")
 
@@ -35,7 +36,22 @@ for _sequence in ("\x1b\r", "\x1b\n", "\x1b[27;2;13~", "\x1b[27;3;13~"):
 ANSI_SEQUENCES_KEYS["\x1b\x7f"] = (SimpleNamespace(value="alt+backspace"),)  # type: ignore[index]
 
 
-class _Driver(LinuxDriver):
+class _Parser(XTermParser):
+    """Over a slow link, the answers to `EarlyScreen`'s queries come after it has given up. Textual would type them."""
+
+    _held_back = ""
+
+    def feed(self, data: str) -> Iterable[Message]:
+        if not data:  # which is the end of the input
+            return super().feed(data)
+        typed, self._held_back = without_answers(self._held_back + data)
+        return super().feed(typed) if typed else ()
+
+
+linux_driver.XTermParser = _Parser  # type: ignore[attr-defined]
+
+
+class _Driver(linux_driver.LinuxDriver):
     """Takes over from `EarlyScreen`. Entering the alternate screen again would blank it.
 
     Whenever it gives the terminal back, the title is the user's again.

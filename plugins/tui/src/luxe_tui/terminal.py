@@ -18,6 +18,7 @@ _GIVE_BACK = "\x1b[?25h\x1b[?2004l\x1b[?1049l"
 _QUERIES = "\x1b]11;?\x1b\\\x1b[c"
 _BACKGROUND = r"\x1b\]11;rgba?:(\w+)/(\w+)/(\w+)[/\w]*(?:\x07|\x1b\\)"
 _ATTRIBUTES = r"\x1b\[\?[\d;]*c"
+_UNFINISHED_ANSWER = r"(\x1b\](1(1(;[\w:/]*\x1b?)?)?)?|\x1b\[\?[\d;]*)\Z"
 _PATIENCE_SECS = 0.5
 _IFLAG, _LFLAG = 0, 3
 
@@ -44,12 +45,16 @@ class EarlyScreen:
         self._deadline = time.monotonic() + _PATIENCE_SECS
 
     def hear(self) -> Heard:
-        while self._expects_more() and (more := _read(self._deadline - time.monotonic())):
+        while self._expects_more() and (more := _read(self._patience())):
             self._input += more
         text = self._input.decode(errors="replace")
         colour = re.search(_BACKGROUND, text)
         background = "#" + "".join(map(_two_digits, colour.groups())) if colour else None
-        return Heard(background, re.sub(f"{_BACKGROUND}|{_ATTRIBUTES}", "", text), self._settings)
+        return Heard(background, without_answers(text)[0], self._settings)
+
+    def _patience(self) -> float:
+        is_mid_answer = re.search(_UNFINISHED_ANSWER.encode(), self._input)
+        return _PATIENCE_SECS if is_mid_answer else self._deadline - time.monotonic()
 
     def _expects_more(self) -> bool:
         in_paste = self._input.rfind(b"\x1b[200~") > self._input.rfind(b"\x1b[201~")
@@ -60,6 +65,13 @@ class EarlyScreen:
             self.hear()  # or the answers would reach the shell
             print(_GIVE_BACK, end="", file=sys.stderr, flush=True)
             termios.tcsetattr(0, termios.TCSANOW, self._settings)
+
+
+def without_answers(text: str) -> tuple[str, str]:
+    """The input less the terminal's answers to the queries; and apart from it, the start of one that is on its way."""
+    text = re.sub(f"{_BACKGROUND}|{_ATTRIBUTES}", "", text)
+    unfinished = re.search(_UNFINISHED_ANSWER, text)
+    return (text[: unfinished.start()], unfinished[0]) if unfinished else (text, "")
 
 
 def _two_digits(channel: str) -> str:
