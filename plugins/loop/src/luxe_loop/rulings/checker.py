@@ -57,6 +57,7 @@ class Checker:
         is_of_start = bool(stored.tree) and not (await gates.changes(stored.tree, tree)).files
         in_place = not (await gates.changes(tree, now)).files
         results: dict[str, GateResult] = {}
+        runs_before = gates.runs
         for gate in (gate for gate in self._checks.gates if gate.baseline):
             same_check = is_of_start and stored.described.get(gate.name) == self._checks.described[gate.name]
             if gate.name in stored.results and (same_check or gate.reads_evidence):
@@ -66,7 +67,7 @@ class Checker:
             is_news = (gate.name, tree) not in self._checks.recent
             results[gate.name] = await self._baseline_of(gate, run, in_place=in_place)
             self._note_baseline(gate, results[gate.name], is_news=is_news)
-        left = await gates.changes(now, await gates.snapshots.take())
+        left = await gates.changes(now, await gates.snapshots.take() if gates.runs > runs_before else now)
         litter = sorted({*stored.litter, *(file.path for file in left.files)})
         self._baseline = Baseline(start or left.after, results, dict(self._checks.described), litter)
         self._baseline.save(path)

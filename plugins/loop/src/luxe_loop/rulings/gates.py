@@ -39,6 +39,7 @@ class Gates:
             raise ConfigError("The loop needs the checkpoints plugin, to see what each phase changed.")
         self.snapshots = snapshots
         self._checks, self._session, self._surroundings = checks, session, surroundings
+        self.runs = 0  # of the gates that gather evidence, and so may leave files behind
         self._agent_acted = False
         self._judged: dict[str, tuple[GateRun, GateResult]] = {}  # each evidence reader's latest, until the agent acts
         session.subscribe(self._watch)
@@ -130,6 +131,8 @@ class Gates:
         self, gate: Gate, work: Callable[[], Awaitable[GateResult]], *, guarded: bool = True
     ) -> GateResult:
         """A replay needs no guard of its own: it works in a copy."""
+        if not gate.reads_evidence:
+            self.runs += 1
         app, most = self._session.app, self._session.settings(GateSettings).max_secs
         async with self._surroundings.guard() if guarded else nullcontext():
             try:

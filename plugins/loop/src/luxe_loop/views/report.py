@@ -210,7 +210,8 @@ def evidence(phase: Progress, *, brief: bool = False) -> str:
     results = {check.result for check in record.checks if check.claim and check.claim == record.claims}
     reasons = []
     if record.proof:
-        reasons.append(f"{plural(len(record.proof), 'test')} {'red → green' if brief else 'went from red to green'}")
+        tests = plural(len(record.proof), "test")
+        reasons.append(f"{tests} red → green" if brief else f"{tests} would fail without the work")
     if "approve" in results:
         reasons.append("reviewer approved" if brief else "the reviewer approved")
     if reasons:

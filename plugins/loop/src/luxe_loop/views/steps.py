@@ -96,7 +96,7 @@ def _activity(event: Event, at: float) -> str | None:
 
 def finding_lines(findings: Sequence[str]) -> Iterator[Line]:
     for finding in findings[:_MOST_FINDINGS]:
-        lines = [line for line in finding.splitlines() if line.strip()]
+        lines = [line for line in finding.splitlines() if line.strip(" \t|^~")]  # those only point
         if len(lines) > _FINDING_LINES:  # the last line stays, as it often names the cause
             lines = [*lines[: _FINDING_LINES - 2], "… `luxe loop report` has the rest", lines[-1]]
         yield from (Line(line, minor=True) for line in lines)
