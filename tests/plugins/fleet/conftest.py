@@ -36,12 +36,17 @@ class Remotes:
         reply = reply or call("write", path=f"part{phase}.txt", content=f"{len(self.asked)}\n")
         return replace(reply, output_tokens=10_000)
 
-    def add(self, name, files=None, where=None):
+    def add(self, name, files=None, where=None, submodules=None):
         workspace, remote = self.workspace, self.folder / (where or f"{name}.git")
         workspace.git("checkout", "--quiet", "--orphan", name)
         workspace.git("rm", "-rfq", "--ignore-unmatch", ".")
         for path, text in {"AGENTS.md": f"This is repository {name}.\n", **(files or {})}.items():
             workspace.git("add", str(workspace.write(path, text)))
+        for path, url in (submodules or {}).items():  # each is at the commit of the repository "bare"
+            workspace.git("config", "--file=.gitmodules", f"submodule.{path}.path", path)
+            workspace.git("config", "--file=.gitmodules", f"submodule.{path}.url", url)
+            entry = f"160000,{workspace.git('rev-parse', 'bare').strip()},{path}"
+            workspace.git("update-index", "--add", "--cacheinfo", entry, ".gitmodules")
         workspace.git("commit", "--quiet", "--message", "Start")
         workspace.git("init", "--quiet", "--bare", str(remote))
         workspace.git("push", "--quiet", str(remote), "HEAD:main")

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from luxe_testkit import call, wait_until
+from luxe_testkit import Failure, call, wait_until
 from luxe_testkit.terminal import Terminal
 
 RUN = ("fleet", "run", "PLAN.md", "--repos", "repos.txt")
@@ -56,12 +56,21 @@ def test_nothing_is_pushed_unasked_and_each_run_takes_up_only_what_is_left(works
     assert (fleet.status()["cost"], fleet.status()["spent"]) == (4, 2)
     assert "| api | accepted, unverified | 2/2 | luxe/move-on at " in fleet("report")[1]
 
+    # The branch is merged and left there, and the plan grows again.
+    remotes.git(one, "update-ref", "refs/heads/main", "luxe/move-on")
+    remotes.plan(3)
+    assert (fleet.run("--push")[0], remotes.commits(one)) == (0, ["Part 3"])
+
 
 def test_each_kind_of_trouble_is_reported_and_the_others_go_on(workspace, remotes, fleet):
     workspace.config(gate={"commands": []})
     ran = workspace.home / "ran"
-    gate = {".luxe/config.json": json.dumps({"gate": {"commands": [["test", "!", "-e", str(ran)]]}})}
-    gated, bare, taken = remotes.add("gated", gate), remotes.add("bare"), remotes.add("taken")
+    gate = {".luxe/config.json": json.dumps({"gate": {"commands": [["test", "-f", "lib/AGENTS.md"]]}})}
+    bare, taken = remotes.add("bare"), remotes.add("taken")
+    large_files = {".gitattributes": "part*.txt filter=lfs -text\n"}
+    gated = remotes.add("gated", gate | large_files, submodules={"lib": "../bare.git", "far": "ssh://127.0.0.1:1/far"})
+    if has_lfs := shutil.which("git-lfs"):
+        workspace.git("lfs", "install", "--skip-repo")
     remotes.git(taken, "branch", "luxe/move-on", "main")
     remotes.list(f"--upload-pack=touch {ran}", bare, gated, taken)
     remotes.plan(1)
@@ -73,6 +82,7 @@ def test_each_kind_of_trouble_is_reported_and_the_others_go_on(workspace, remote
     assert all(cause in text for cause, (_, text) in zip(causes, said, strict=True)), said
     assert not remotes.asked and not ran.exists()
     assert "- **bare:** It has no gate" in fleet("report")[1]
+    assert "far was not fetched: it is on another host" in fleet.rows()["gated"]["notes"][0]
 
     remotes.list(gated)
     hook = refuse(gated, "refs/")
@@ -84,19 +94,28 @@ def test_each_kind_of_trouble_is_reported_and_the_others_go_on(workspace, remote
     refuse(gated, "refs/luxe/")  # a remote that takes only branches
     assert fleet.run("--push", "--trust-project")[0] == 0
     assert (remotes.commits(gated), len(remotes.asked), hook.exists()) == (["Part 1"], 2, True)
+    if has_lfs:
+        assert [path.read_text() for path in gated.glob("lfs/objects/*/*/*")] == ["1\n"]
 
 
-def test_one_budget_holds_for_all_and_the_agent_cannot_push(model, remotes, fleet):
-    remotes.list(*(remotes.add(name) for name in ("one", "two", "three")))
+def test_one_key_and_one_budget_hold_for_all_and_the_agent_cannot_push(model, remotes, fleet, monkeypatch):
+    remotes.list(*(remotes.add(name) for name in ("three", "one", "two")))
     remotes.plan(1)
+    model.script(Failure(401, "Incorrect API key"))
+    code, output = fleet.run("--jobs", "1")
+    assert (code, len(model.requests)) == (1, 1) and "its model cannot be used" in output
+
+    for name, value in {"COUNT": "1", "KEY_0": "http.extraHeader", "VALUE_0": "X-Pass: sesame"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
     remotes.before_reply = lambda name, phase: call(
-        "bash", command=f"git push origin HEAD:refs/heads/x{len(remotes.asked)}"
+        "bash", command=f"git config http.extraHeader; git push origin HEAD:refs/heads/x{len(remotes.asked)}"
     )
     code, output = fleet.run("--jobs", "2", "--max-cost", "5")
     assert code == 3 and "budget is spent" in output
     assert 5 <= fleet.status()["spent"] <= len(remotes.asked) <= 6
-    assert [row["status"] for row in fleet.rows().values()] == ["stopped", "stopped", "waiting"]
-    assert "only-the-fleet-may-push" in model.requests[-1].results[0]
+    assert [row["status"] for row in fleet.rows().values()] == ["waiting", "stopped", "stopped"]
+    result = model.requests[-1].results[0]
+    assert "only-the-fleet-may-push" in result and "X-Pass" not in result
 
     remotes.list(remotes.folder / "one.git")
     remotes.before_reply = lambda name, phase: call("phase_blocked", reason="<b>@all</b> which \x1b[2Jbucket?")
@@ -104,10 +123,11 @@ def test_one_budget_holds_for_all_and_the_agent_cannot_push(model, remotes, flee
     assert r"It is parked: the agent is blocked: \<b\>`@all`\</b\> which bucket?" in fleet("report")[1]
 
 
-def test_ctrl_c_and_a_kill_leave_work_that_is_committed_once(workspace, remotes, fleet, luxe):
+def test_ctrl_c_a_kill_and_a_takeover_leave_work_that_is_committed_once(workspace, remotes, fleet, luxe):
     remotes.list(remote := remotes.add("one"))
     remotes.plan(3)
     held, release = [2], threading.Event()
+    elsewhere = shutil.copytree(workspace.home, workspace.home.with_name("elsewhere"))
     remotes.before_reply = lambda name, phase: phase in held and release.wait(100) and None
     process = luxe.start(*RUN, "--push")
     wait_until(lambda: ("one", 2) in remotes.asked)
@@ -125,26 +145,17 @@ def test_ctrl_c_and_a_kill_leave_work_that_is_committed_once(workspace, remotes,
     process.kill()
     process.wait()
     assert fleet.rows()["one"]["attention"] == ["It was cut off by a crash or a kill."]
-    held.clear()
-    assert fleet.run("--push")[0] == 0
-    release.set()
-    assert remotes.commits(remote) == ["Part 1", "Part 2", "Part 3"]
 
-
-def test_a_machine_that_was_taken_over_cannot_push(workspace, remotes, fleet, luxe):
-    remotes.list(remote := remotes.add("one"))
-    remotes.plan(2)
-    release = threading.Event()
-    remotes.before_reply = lambda name, phase: len(remotes.asked) == 3 and release.wait(100) and None
-    elsewhere = shutil.copytree(workspace.home, workspace.home.with_name("elsewhere"))
+    # Another machine takes it up, and is so slow that this one takes it back.
     slow = luxe.start(*RUN, "--push", env={"HOME": str(elsewhere)})
-    wait_until(lambda: len(remotes.asked) == 3)
+    wait_until(lambda: remotes.asked.count(("one", 3)) == 2)
+    held.clear()
     assert fleet.run("--push")[0] == 0
     refs = remotes.git(remote, "for-each-ref")
     release.set()
     assert "Another run of this fleet has taken it over" in slow.communicate()[0]
-    assert remotes.asked.count(("one", 2)) == 4  # both have built it
-    assert (remotes.commits(remote), remotes.git(remote, "for-each-ref")) == (["Part 1", "Part 2"], refs)
+    assert remotes.asked.count(("one", 3)) == 5  # both have built it
+    assert (remotes.commits(remote), remotes.git(remote, "for-each-ref")) == (["Part 1", "Part 2", "Part 3"], refs)
 
 
 def test_credentials_reach_the_remote_and_nothing_else(workspace, remotes, fleet):
@@ -163,12 +174,15 @@ def test_credentials_reach_the_remote_and_nothing_else(workspace, remotes, fleet
     with ThreadingHTTPServer(("127.0.0.1", 0), Locked) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         host = f"127.0.0.1:{server.server_port}"
-        remotes.list(f"http://me:s3cr3t@{host}/a.git", f"http://{host}/b.git", f"http://t0k3n@{host}/c.git")
-        remotes.plan(1)
+        signed = [f"http://me:s3cr3t@{host}/a.git", f"http://t0k3n@{host}/c.git", f"http://megacorp@{host}/d.git"]
+        remotes.list(*signed, f"http://{host}/@team/b.git")
+        workspace.write("PLAN.md", "# For megacorp\n\n## Phase 1: Part 1\nBuild part 1.\n")
         code, output = fleet.run()
         server.shutdown()
     assert code == 1 and "Basic bWU6czNjcjN0" in heard
     assert "Nobody is there to type a password" in fleet.rows()["b"]["attention"][0]
+    assert fleet.rows()["b"]["repository"] == f"http://{host}/@team/b.git"
+    assert fleet.status()["title"] == "For megacorp"  # a user's name is no secret
     stored = "".join(path.read_text() for path in (workspace.home / ".local").rglob("*") if path.is_file())
     assert not [secret for secret in ("s3cr3t", "t0k3n") if secret in output + stored + fleet("report")[1]]
 

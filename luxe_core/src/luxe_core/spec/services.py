@@ -211,7 +211,7 @@ class PlanRunner(Protocol):
         """
 
     async def report(self) -> Json:
-        """The last run's report as JSON, with its text as `markdown`."""
+        """The last run's report as JSON, with its text as `markdown`, and `all_verified` for the plan as a whole."""
 
     async def hand_over(self) -> Handover:
         """The progress as it is now, also during a run."""

@@ -13,7 +13,12 @@ from luxe_core import App, ConfigError, read_text
 _MOST_REPOSITORIES = 5000
 _LONGEST_LINE = 300
 _COMMENT = re.compile(r"(^|\s)#.*")
-_URL = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]*)://(?:(?P<user>.*)@)?(?P<host>[^/@]*)(?P<path>[^?]*)(?P<query>\?.*)?")
+_SHORTEST_TOKEN = 20  # a shorter name before the @ is a user's, as in the URLs that Azure DevOps and Bitbucket give
+_URL = re.compile(
+    r"(?P<scheme>[A-Za-z][\w+.-]*)://"
+    r"(?:(?P<user>[^/]*|[^/:]*:(?!\d+/).*)@)?"  # a password may hold a slash, and a path an @
+    r"(?P<host>[^/@]*)(?P<path>[^?]*)(?P<query>\?.*)?"
+)
 _SCP_FORM = re.compile(r"[^-/:][^/:]*:")  # as in git@host:team/api.git
 
 
@@ -21,7 +26,7 @@ def read_list(app: App, file: Path) -> dict[str, str]:
     """Each repository's address, in order and without credentials, with the URL as it was written."""
     found: dict[str, tuple[str, str]] = {}
     for number, line in enumerate(read_text(file).split("\n"), 1):
-        if written := _COMMENT.sub("", line).strip():
+        if written := _COMMENT.sub("", line).strip().strip('"'):
             address, url = _understand(app, written, file.resolve().parent)
             if len(address) > _LONGEST_LINE or not address.isprintable():
                 raise ConfigError(f"{file}, line {number}: this is not the URL or path of one repository.")
@@ -36,14 +41,17 @@ def read_list(app: App, file: Path) -> dict[str, str]:
 
 
 def _understand(app: App, written: str, list_folder: Path) -> tuple[str, str]:
+    """A line's address, which is fit to be stored and shown, and the URL that git is to use."""
     if written.lower().startswith("file://"):
         written = unquote(written[len("file://") :])
     if url := _URL.fullmatch(written):
         scheme, user = url["scheme"].lower(), url["user"] or ""
         name, _, password = user.partition(":")
-        is_ssh = "ssh" in scheme  # elsewhere a token often stands in the name's place
-        secret = password or ("" if is_ssh else name)
-        app.secrets.add(secret, unquote(secret), url["query"] or "")
+        is_ssh = "ssh" in scheme
+        is_token = not is_ssh and len(name) >= _SHORTEST_TOKEN and name not in url["path"]
+        for secret in [password, name] if is_token else [password]:
+            app.secrets.add(secret, unquote(secret))
+        app.secrets.add(url["query"] or "")
         login = f"{name}@" if is_ssh and name else ""
         return f"{scheme}://{login}{url['host'].lower()}{url['path']}".rstrip("/"), written
     if _SCP_FORM.match(written):

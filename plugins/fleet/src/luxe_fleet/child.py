@@ -17,7 +17,7 @@ import json
 import socket
 from pathlib import Path
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from luxe_core import (
     App,
@@ -25,8 +25,10 @@ from luxe_core import (
     Event,
     Json,
     PlanRunner,
+    ProviderError,
     Session,
     Spent,
+    TurnEnded,
     hookimpl,
     one_line,
     structure,
@@ -39,6 +41,7 @@ from .records import Orders
 
 LONGEST_MESSAGE = 1 << 28
 _SLOW_PUSH_SECS = 60  # after that the work goes on beside it
+_NO_ACCESS = (401, 403, 404)  # the HTTP statuses for a wrong key, and for a model that the key cannot have
 _NO_GATE = (
     "It has no gate, so nothing would check the work. Set gate.commands in its .luxe/config.json, or in your own "
     "config.json for all."
@@ -47,6 +50,8 @@ _NO_GATE = (
 
 @frozen
 class Assignment:
+    """The parent's first message."""
+
     orders: Orders
     plan_file: str
     state: str | None  # another machine's progress, to go on from
@@ -55,11 +60,14 @@ class Assignment:
 
 @frozen
 class Ending:
+    """The child's last message."""
+
     outcome: str  # the loop's, or "refused" if it could not start
     why: str
     handover: Handover | None = None
     report: Json = Factory(dict)
     notes: list[str] = Factory(list)
+    has_no_model: bool = False
 
 
 def plan_runner(app: App) -> PlanRunner:
@@ -93,6 +101,8 @@ class _Child:
         self._saves: list[asyncio.Task[None]] = []
         self._run: asyncio.Task[Json] | None = None
         self._ended_by: Ending | None = None
+        self._was_denied_access = False  # by the provider's latest refusal
+        self._has_no_model = False  # the last turn failed as it would in any repository
 
     async def work(self) -> Ending:
         self._app.plugins.add(self)
@@ -120,20 +130,24 @@ class _Child:
         try:
             last = {"outcome": "interrupted", "why": "interrupted"} if run.cancelled() else run.result()
         except ConfigError as error:
-            return Ending("refused", " ".join([str(error), *self._distrust()]))
+            return Ending("refused", " ".join([str(error), *self._distrust("Its untrusted settings are")]))
         ending = Ending(last["outcome"], last["why"])
         if self._ended_by and ending.outcome != "finished":
             ending = self._ended_by
         if run.cancelled() or ending.outcome == "refused":
             return ending
-        return Ending(
-            ending.outcome, ending.why, await self._runner.hand_over(), await self._runner.report(), self._distrust()
+        return evolve(
+            ending,
+            handover=await self._runner.hand_over(),
+            report=await self._runner.report(),
+            notes=self._distrust("It is not trusted, so it was worked on and checked without these settings"),
+            has_no_model=self._has_no_model and ending.outcome == "failed",
         )
 
-    def _distrust(self) -> list[str]:
+    def _distrust(self, lead: str) -> list[str]:
         """What the repository asks for in vain, so that a person can see what they would be trusting."""
         asked = [f"{key} = {json.dumps(value)}" for key, value in self._app.trust.pending.items()]
-        return [f"Its untrusted settings are: {'; '.join(asked)}"] if asked else []
+        return [f"{lead}: {'; '.join(asked)}"] if asked else []
 
     def _end(self, outcome: str, why: str) -> None:
         if self._run and not self._ended_by:
@@ -178,6 +192,14 @@ class _Child:
             self.send("spent", event.cost)
             if self._allowance is not None:
                 self._allowance -= event.cost or 0
+        elif isinstance(event, TurnEnded) and not session.parent:
+            has_no_access = event.failure == "fatal" and self._was_denied_access
+            self._has_no_model = has_no_access or event.failure in ("quota", "unreachable")
+
+    @hookimpl(tryfirst=True)
+    def luxe_request_refused(self, error: ProviderError) -> None:
+        # Google answers a wrong key with a 400.
+        self._was_denied_access = error.status in _NO_ACCESS or "api key" in str(error).lower()
 
     @hookimpl(tryfirst=True)
     async def luxe_before_request(self, session: Session) -> None:

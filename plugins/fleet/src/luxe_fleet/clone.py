@@ -5,7 +5,6 @@ refs, and none is ever forced. So the remote never has a phase's commit without 
 two machines that work on one repository, only the one that added to the chain last can push again.
 """
 
-import asyncio
 import json
 import os
 import re
@@ -18,30 +17,13 @@ from luxe_core import GitError, LuxeError, git
 from luxe_core.checks import Handover
 
 from .addresses import folder_name
+from .network import Connection, cause_of
 from .records import VERSION
+from .submodules import Submodules
 
-_NETWORK_SECS = 3600
-# The user's ways of reaching a remote, which Luxe's own git calls otherwise leave out.
-_PASSED_ON = (
-    "GIT_SSH",
-    "GIT_SSL_",
-    "GIT_ASKPASS",
-    "GIT_PROXY_",
-    "GIT_HTTP_",
-    "GIT_CONFIG_SYSTEM",
-    "GIT_ALLOW_PROTOCOL",
-)
-_UNATTENDED = {
-    "GIT_TERMINAL_PROMPT": "0",
-    "GCM_INTERACTIVE": "never",
-    "SSH_ASKPASS_REQUIRE": "never",
-    "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh",
-    "GIT_HTTP_LOW_SPEED_LIMIT": "1",
-    "GIT_HTTP_LOW_SPEED_TIME": "300",
-}
-_CREDENTIALS = re.compile(r"(?<=://)[^/\s]*@")  # git shows a token that stands in the place of a name
 _DECLINED = re.compile(r"declined|denied|deny|does not support|error: 403")
-_NOWHERE = "/dev/null/only-the-fleet-may-push"
+_NEW_LARGE_FILE = re.compile(r"^\+oid sha256:([0-9a-f]{64})$", re.MULTILINE)  # in the diff of a Git LFS pointer
+_LARGE_FILES_AT_ONCE = 1000  # so many ids fit on a command line
 _SUBJECT = "Record the progress of a Luxe fleet"
 
 
@@ -70,13 +52,11 @@ class Recorded:
 
 
 class Clone:
-    """A clone in the folder `home`.
-
-    `url` may hold credentials. It reaches git through the environment, and is in no file and no command line.
-    """
+    """A clone in the folder `home`. `url` is its address with any credentials."""
 
     def __init__(self, home: Path, address: str, url: str, branch: str) -> None:
-        self._home, self._address, self._url, self._branch = home, address, url, branch
+        self._home, self._address, self._branch = home, address, branch
+        self._connection = Connection(home, address, url)
         self.folder = home / "clone" / folder_name(address)
         # The agent could set a proxy or a program in the clone's configuration. So git reaches the remote from a bare
         # repository outside the workspace, which shares only the clone's objects.
@@ -104,12 +84,14 @@ class Clone:
             refs = {self._record_ref: self._remote_record, self._branch_ref: self._remote_tip}
             if present := [ref for ref, commit in refs.items() if commit]:
                 await self._reach("fetch", "--quiet", "--no-tags", "--", self._address, *present)
+            if self._remote_tip:
+                await self._download_large_files(self._remote_tip)
         except GitError as error:
-            raise RemoteError(f"It cannot be {'cloned' if is_new else 'fetched'}: {_cause(error)}") from None
+            raise RemoteError(f"It cannot be {'cloned' if is_new else 'fetched'}: {cause_of(error)}") from None
         self._record, tip = await self._commit_of(self._record_ref), await self._commit_of(self._branch_ref)
         if self._remote_record and not await self._contains(self._record, self._remote_record):
             return await self._adopt_the_remotes_work(tip)
-        if self._remote_tip and not tip:
+        if self._remote_tip and not tip and not self._remote_record:
             raise BranchInTheWay(f"It has a branch {self._branch} already, of other work. Name another with --branch.")
         if tip != self._remote_tip and await self._contains(self._remote_tip, tip):  # a person has added to it
             await self._ask("update-ref", self._branch_ref, self._remote_tip)
@@ -122,13 +104,19 @@ class Clone:
         draft = self._home / f"cloning-{os.urandom(4).hex()}"
         # With hard links, a write to the clone's objects would reach the original.
         options = ("--quiet", "--single-branch", "--no-hardlinks", "--origin=origin")
-        await self._connect("clone", *options, "--", self._address, str(draft))
+        await self._connection.git("clone", *options, "--", self._address, str(draft))
         if not await git(draft, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)):
             shutil.rmtree(draft)
             raise LuxeError("It is empty, or the default branch that its HEAD names does not exist.")
-        await self._connect("clone", "--quiet", "--bare", "--shared", "--template=", str(draft), str(self._courier))
+        await self._connection.git(
+            "clone", "--quiet", "--bare", "--shared", "--template=", str(draft), str(self._courier)
+        )
         self.folder.parent.mkdir(exist_ok=True)
         draft.rename(self.folder)
+
+    async def fetch_submodules(self, *, is_trusted: bool) -> list[str]:
+        """Returns a note on each that could not be had."""
+        return await Submodules(self._connection, self.folder, self._home, is_trusted=is_trusted).fetch()
 
     async def _update_default_branch(self) -> None:
         """It may have gained a gate. What a person has changed in the clone stays."""
@@ -177,6 +165,7 @@ class Clone:
         message = f"{_SUBJECT}\n\n{json.dumps(data)}\n".encode()
         self._record = await self._ask("commit-tree", "HEAD^{tree}", *arguments, stdin=message)
         await self.keep_record()
+        await self._upload_large_files(self._record)
         branch = [f"{handover.tip}:{self._branch_ref}"] if handover.tip else []
         try:
             await self._push("--atomic", "--", self._address, f"{self._record}:{self._record_ref}", *branch)
@@ -201,6 +190,7 @@ class Clone:
 
     async def push_branch_alone(self, tip: str) -> None:
         """For a remote that takes no record. Then only this clone can go on with the work."""
+        await self._upload_large_files(tip)
         await self._push("--", self._address, f"{tip}:{self._branch_ref}")
         self._remote_tip = tip
 
@@ -209,16 +199,39 @@ class Clone:
             await self._reach("push", "--quiet", "--no-follow-tags", "--no-signed", *arguments)
         except GitError as error:
             kind = Declined if _DECLINED.search(str(error)) else RemoteError
-            raise kind(f"The push was refused: {_cause(error)}") from None
+            raise kind(f"The push was refused: {cause_of(error)}") from None
 
-    def against_pushes(self) -> dict[str, str]:
-        """Variables under which the agent's own `git push` fails, by the remote's name or by its address."""
-        index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
-        return {
-            "GIT_CONFIG_COUNT": str(index + 1),
-            f"GIT_CONFIG_KEY_{index}": f"url.{_NOWHERE}.pushInsteadOf",
-            f"GIT_CONFIG_VALUE_{index}": self._address,
-        }
+    # Git LFS
+
+    async def _upload_large_files(self, commit: str) -> None:
+        """git leaves that to a hook, which does not run here. Without it the remote would get only the pointers."""
+        store = self.folder / ".git/lfs/objects"
+        if not store.is_dir():
+            return
+        delivered = ["HEAD", *filter(None, [self._remote_record, self._remote_tip])]
+        diff = await self._ask(
+            "log", "--format=", "--text", "-m", "--unified=0", "-G^oid sha256:", commit, "--not", *delivered
+        )
+        ids = sorted({oid for oid in _NEW_LARGE_FILE.findall(diff) if (store / oid[:2] / oid[2:4] / oid).exists()})
+        try:
+            for start in range(0, len(ids), _LARGE_FILES_AT_ONCE):
+                await self._lfs("push", "--object-id", "fleet", *ids[start : start + _LARGE_FILES_AT_ONCE])
+        except GitError as error:
+            raise RemoteError(f"Its Git LFS files could not be uploaded: {cause_of(error)}") from None
+
+    async def _download_large_files(self, commit: str) -> None:
+        """Those that another machine added. The loop's checkouts have no credentials to get them with."""
+        uses_lfs = await self._ask("grep", "-l", "filter=lfs", commit, "--", "*.gitattributes", ok=(0, 1))
+        if uses_lfs and await self._ask("config", "filter.lfs.smudge", ok=(0, 1)):
+            await self._lfs("fetch", "fleet", commit)
+
+    async def _lfs(self, *arguments: str) -> None:
+        # A link, since the setting lfs.storage would hold for a remote folder too, which would then get nothing.
+        (store := self.folder / ".git/lfs").mkdir(exist_ok=True)
+        if not (link := self._courier / "lfs").is_symlink():
+            shutil.rmtree(link, ignore_errors=True)
+            link.symlink_to(store)
+        await self._reach("lfs", *arguments, settings={"remote.fleet.url": self._address})
 
     # git
 
@@ -231,33 +244,6 @@ class Clone:
     async def _contains(self, head: str, commit: str) -> bool:
         return bool(head and commit) and await self._ask("merge-base", head, commit, ok=(0, 1, 128)) == commit
 
-    async def _reach(self, *arguments: str) -> str:
-        objects = self.folder / ".git/objects"
-        return await self._connect(*arguments, GIT_DIR=str(self._courier), GIT_OBJECT_DIRECTORY=str(objects))
-
-    async def _connect(self, *arguments: str, **variables: str) -> str:
-        """Run a command that talks to the remote. It has no terminal, so it fails where it would ask for a password."""
-        env = _UNATTENDED | {name: value for name, value in os.environ.items() if name.startswith(_PASSED_ON)}
-        settings = _settings_in_the_environment()
-        if self._url != self._address:
-            settings[f"url.{self._url}.insteadOf"] = self._address
-        try:
-            async with asyncio.timeout(_NETWORK_SECS):
-                return os.fsdecode(await git(self._home, *arguments, env=env | variables, programs=settings))
-        except TimeoutError:
-            raise GitError(f"git {arguments[0]}: it did not end within an hour") from None
-        except GitError as error:
-            raise GitError(_CREDENTIALS.sub("", str(error).replace(self._url, self._address))) from None
-
-
-def _settings_in_the_environment() -> dict[str, str]:
-    """CI systems give git its credentials this way."""
-    names = [name for name in os.environ if name.startswith("GIT_CONFIG_KEY_")]
-    return {os.environ[name]: os.environ.get(name.replace("KEY", "VALUE"), "") for name in names}
-
-
-def _cause(error: GitError) -> str:
-    cause = str(error).partition(": ")[2].removeprefix("fatal: ").partition(" hint: ")[0]
-    if "terminal prompts disabled" in cause:
-        return f"{cause}. Nobody is there to type a password: give git a credential helper or an SSH key."
-    return cause
+    async def _reach(self, *arguments: str, settings: dict[str, str] | None = None) -> str:
+        env = {"GIT_DIR": str(self._courier), "GIT_OBJECT_DIRECTORY": str(self.folder / ".git/objects")}
+        return await self._connection.git(*arguments, env=env, settings=settings)

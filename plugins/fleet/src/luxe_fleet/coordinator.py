@@ -3,7 +3,8 @@
 import asyncio
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Mapping
 from pathlib import Path
 
 from attrs import frozen
@@ -11,7 +12,7 @@ from attrs import frozen
 from luxe_core import App, ConfigError, at_terminal, dollars, plural, read_text
 
 from .addresses import key_of, read_list
-from .budget import OUT_OF_MONEY, Budget
+from .budget import Budget
 from .child import plan_runner
 from .job import Job
 from .readiness import announce_end, require_ready
@@ -104,13 +105,15 @@ def _orders(app: App, request: Request, title: str) -> Orders:
 
 def _begin(app: App, fleet: Fleet, run: Run, orders: Orders) -> list[str]:
     """Store the new run, say what it is, and return the addresses that it has work for."""
-    unfinished = []
+    unfinished, stoppers = [], set()
     for address in run.addresses:
         row = fleet.row(address)
         if not row.is_done(orders):
             row.status, row.doing, row.reasons, row.finished_plan = "waiting", "", [], ""
             unfinished.append(address)
-        row.spent = 0.0
+        if row.has_no_model:
+            stoppers.add(address)
+        row.spent, row.has_no_model = 0.0, False
         fleet.save_row(row)
     fleet.save_run(run)
     fleet.make_latest()
@@ -121,13 +124,16 @@ def _begin(app: App, fleet: Fleet, run: Run, orders: Orders) -> list[str]:
         "pushing" if orders.push else "pushing nothing",
     ]
     show(app, f"Fleet on {run.branch}: {', '.join(facts)}.")
-    return unfinished
+    # One that stopped the last run goes last, in case the cause was a model that it alone is set to use.
+    return sorted(unfinished, key=stoppers.__contains__)
 
 
 async def _work_here(app: App, fleet: Fleet, run: Run, orders: Orders, urls: Mapping[str, str], jobs: int) -> bool:
     """False if there was nothing to do."""
+    if (earlier := fleet.run()) and earlier.workflow and earlier.workflow.is_open:
+        app.warn(f"Temporal at {earlier.workflow.server} may still be running this fleet. This run takes it over.")
     unfinished = _begin(app, fleet, run, orders)
-    budget, steps = Budget(orders.max_cost), Steps(app, fleet, run.addresses)
+    queue, budget, steps = deque(unfinished), Budget(orders.max_cost), Steps(app, fleet, run.addresses)
 
     async def work_on(row: Row) -> None:
         async def allow_more(spent: float) -> float:
@@ -137,14 +143,16 @@ async def _work_here(app: App, fleet: Fleet, run: Run, orders: Orders, urls: Map
         await Job(app, orders, row, home, on_change=steps, allow_more=allow_more, url=urls[row.address]).do()
         budget.settle(row.address, row.spent)
 
-    async def take_from(queue: Iterator[str]) -> None:
-        while not budget.is_spent and (address := next(queue, None)):
-            await work_on(fleet.row(address))
+    async def take_from_the_queue() -> None:
+        while queue and not budget.is_spent:
+            row = fleet.row(queue.popleft())
+            await work_on(row)
+            if row.has_no_model:
+                queue.clear()
 
-    queue = iter(unfinished)
     async with asyncio.TaskGroup() as group:
         for _ in range(min(jobs, len(unfinished))):
-            group.create_task(take_from(queue))
+            group.create_task(take_from_the_queue())
     return bool(unfinished)
 
 
@@ -178,8 +186,7 @@ async def _conclude(app: App, fleet: Fleet, *, notify: bool) -> int:
     if not fleet.run():
         return _INTERRUPTED
     now = Standing.of(fleet, running=False)
-    is_over_budget = Budget(now.run.max_cost, now.spent).is_spent and (now.counts["waiting"] or now.counts["stopped"])
     if notify:
         await announce_end(app, now.run.branch, now.counts, now.spent)
-    show(app, f"\n{now.totals()}{f' {OUT_OF_MONEY}' if is_over_budget else ''}\nNext: luxe fleet report")
+    show(app, f"\n{now.totals()}\nNext: luxe fleet report")
     return exit_code(now.counts)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import shutil
 import socket
 import subprocess
@@ -12,6 +11,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import IO
+
+from attrs import evolve
 
 from luxe_core import (
     App,
@@ -30,6 +31,7 @@ from luxe_core.checks import Handover
 from .budget import OUT_OF_MONEY
 from .child import LONGEST_MESSAGE, Assignment, Ending, plan_runner
 from .clone import BranchInTheWay, Clone, Declined, Overtaken, RemoteError
+from .network import environment_for_the_agent
 from .records import Fleet, Orders, Row, Status, try_to_lock
 
 _GRACE_SECS = 12  # for a run that is told to stop; a command has 20 s to end after a signal
@@ -68,6 +70,7 @@ class Job:
         """Whatever goes wrong is put in the row. Cancelling ends the run in good order, and pushes what it did."""
         row = self.row
         row.status, row.reasons, row.notes, row.finished_plan = "working", [], [], ""
+        row.has_no_model = False
         try:
             await self._work()
         except asyncio.CancelledError:
@@ -108,6 +111,8 @@ class Job:
                 await asyncio.sleep(0.1)
             if recorded := await self._clone.bring_up_to_date():
                 self.row.cost = max(self.row.cost, recorded.cost)
+            notes = await self._clone.fetch_submodules(is_trusted=self._orders.trust_project)
+            self.row.notes = [self._line(note) for note in notes[:_MOST_REASONS]]
             plan_file = self._home / "plan.md"
             write_file(plan_file, self._orders.plan)
             self._doing("starting")
@@ -142,13 +147,11 @@ class Job:
         argv += [f"{flag}={value}" for flag, value in flags.items() if value]
         if orders.trust_project:
             argv.append("--trust-project")
-        env = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
-        env |= self._clone.against_pushes()
         with (self._home / "output.log").open("wb") as output:
             return subprocess.Popen(
                 argv,
                 cwd=self._clone.folder,
-                env=env,
+                env=environment_for_the_agent(self.row.address),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -214,7 +217,9 @@ class Job:
 
     async def _push(self, handover: Handover) -> None:
         try:
-            await self._clone.push(handover, self.row.cost)
+            # The child does not know the credentials of the list, or of Temporal.
+            state = json.dumps(self._app.secrets.mask_json(json.loads(handover.state)))
+            await self._clone.push(evolve(handover, state=state), self.row.cost)
         except Overtaken:
             raise
         except RemoteError:
@@ -225,7 +230,8 @@ class Job:
 
     async def _take_ending(self, ending: Ending) -> None:
         row, phases = self.row, ending.report.get("phases", [])
-        row.notes = [self._line(note) for note in ending.notes]
+        row.notes += [self._line(note) for note in ending.notes]
+        row.has_no_model = ending.has_no_model
         attention = [f"Phase {phase['label']}: {text}" for phase in phases for text in phase["attention"]]
         if ending.report:
             write_file(self._papers / "report.md", f"{ending.report['markdown']}\n", private=True)
@@ -234,22 +240,21 @@ class Job:
         if self._lost_remote:
             raise self._lost_remote
         if ending.outcome == "finished":
-            is_verified = all(phase["verified"] for phase in phases if phase["status"] != "skipped")
-            has_work = any(phase["status"] == "accepted" for phase in phases)
-            self._conclude(
-                "attention" if attention else "verified" if is_verified and has_work else "accepted", *attention
-            )
+            without_doubts: Status = "verified" if ending.report["all_verified"] else "accepted"
+            self._conclude("attention" if attention else without_doubts, *attention)
             row.finished_plan = self._orders.digest
         elif ending.outcome == "paused" and ending.report["parked"] and not ending.report["working"]:
             self._conclude("attention", *attention)
         else:
             self.may_pass = ending.outcome == "interrupted"
-            self._conclude(_STATUS_OF.get(ending.outcome, "failed"), ending.why, *attention)
+            self._conclude(_STATUS_OF.get(ending.outcome, "failed"), ending.why.removeprefix("failed: "), *attention)
 
     async def _tidy_up(self) -> None:
         """A clone stays while this machine may need it to go on, or while it holds work that is nowhere else."""
         clone = self._clone
-        is_delivered = self._orders.push and bool(self.row.finished_plan) and clone.is_all_on_the_remote
+        # What needs attention may be work that no commit could take, such as a change inside a submodule.
+        is_settled = self.row.status in ("verified", "accepted")
+        is_delivered = self._orders.push and is_settled and clone.is_all_on_the_remote
         is_spare = self._is_one_of_many or is_delivered or not clone.folder.exists()
         self.row.clone = "" if is_spare else str(clone.folder)
         if is_spare:

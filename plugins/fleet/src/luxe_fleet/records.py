@@ -55,8 +55,10 @@ class Row:
     cost: float = 0.0  # in dollars, over all runs
     spent: float = 0.0  # the latest run's part of that
     has_unpriced_requests: bool = False
+    has_no_model: bool = False  # it failed as any other would, as for a wrong key. That stops the fleet.
 
     def is_done(self, orders: Orders) -> bool:
+        """Whether a run with these orders would have nothing to do here."""
         return self.finished_plan == orders.digest and (self.pushed or not orders.push or not self.commit)
 
 

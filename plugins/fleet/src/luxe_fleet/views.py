@@ -9,9 +9,11 @@ from attrs import frozen
 from luxe_core import App, Json, dollars, markdown_text, one_line, plural, printable
 
 from .addresses import short_names
+from .budget import OUT_OF_MONEY, Budget
 from .records import Fleet, Row, Run, Status
 
 _CUT_OFF = "It was cut off by a crash or a kill."
+_NO_MODEL = "The fleet has stopped, since its model cannot be used. Mend that, and run it again."
 # In the order in which a person wants them.
 _WORDS: dict[Status, str] = {
     "failed": "failed",
@@ -41,7 +43,8 @@ def exit_code(counts: Mapping[Status, int]) -> int:
     total = sum(counts.values())
     if counts.get("verified", 0) + counts.get("accepted", 0) == total:
         return 0
-    return 1 if counts.get("failed") == total else 3
+    failed, undone = counts.get("failed", 0), counts.get("waiting", 0) + counts.get("stopped", 0)
+    return 1 if failed and failed + undone == total else 3
 
 
 def _cost(rows: Iterable[Row]) -> float | None:
@@ -81,9 +84,12 @@ class Steps:
             self._print(row, row.doing)
 
     def _print(self, row: Row, text: str) -> None:
+        self.say(f"  {self._names[row.address]:<{self._width}}  {text}")
+
+    def say(self, text: str) -> None:
         if not self._quiet:
             try:
-                show(self._app, f"  {self._names[row.address]:<{self._width}}  {text}")
+                show(self._app, text)
             except OSError:  # the terminal may be gone, and the run goes on
                 self._quiet = True
 
@@ -120,8 +126,16 @@ class Standing:
         cost = _cost(self.rows.values())
         text = f"{summary(self.counts)}. Cost: {_money(cost)}"
         if self.run.max_cost is not None:
-            return f"{text}; this run has spent {dollars(self.spent)} of {dollars(self.run.max_cost)}."
-        return f"{text}."
+            text += f"; this run has spent {dollars(self.spent)} of {dollars(self.run.max_cost)}"
+        return f"{text}. {self._why_it_stopped()}".rstrip()
+
+    def _why_it_stopped(self) -> str:
+        """Empty unless the fleet itself has left repositories undone."""
+        if self.running or not (self.counts["waiting"] or self.counts["stopped"]):
+            return ""
+        if any(row.has_no_model for row in self.rows.values()):
+            return _NO_MODEL
+        return OUT_OF_MONEY if Budget(self.run.max_cost, self.spent).is_spent else ""
 
     def _in_order(self) -> list[tuple[str, Row]]:
         return sorted(self.rows.items(), key=lambda item: list(_WORDS).index(item[1].status))

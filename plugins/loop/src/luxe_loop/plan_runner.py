@@ -20,7 +20,7 @@ from .plans import parse_plan
 from .records.control import locked
 from .records.events import AgentActed, LoopEvent, RunEnded
 from .records.log import as_json
-from .records.standing import accept_what_has_landed
+from .records.standing import accept_what_has_landed, take_up
 from .records.state import Aside, Progress, State
 from .records.storage import VERSION, load_state, save_state
 from .settings import LoopSettings
@@ -44,6 +44,7 @@ class LoopRunner:
     async def run(
         self, plan: Path, *, branch: str, max_turns: int, max_cost: float | None, on_event: Callable[[Json], None]
     ) -> Json:
+        await self._make_way_for_new_phases(plan)
         async with Notifications(self._app) as notifications:
 
             def listen(event: LoopEvent) -> None:
@@ -55,10 +56,21 @@ class LoopRunner:
             options = Options(file=plan, branch=branch, max_turns=max_turns, max_cost=max_cost)
             return as_json(await run_plan(self._app, options, [listen]))
 
+    async def _make_way_for_new_phases(self, plan: Path) -> None:
+        """A plan that has grown since its branch was merged starts afresh from the checkout, and needs that name."""
+        stored, repository = load_state(self._app), Repository(self._app.workspace)
+        if not (stored.finished and stored.own_branch and (tip := await repository.tip(stored.branch))):
+            return
+        if await repository.contains("HEAD", tip) and not (await take_up(self._app, plan)).state.own_branch:
+            await repository.ask("update-ref", "-d", f"refs/heads/{stored.branch}", tip)
+
     async def report(self) -> Json:
         # From the stored state, since a PLAN.md of the repository's own may be newer than the plan that was run.
         report = await report_on(self._app, Status(load_state(self._app), running=False, paused=False))
-        return {**report.as_json(), "markdown": report.as_markdown()}
+        # A phase that the plan ticks off asks for no work. One that was accepted by hand is not verified.
+        worked_on = [phase for phase in report.status.state.phases if phase.status != "skipped" or not phase.ticked]
+        is_verified = bool(worked_on) and all(phase.verified for phase in worked_on)
+        return {**report.as_json(), "all_verified": is_verified, "markdown": report.as_markdown()}
 
     async def hand_over(self) -> Handover:
         state, tip = await self._state_and_tip()

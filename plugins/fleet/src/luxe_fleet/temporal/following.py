@@ -5,7 +5,9 @@ The rows are read from the history and from the heartbeats, so that takes no wor
 
 import asyncio
 import json
+import time
 from collections import Counter
+from collections.abc import AsyncIterator
 from contextlib import suppress
 
 from temporalio.api.history.v1 import HistoryEvent
@@ -25,6 +27,8 @@ from .workflow import FleetWorkflow, Input, last_heard
 _LARGEST_INPUT = 1_500_000  # Temporal refuses a payload of 2 MB
 _LOOK_SECS = 1.0
 _CANCEL_SECS = 15
+_LONGEST_OUTAGE_SECS = 1800
+_OUTAGE = (RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED, RPCStatusCode.UNKNOWN)
 
 
 async def look_in(app: App, fleet: Fleet, run: Run, *, follow: bool) -> None:
@@ -113,6 +117,7 @@ class _Reader:
         self._addresses = {key_of(address): address for address in run.addresses}
         self._open: dict[int, str] = {}  # the address of each activity that has not ended, by the event that began it
         self._run_id = run.workflow.first_run_id
+        self._silent_since: float | None = None  # while the server does not answer
         self.has_ended = self.was_announced = False
         self.failure = ""
 
@@ -122,13 +127,29 @@ class _Reader:
             finished_run = None
             while finished_run != self._run_id:
                 handle = self._client.get_workflow_handle(self._workflow.id, run_id=(finished_run := self._run_id))
-                async for event in handle.fetch_history_events(wait_new_event=follow, page_size=100):
+                events = handle.fetch_history_events(wait_new_event=follow, page_size=100)
+                while event := await (self._next_despite_outages(events) if follow else anext(events, None)):
                     await self._take(event)
         finally:
             if listening:
                 listening.cancel()
         if not self.has_ended:
             await self._read_heartbeats()
+
+    async def _next_despite_outages(self, events: AsyncIterator[HistoryEvent]) -> HistoryEvent | None:
+        """The SDK gives up after ten seconds, which is less than a server takes to restart."""
+        while True:
+            try:
+                return await anext(events, None)
+            except RPCError as error:
+                if error.status not in _OUTAGE:
+                    raise
+                if self._silent_since is None:
+                    self._silent_since = time.monotonic()
+                    self._steps.say("Temporal does not answer. Waiting for it to come back.")
+                elif time.monotonic() - self._silent_since > _LONGEST_OUTAGE_SECS:
+                    raise
+            await asyncio.sleep(_LOOK_SECS)
 
     async def _take(self, event: HistoryEvent) -> None:
         match event.WhichOneof("attributes"):
@@ -138,14 +159,14 @@ class _Reader:
             case "activity_task_completed_event_attributes":
                 completed = event.activity_task_completed_event_attributes
                 if self._open.pop(completed.scheduled_event_id, None):
-                    self._steps(structure((await self._converter.decode(completed.result.payloads))[0], Row))
+                    self._store(structure((await self._converter.decode(completed.result.payloads))[0], Row))
             case "activity_task_failed_event_attributes" | "activity_task_timed_out_event_attributes" as kind:
                 ended = getattr(event, kind)
                 if address := self._open.pop(ended.scheduled_event_id, None):
                     error = await self._converter.decode_failure(ended.failure)
                     row = last_heard(error, self._fleet.row(address))
                     row.status, row.doing, row.reasons = "failed", "", [f"No worker could finish it: {error}"]
-                    self._steps(row)
+                    self._store(row)
             case "workflow_execution_continued_as_new_event_attributes":
                 self._run_id = event.workflow_execution_continued_as_new_event_attributes.new_execution_run_id
             case "workflow_execution_completed_event_attributes":
@@ -156,6 +177,14 @@ class _Reader:
             case "workflow_execution_canceled_event_attributes" | "workflow_execution_terminated_event_attributes":
                 self.has_ended = True
 
+    def _store(self, row: Row) -> None:
+        """A worker that has not reached the loop knows nothing of the branch, so what was known of it stays."""
+        if not row.phase_count:
+            known = self._fleet.row(row.address)
+            row.phases_done, row.phase_count = known.phases_done, known.phase_count
+            row.commit, row.pushed = known.commit, known.pushed
+        self._steps(row)
+
     async def _keep_reading_heartbeats(self) -> None:
         while True:
             await asyncio.sleep(_LOOK_SECS)
@@ -164,9 +193,10 @@ class _Reader:
 
     async def _read_heartbeats(self) -> None:
         described = await self._client.get_workflow_handle(self._workflow.id, run_id=self._run_id).describe()
+        self._silent_since = None
         for pending in described.raw_description.pending_activities:
             for data in await self._converter.decode(pending.heartbeat_details.payloads):
                 row: Row = structure(data, Row)
                 # Its result may have been read meanwhile. One that is between attempts keeps the row that it has.
                 if row.status == "working" and row.address in self._open.values():
-                    self._steps(row)
+                    self._store(row)

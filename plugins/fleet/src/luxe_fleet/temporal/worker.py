@@ -36,7 +36,7 @@ _Handle = WorkflowHandle[Any, Any]
 
 async def serve(app: App, server: str, queue: str, jobs: int) -> None:
     await require_ready(app)
-    client = await connect(app, server)
+    client = await connect(app, server, is_worker=True)
     await _remove_what_dead_workers_left(app)
     folder = Path(mkdtemp(prefix=f"{os.getpid()}-", dir=clones_folder(app) / _WORKERS_FOLDER))
     with (folder / "lock").open("ab") as lock:

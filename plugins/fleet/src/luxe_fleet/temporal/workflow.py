@@ -13,7 +13,7 @@ from datetime import timedelta
 from attrs import Factory, evolve, frozen
 from temporalio import workflow
 from temporalio.common import RetryPolicy
-from temporalio.exceptions import ActivityError, ApplicationError, TimeoutError
+from temporalio.exceptions import ActivityError, ApplicationError, CancelledError, TimeoutError
 
 from luxe_core import Json, structure, unstructure
 
@@ -51,30 +51,43 @@ class FleetWorkflow:
         self._budget = Budget(self._input.orders.max_cost, self._input.spent)
         self._queue, self._counts = deque(self._input.costs), Counter(self._input.counts)
         self._attempts: dict[str, int] = {}  # for each repository at work, the latest attempt that has been heard of
-        self._is_cancelled = False
+        self._lanes: list[asyncio.Task[None]] = []  # each works on one repository at a time
+        self._is_stopping = False
 
     @workflow.run
     async def run(self, data: Json) -> bool:
         """Returns whether a worker has told somebody of the end."""
-        lanes = [asyncio.create_task(self._take_from_the_queue()) for _ in range(self._input.placement.jobs)]
+        lanes = self._lanes = [
+            asyncio.create_task(self._take_from_the_queue()) for _ in range(self._input.placement.jobs)
+        ]
         try:
             await workflow.wait(lanes)
         except asyncio.CancelledError:
-            self._is_cancelled = True
-            for lane in lanes:
-                lane.cancel()
+            self._stop()
             await workflow.wait(lanes)
             raise
         for lane in lanes:
-            lane.result()
-        if self._queue and not self._budget.is_spent:
+            if not lane.cancelled():
+                lane.result()
+        if self._has_more_to_do:
             costs = {address: self._input.costs[address] for address in self._queue}
             rest = evolve(self._input, costs=costs, spent=self._budget.settled, counts=dict(self._counts))
             workflow.continue_as_new(unstructure(rest))
         return await self._announce()
 
+    @property
+    def _has_more_to_do(self) -> bool:
+        return bool(self._queue) and not self._is_stopping and not self._budget.is_spent
+
+    def _stop(self) -> None:
+        """Withdraw the repositories that are on offer, and end those that are at work in good order."""
+        if not self._is_stopping:
+            self._is_stopping = True
+            for lane in self._lanes:
+                lane.cancel()
+
     async def _take_from_the_queue(self) -> None:
-        while self._queue and not (self._is_cancelled or self._budget.is_spent):
+        while self._has_more_to_do:
             await self._work_on(self._queue.popleft())
             if workflow.info().is_continue_as_new_suggested():
                 return
@@ -95,10 +108,12 @@ class FleetWorkflow:
             row = structure(result, Row)
         except ActivityError as error:
             row = last_heard(error.cause, row)
-            row.status = "failed"
+            row.status = "waiting" if isinstance(error.cause, CancelledError) else "failed"
         del self._attempts[address]
         self._budget.settle(address, row.spent)
         self._counts[row.status] += 1
+        if row.has_no_model:
+            self._stop()
 
     async def _announce(self) -> bool:
         counts = self._counts + Counter({"waiting": len(self._queue)})
