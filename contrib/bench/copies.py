@@ -36,7 +36,7 @@ async def measure(project: str) -> None:
                     pass
         with timed("Moving it to another commit"):
             await copies.check_out(NAME, "HEAD~1")
-        assert await copies.remove(NAME) is None
+        await copies.discard(NAME)
         snapshot = await snapshots.take()
         for what in ("A first replay", "A later replay"):
             with timed(what):

@@ -243,26 +243,19 @@ def test_a_replay_of_a_worktree_leads_to_neither(workspace, monkeypatch):
     assert not list(workspace.home.rglob(".trash"))
 
 
-def test_submodules_come_along_and_work_in_one_is_kept(workspace):
+def test_submodules_come_along(workspace):
     workspace.write("../library/a.txt", "from the library")
     sh("cd ../library && git init -q && git add . && git commit -qm one")
     sh("git -c protocol.file.allow=always submodule add -q ../library vendor && rm -rf ../library")
     workspace.commit()
-    root, printed = in_worktree("cat vendor/a.txt; echo changed > vendor/a.txt")
+    _, printed = in_worktree("cat vendor/a.txt; echo changed > vendor/a.txt")
     assert printed == workspace.read("vendor/a.txt") == "from the library"
-    assert "work in the submodule vendor" in in_app(lambda app, copies: copies.remove("job"))
-    sh(f"git -C {root}/vendor checkout -q .")
-    assert in_app(lambda app, copies: copies.remove("job")) is None
 
 
-def test_a_worktree_stays_until_its_work_is_on_a_branch(workspace):
+def test_a_discarded_worktree_leaves_no_files_and_no_record(workspace):
     workspace.commit({"a.txt": "one"})
     root, _ = in_worktree("echo work > b.txt")
-    assert "uncommitted changes, such as to b.txt" in in_app(lambda app, copies: copies.remove("job"))
-    commit = sh(f"cd {root} && git add . && git commit -qm work && git rev-parse HEAD")
-    assert "on no branch" in in_app(lambda app, copies: copies.remove("job"))
-    workspace.git("branch", "saved", commit)
-    assert in_app(lambda app, copies: copies.remove("job")) is None
+    in_app(lambda app, copies: copies.discard("job"))
     assert not list(root.parents[2].iterdir())
     assert workspace.git("worktree", "list").count("\n") == 1
 
@@ -380,7 +373,7 @@ def test_a_worktree_holds_what_the_repositorys_filters_give(workspace, filter_na
             assert await output(copy, "cat a.dat") == "one"
             await copies.check_out("job", "main")
             assert await output(copy, "cat a.dat; git status --short") == "two"
-        assert await copies.remove("job") is None
+        await copies.discard("job")
 
     in_app(work)
     assert sh("rm a.dat && git checkout -q a.dat && cat a.dat") == "two"

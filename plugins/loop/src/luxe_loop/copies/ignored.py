@@ -33,7 +33,7 @@ async def submodules(root: Path) -> dict[str, str]:
     """The commit of each submodule in a repository's index, by its path."""
     if not os.path.exists(root / ".gitmodules"):
         return {}
-    entries = (line.partition("\t") for line in await _listed(root, "--stage"))
+    entries = (line.partition("\t") for line in await ls_files(root, "--stage"))
     return {path: details.split()[1] for details, _, path in entries if details.startswith("160000 ")}
 
 
@@ -44,8 +44,8 @@ async def needed_entries(root: Path, empty_repository: Path) -> list[str]:
         await git(root, "init", "--quiet", "--bare", str(empty_repository))
         env = {"GIT_DIR": str(empty_repository), "GIT_WORK_TREE": str(root)}
     untracked = ("--others", "--exclude-standard", "--directory")
-    names = await _listed(root, *untracked, "--ignored", env=env)
-    names += [name for name in await _listed(root, *untracked, env=env) if is_environment(root / name)]
+    names = await ls_files(root, *untracked, "--ignored", env=env)
+    names += [name for name in await ls_files(root, *untracked, env=env) if is_environment(root / name)]
     for path in await submodules(root):
         if os.path.exists(root / path / ".git"):
             names += [f"{path}/{name}" for name in await needed_entries(root / path, empty_repository)]
@@ -62,5 +62,5 @@ def _is_needed(root: Path, path: PurePosixPath) -> bool:
     return not (os.path.isfile(folder / ".git") or any(link.is_file() for link in folder.glob("*/.git")))
 
 
-async def _listed(root: Path, *arguments: str, env: dict[str, str] | None = None) -> list[str]:
+async def ls_files(root: Path, *arguments: str, env: dict[str, str] | None = None) -> list[str]:
     return os.fsdecode(await git(root, "ls-files", "-z", *arguments, env=env)).split("\0")[:-1]

@@ -1,7 +1,6 @@
 """The git repositories inside a copy. They read the original's objects, and can write nothing there."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from luxe_core import ConfigError, GitError, git
@@ -44,32 +43,3 @@ async def check_out_submodules(original: Path, root: Path) -> None:
                 f"The submodule {path} lacks commit {commit[:12]}. Run `git submodule update` in {original}."
             ) from None
         await check_out_submodules(original / path, root / path)
-
-
-async def work_on_no_branch(original: Path, root: Path, programs: Mapping[str, str]) -> str | None:
-    """What would be lost with a worktree, in a few words."""
-    flags = ("--porcelain", "-z", "--no-renames", "--untracked-files=normal")
-    status = os.fsdecode(await git(root, "status", *flags, programs=programs))
-    changed = [line[3:] for line in status.split("\0")[:-1] if not line[3:].startswith(".luxe/")]
-    if changed:
-        return f"uncommitted changes, such as to {changed[0]}"
-    head = (await git(root, "rev-parse", "HEAD")).decode().strip()
-    if not await git(root, "for-each-ref", "--count=1", "--contains", head, "refs/heads", "refs/tags", "refs/remotes"):
-        return f"commit {head[:12]}, which is on no branch"
-    return await _work_in_submodules(original, root)
-
-
-async def _work_in_submodules(original: Path, root: Path) -> str | None:
-    for path in await submodules(root):
-        if not os.path.exists(root / path / ".git"):
-            continue
-        # Its repository goes with the worktree, so even a commit on a branch there would be lost.
-        known = os.path.exists(original / path / ".git")
-        for commit in set((await git(root / path, "rev-parse", "HEAD", "--branches")).decode().split()):
-            check = ("--verify", "--quiet", f"{commit}^{{commit}}")
-            known = known and bool(await git(original / path, "rev-parse", *check, ok=(0, 1)))
-        if not known or await git(root / path, "status", "--porcelain"):
-            return f"work in the submodule {path}"
-        if inner := await _work_in_submodules(original / path, root / path):
-            return inner
-    return None

@@ -108,15 +108,9 @@ class Copies:
         if workspace:
             await worktree.finish_setup(workspace)
 
-    async def remove(self, name: str) -> str | None:
-        """Remove a worktree. One that holds work which is on no branch stays, and the result says so."""
-        if not (kept := await self._worktree(name).remove()):
-            await self._forget_snapshots(name)
-        return kept
-
     async def discard(self, name: str) -> None:
         """Remove a worktree whatever its files are. It is for a caller that has put all their work in commits."""
-        await self._worktree(name).remove_unasked()
+        await self._worktree(name).remove()
         await self._forget_snapshots(name)
 
     async def _forget_snapshots(self, name: str) -> None:

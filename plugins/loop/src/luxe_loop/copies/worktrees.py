@@ -10,12 +10,12 @@ from pathlib import Path
 from luxe_core import App, ConfigError, GitError, Workspace, git, in_thread, write_file
 
 from .furnishing import Copy, forget_compiled_python
-from .ignored import is_environment
+from .ignored import is_environment, ls_files
 from .lending import lend
 from .mirror import remove
 from .outside import is_manifest
 from .refreshing import note_what_was_brought, refresh
-from .repositories import check_out_submodules, share_git_crypt_keys, work_on_no_branch
+from .repositories import check_out_submodules, share_git_crypt_keys
 from .trash import throw_away
 
 
@@ -84,8 +84,7 @@ class Worktree:
 
     async def _refuse_exposed_files(self) -> None:
         untracked = ("--others", "--exclude-standard", "--directory", "--no-empty-directory")
-        listing = await git(self.copy.root, "ls-files", "-z", *untracked)
-        if exposed := os.fsdecode(listing).split("\0")[:-1]:
+        if exposed := await ls_files(self.copy.root, *untracked):
             raise ConfigError(
                 f"Your checkout ignores {exposed[0]}, but the last commit's .gitignore does not, so a worktree "
                 "would commit it. Commit your .gitignore first."
@@ -100,8 +99,7 @@ class Worktree:
         """Make the files those of a commit, and leave what git ignores."""
         root = self.copy.root
         listing = await git(root, "diff", "--name-only", "-z", "--no-renames", commit, "--", programs=self._programs)
-        listing += await git(root, "ls-files", "-z", "--others", "--exclude-standard")
-        changed = os.fsdecode(listing).split("\0")[:-1]
+        changed = os.fsdecode(listing).split("\0")[:-1] + await ls_files(root, "--others", "--exclude-standard")
         if any(map(is_manifest, changed)):
             self._needs_setup.touch()
         await git(root, "checkout", "--quiet", "--force", "--detach", commit, programs=self._programs)
@@ -110,20 +108,7 @@ class Worktree:
         forget_compiled_python(root, changed)
         lend(self._lent, self.copy.original, root)
 
-    async def remove(self) -> str | None:
-        """Remove the worktree, or say why it stays."""
-        copy = self.copy
-        if not self._unfinished.exists():
-            if await self._is_intact():
-                work = await work_on_no_branch(copy.original, copy.root, self._programs)
-            else:
-                work = await self._work_left_behind()
-            if work:
-                return f"The worktree {copy.root} was kept, as it holds {work}."
-        await self.remove_unasked()
-        return None
-
-    async def remove_unasked(self) -> None:
+    async def remove(self) -> None:
         if self.copy.home.exists():
             throw_away(self.copy.app, self.copy.home)
         await self._unregister()
@@ -132,14 +117,6 @@ class Worktree:
         """One at a time, since git fails on reading the record of a worktree that another git is still making."""
         async with self.copy.app.shared(_registry_lock):
             return await git(self.copy.original, "worktree", *arguments)
-
-    async def _work_left_behind(self) -> str | None:
-        if self.copy.root.exists():
-            return "files that git no longer knows"
-        head = await self._recorded_head()
-        if head and not await git(self.copy.original, "for-each-ref", "--count=1", "--contains", head, "refs/heads"):
-            return f"commit {head[:12]}, which is on no branch"
-        return None
 
     async def _discard(self) -> None:
         if self.copy.home.exists():
