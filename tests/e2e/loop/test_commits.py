@@ -42,6 +42,14 @@ def test_the_commit_is_the_tree_that_was_checked_and_a_rebuttal_is_not_its_messa
     assert (workspace.git("show", "HEAD:a.txt"), workspace.read("a.txt")) == ("x\n", "UNCHECKED")
 
 
+def test_a_name_that_begins_with_a_space_leaves_the_checkout_clean(workspace, luxe, crew, phases):
+    phases(None)
+    crew.scripts["1"] = [bash("echo x > ' notes.txt'")]
+    assert luxe("loop", "start", "--commit").returncode == 0
+    assert workspace.git("show", "HEAD: notes.txt") == "x\n"
+    assert workspace.git("status", "--porcelain") == ""
+
+
 def test_what_a_commit_lacks_is_named(workspace, luxe, crew, phases, report):
     workspace.write("vendor/lib.c", "old\n")
     for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "Vendor"]):

@@ -42,7 +42,7 @@ class OwnBranch(Place):
         super().__init__(app, state, repository, stocktaker)
         self._jobs, self._asked_name = jobs, name
         self._copies = app.shared(Copies)
-        self._copies.programs = repository.programs.settings if repository.programs else {}
+        self._copies.programs = repository.programs.settings
         self._exits: dict[str, AsyncExitStack] = {}  # each closes one worktree
         self._open: dict[str, App] = {}  # by the worktree's name
         self._busy: set[str] = set()
@@ -332,7 +332,7 @@ class OwnBranch(Place):
                 (app.workspace / path).unlink(missing_ok=True)
         if aside.after != aside.before:
             await repository.run("cherry-pick", "--no-commit", "--no-rerere-autoupdate", aside.after, ok=(0, 1))
-            unmerged = (await repository.ask("ls-files", "--unmerged", "-z")).split("\0")[:-1]
+            unmerged = await repository.listing("ls-files", "--unmerged")
             attempt.conflicts = sorted({line.partition("\t")[2] for line in unmerged})
             await repository.run("reset", "--quiet")  # the agent is to see plain changes, with no merge to conclude
         if (left_out := self._left_out_folder(phase)).is_dir():

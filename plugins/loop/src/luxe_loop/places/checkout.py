@@ -73,9 +73,10 @@ class Checkout(Place):
         yield app
 
     async def clear(self, app: App) -> str:
-        if self.commits:
-            await self._require_the_runs_branch()
-        return await self.repository.commit_of("HEAD") if self.commits else ""
+        if not self.commits:
+            return ""
+        await self._require_the_runs_branch()
+        return await self.repository.commit_of("HEAD")
 
     async def new_attempt(self, app: App, base: str) -> Attempt:
         began, tree = time.time(), await snapshots_of(app).take()

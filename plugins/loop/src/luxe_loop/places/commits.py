@@ -108,7 +108,7 @@ class _Stage:
 
     async def add(self, files: Collection[str], earlier_rules: Mapping[str, bytes]) -> None:
         """The rules from before the work come last, so that no edit to them lets a file past its filter."""
-        scripts = self._repository.programs.scripts if self._repository.programs else {}
+        scripts = self._repository.programs.scripts
         stand_ins = [*earlier_rules, *scripts]
         held_back = self.folder.with_name("held-back")
         for name in stand_ins:
@@ -143,7 +143,7 @@ def _is_folder(path: Path) -> bool:
 
 async def changed_contents(repository: Repository, parent: str, commit: str) -> dict[str, Contents]:
     """What each file held before a commit and after it."""
-    words = (await repository.ask("diff-tree", "-r", "-z", "--no-renames", parent, commit)).split("\0")[:-1]
+    words = await repository.listing("diff-tree", "-r", "--no-renames", parent, commit)
     contents = {}
     for entry, path in zip(words[::2], words[1::2], strict=True):
         before, after = (name if name.strip("0") else "" for name in entry.split()[2:4])
@@ -183,7 +183,7 @@ async def commit_changes(
 
 async def refresh_index(repository: Repository, commit: str) -> None:
     """Bring the user's index up to date for the files of a commit that has just become HEAD, and for no others."""
-    names = await repository.ask("diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", commit)
-    if paths := [f":(literal){path}" for path in names.split("\0")[:-1]]:
+    names = await repository.listing("diff-tree", "-r", "--root", "--no-commit-id", "--name-only", commit)
+    if paths := [f":(literal){path}" for path in names]:
         listing = nul_separated(paths)
         await repository.run("reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=listing)

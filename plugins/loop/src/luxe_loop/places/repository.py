@@ -50,7 +50,7 @@ class Repository:
     """A checkout or a worktree. Its own filters run only if it is given `programs`."""
 
     def __init__(self, root: Path, programs: Programs | None = None) -> None:
-        self.root, self.programs = root, programs
+        self.root, self.programs = root, programs or Programs(root, {})
 
     @classmethod
     async def with_programs(cls, root: Path) -> "Repository":
@@ -64,21 +64,19 @@ class Repository:
     async def settings_for_now(self) -> dict[str, str]:
         """What turns off each program that the repository has now, and turns on those that it had at the start."""
         now = dict.fromkeys(await repository_programs(self.root), "")
-        return now | (self.programs.settings if self.programs else {})
+        return now | self.programs.settings
 
-    async def run(
-        self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None
-    ) -> bytes:
-        if self.programs:
-            self.programs.check_scripts(self.root)
-        programs = self.programs.settings if self.programs else None
-        return await git(self.root, *arguments, stdin=stdin, ok=ok, env=env, programs=programs)
+    async def run(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
+        self.programs.check_scripts(self.root)
+        return await git(self.root, *arguments, stdin=stdin, ok=ok, programs=self.programs.settings)
 
-    async def ask(
-        self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,), env: Mapping[str, str] | None = None
-    ) -> str:
+    async def ask(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         """Run a command that reads none of the working files, and return its one answer."""
-        return os.fsdecode(await git(self.root, *arguments, stdin=stdin, ok=ok, env=env)).strip()
+        return os.fsdecode(await git(self.root, *arguments, stdin=stdin, ok=ok)).strip()
+
+    async def listing(self, command: str, *arguments: str) -> list[str]:
+        """Like `ask`, for a command that lists files. Each entry comes whole, whatever spaces its name has."""
+        return os.fsdecode(await git(self.root, command, "-z", *arguments)).split("\0")[:-1]
 
     async def commit_of(self, name: str) -> str:
         """The commit that a name stands for, or nothing."""
@@ -129,12 +127,12 @@ class Repository:
 
     async def content_ids(self, commit: str) -> dict[str, str]:
         """The id of each file's content in a commit."""
-        lines = (await self.ask("ls-tree", "-r", "-z", commit)).split("\0")[:-1]
+        lines = await self.listing("ls-tree", "-r", commit)
         return {path: entry.split()[2] for entry, _, path in (line.partition("\t") for line in lines)}
 
     async def read(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
         """The content of those of `paths` that a commit has."""
-        present = (await self.ask("ls-tree", "-z", "--name-only", commit, "--", *paths)).split("\0")[:-1]
+        present = await self.listing("ls-tree", "--name-only", commit, "--", *paths)
         return {path: await git(self.root, "cat-file", "blob", f"{commit}:{path}") for path in present}
 
     async def recent_subjects(self, commit: str) -> list[str]:

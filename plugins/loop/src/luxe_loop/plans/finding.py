@@ -23,9 +23,9 @@ _USUAL_PLACES = (
 _MOST_NAMED = 5
 
 
-def find_plan(app: App, given: Path | None = None, *, cwd: Path | None = None) -> Path:
+def find_plan(app: App, given: Path | None = None) -> Path:
     """The plan that a person named, or else the project's. Raises `ConfigError` rather than guess."""
-    here = (cwd or Path.cwd()).resolve()
+    here = Path.cwd().resolve()
     if given:
         path = Path(os.path.normpath(here / given.expanduser()))
         if path.is_dir():

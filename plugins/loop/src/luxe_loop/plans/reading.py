@@ -32,8 +32,10 @@ class Plan:
         wanted = name.strip().lower()
         labelled = [phase for phase in self.phases if phase.label.lower() == wanted]
         numbered = [phase for phase in self.phases if str(phase.number) == wanted]
-        if len(labelled) == 1 or numbered:
-            return labelled[0] if len(labelled) == 1 else numbered[0]
+        if len(labelled) == 1:
+            return labelled[0]
+        if numbered:
+            return numbered[0]
         raise ConfigError(f"The plan has no phase {name}. It has {', '.join(phase.label for phase in self.phases)}.")
 
 
