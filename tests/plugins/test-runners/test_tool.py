@@ -37,6 +37,12 @@ def own_python(monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
 
 
+def test_an_editors_lock_beside_the_tests_hides_no_runner(workspace):
+    workspace.write("calc_test.py", "import unittest\n")
+    (workspace.path / ".#calc_test.py").symlink_to("someone@laptop.4242")  # as Emacs makes for unsaved changes
+    assert [runner.name for runner in RUNNERS if runner.command(workspace.path)] == ["unittest"]
+
+
 def test_pytest(workspace, use_tool):
     tests = "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_odd(n):\n    assert n % 2\n"
     workspace.commit({"tests/test_a.py": tests + "def test_later():\n    pytest.skip()\n"})

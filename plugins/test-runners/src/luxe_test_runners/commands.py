@@ -112,7 +112,7 @@ def _python_tests(project: Path) -> Iterator[Path]:
 def _manifest(project: Path) -> Json:
     try:
         return dict(json.loads(_text(project / "package.json")))
-    except (OSError, TypeError, ValueError):
+    except (TypeError, ValueError):
         return {}
 
 
@@ -159,4 +159,7 @@ def _option(flag: str, value: str) -> list[str]:
 
 
 def _text(file: Path) -> str:
-    return file.read_text("utf-8-sig", errors="replace")
+    try:
+        return file.read_text("utf-8-sig", errors="replace")
+    except OSError:  # such as an editor's lock, which is a link to nowhere
+        return ""

@@ -9,6 +9,7 @@ from luxe_core.runners import Failure, Report
 
 MESSAGE_LINES = 8
 MESSAGE_CHARACTERS = 600
+_PYTHON_FRAME = r'File "(.+?)", line (\d+)'
 _STACK_FRAME = r"(?m)(?:\(|at )(?:file://)?([^(\n]+?):(\d+):\d+\)?$"
 FOREIGN = re.compile(r"site-packages|node_modules|/lib/python|^/rustc/|^node:|^<")
 
@@ -60,7 +61,7 @@ def unittest(output: str) -> Report | None:
     failures, failed, unloaded = [], set(), 0
     for title, body in sections(r"^(?:FAIL|ERROR): (\S+) \((\S+?)\).*$", output, r"^(=+$|Ran )"):
         name, owner = title[1], title[2].removesuffix(f".{title[1]}").rpartition(".")[2]
-        places = re.findall(r'File "(.+?)", line (\d+)', body)
+        places = re.findall(_PYTHON_FRAME, body)
         detail = re.split(r"(?m)^  +(?:File .*\n)(?:    .*\n)*", body)[-1].partition("\n-----")[0]
         test, file = f"{owner}::{name}", ""
         if "_FailedTest" in title[2]:
@@ -240,8 +241,7 @@ def _own(places: Iterable[tuple[str, str]]) -> str:
 
 def place_in_project(trace: str) -> str:
     """The innermost `path:line` of a Python traceback or a JavaScript stack that is not in a library."""
-    python = re.findall(r'File "(.+?)", line (\d+)', trace)
-    return _own(reversed(python)) or _own(re.findall(_STACK_FRAME, trace))
+    return _own(reversed(re.findall(_PYTHON_FRAME, trace))) or _own(re.findall(_STACK_FRAME, trace))
 
 
 def brief(message: str) -> str:

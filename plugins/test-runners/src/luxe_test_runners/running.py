@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import Call, Output, Run, ToolError, clip, explain, printable
+from luxe_core import Call, Output, Run, ToolError, clip, explain, plural, printable
 from luxe_core.runners import Report, TestRunner
 
 TIMEOUT_SECS = 600
@@ -84,8 +84,7 @@ def _headline(report: Report, exit_code: int) -> str:
     """The counts, led by the failure when they would hide it: tests that never loaded are in no count."""
     unloaded = {failure.file for failure in report.failures if not failure.test}
     if exit_code and unloaded:
-        files = "1 file" if len(unloaded) == 1 else f"{len(unloaded)} files"
-        return f"The run failed: {files} did not load. {report.counts}".rstrip()
+        return f"The run failed: {plural(len(unloaded), 'file')} did not load. {report.counts}".rstrip()
     if exit_code and not report.failed:
         return f"The run failed with exit code {exit_code}. {report.counts}".rstrip()
     return report.counts

@@ -7,7 +7,7 @@ from functools import partial
 from luxe_core.runners import Report
 
 from ..output import place_in_project
-from .stage import HOOKS, Collector, Stage, Status, Tally, hook_collector, parsed
+from .stage import HOOKS, Collector, Stage, Status, Tally, hook_collector
 
 _STATUSES: dict[str, Status] = {"passed": "passed", "failed": "failed"}
 
@@ -28,7 +28,7 @@ def arrange(stage: Stage) -> dict[str, Collector]:
 
 def _read_json(stage: Stage, runner: str, output: str) -> Report | None:
     """Vitest writes Jest's format."""
-    tally, runs = Tally(stage), parsed(stage.written(f"{runner}-*.json"))
+    tally, runs = Tally(stage), stage.runs_of(runner)
     for suite in (suite for run in runs for suite in run.get("testResults", ())):
         file, tests = stage.relative(suite["name"]), suite.get("assertionResults", ())
         for test in tests:

@@ -6,7 +6,7 @@ import shlex
 import shutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -84,9 +84,13 @@ class Stage:
             found += level
         return found
 
-    def written(self, pattern: str) -> list[str]:
-        """The text of the files that hooks left in the temporary folder."""
-        return [path.read_text("utf-8", "replace") for path in sorted(self.folder.glob(pattern))]
+    def runs_of(self, runner: str) -> list[Json]:
+        """The JSON that was left in the temporary folder for each of a runner's runs."""
+        runs = []
+        for path in sorted(self.folder.glob(f"{runner}-*.json")):
+            with suppress(ValueError):  # a runner that was killed leaves half a file, which says nothing
+                runs.append(json.loads(path.read_text("utf-8", "replace")))
+        return runs
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -137,20 +141,9 @@ def hook_collector(stage: Stage, runner: str) -> Collector:
     """Reads the JSON files that a hook wrote for this runner, one for each run."""
 
     def collect(output: str) -> Report | None:
-        tally, runs = Tally(stage), parsed(stage.written(f"{runner}-*.json"))
+        tally, runs = Tally(stage), stage.runs_of(runner)
         for run in runs:
             tally.add_records(run["tests"])
         return tally.report() if runs else None
 
     return collect
-
-
-def parsed(texts: Iterable[str]) -> list[Json]:
-    """A runner that was killed leaves half a file, which says nothing."""
-    documents = []
-    for text in texts:
-        try:
-            documents.append(json.loads(text))
-        except ValueError:
-            continue
-    return documents
