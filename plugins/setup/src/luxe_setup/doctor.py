@@ -5,12 +5,12 @@ import os
 import platform
 import time
 from importlib.metadata import version
+from typing import Literal
 
 import click
 
 from luxe_core import (
     App,
-    Confinement,
     Finding,
     LuxeError,
     UserMessage,
@@ -22,6 +22,7 @@ from luxe_core import (
     unstructure,
 )
 
+from .live_sandbox import try_writing
 from .schema import all_settings
 
 _NO_RETRIES = {"network.retries": 0}
@@ -29,18 +30,17 @@ _MARKS = {"ok": "ok  ", "note": "    ", "skip": "SKIP", "fail": "FAIL"}
 _LINE_CHARS = 600
 
 
-def _say(app: App, text: str, ok: bool | None = None) -> bool:
+def _say(app: App, text: str, status: Literal["ok", "note", "fail"] = "note") -> bool:
     """Print a line, marked as good, as bad or not at all. Returns False if it is bad."""
-    mark = {True: "ok  ", False: "FAIL", None: "    "}[ok]
-    click.echo(f"  {mark} {printable(app.mask(text))}")
-    return ok is not False
+    click.echo(f"  {_MARKS[status]} {printable(app.mask(text))}")
+    return status != "fail"
 
 
 async def _installation(app: App) -> bool:
     _say(app, f"Luxe {version('luxe')}, Python {platform.python_version()}, {platform.platform(terse=True)}")
     _say(app, f"workspace {app.workspace}")
     _say(app, f"state {app.state_dir}")
-    return _say(app, (await git(app.workspace, "version")).decode().strip(), True)
+    return _say(app, (await git(app.workspace, "version")).decode().strip(), "ok")
 
 
 async def _configuration(app: App) -> bool:
@@ -61,7 +61,7 @@ async def _keys(app: App) -> bool:
     endpoints = app.models.endpoints.items()
     keys = {name: endpoint.api_key for name, endpoint in endpoints if endpoint.api_key and app.models.has_key(endpoint)}
     for name, key in keys.items():
-        _say(app, f"{name}: from {_source_of(app, key)}", True)
+        _say(app, f"{name}: from {_source_of(app, key)}", "ok")
     if not keys:
         _say(app, "none found; a local server needs none")
     return True
@@ -80,28 +80,25 @@ async def _model(app: App) -> bool:
         await session.complete([UserMessage("Reply with the word OK.")])
         window = f"{session.model.window:,} tokens" + ("" if session.model.context_window else ", assumed")
         seconds = time.monotonic() - started
-        return _say(app, f"{session.model.name} answered in {seconds:.1f} s (window: {window})", True)
+        return _say(app, f"{session.model.name} answered in {seconds:.1f} s (window: {window})", "ok")
 
 
 async def _sandbox(app: App) -> bool:
-    if not app.service(Confinement):
-        return _say(app, "commands are not confined: the sandbox plugin is not loaded, or cannot work here", False)
     well = True
-    for folder, where, allowed in ((app.workspace, "the workspace", True), (app.state_dir, "Luxe's state", False)):
-        wrote = await app.runner.can_write_in(folder)
-        well &= _say(app, f"a command {'can' if wrote else 'cannot'} write in {where}", wrote == allowed)
+    async for check in try_writing(app):
+        well &= _say(app, check.detail, "ok" if check.passed else "fail")
     return well
 
 
 async def _plugins(app: App) -> bool:
     plugins = sorted(app.plugins.found.values(), key=lambda plugin: -plugin.seconds)
     loaded = [plugin for plugin in plugins if plugin.module]
-    _say(app, f"{len(loaded)} loaded in {sum(plugin.seconds for plugin in loaded) * 1000:.0f} ms", True)
+    _say(app, f"{len(loaded)} loaded in {sum(plugin.seconds for plugin in loaded) * 1000:.0f} ms", "ok")
     for plugin in loaded:
         _say(app, f"{plugin.seconds * 1000:5.1f} ms  {plugin.name}")
     failed = [plugin for plugin in plugins if plugin.error]
     for plugin in failed:
-        _say(app, f"{plugin.name}: {plugin.error}", False)
+        _say(app, f"{plugin.name}: {plugin.error}", "fail")
     return not failed
 
 
@@ -135,5 +132,5 @@ async def examine(app: App) -> bool:
         try:
             well &= await section(app)
         except (LuxeError, OSError) as error:
-            well &= _say(app, explain(error), False)
+            well &= _say(app, explain(error), "fail")
     return _print_findings(app) and well

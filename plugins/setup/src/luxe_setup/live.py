@@ -30,7 +30,7 @@ from luxe_core import (
     tool,
 )
 
-from .live_sandbox import Finding, try_sandbox
+from .live_sandbox import Check, try_sandbox
 
 _REQUESTS = 3
 _OUTPUT_TOKENS_EACH = 500
@@ -44,7 +44,7 @@ _IMAGE_PROMPT = "What colour is this image? Answer in one word."
 
 
 async def check_live(app: App) -> bool:
-    """Print the cost, then each finding. False if any check failed."""
+    """Print the cost, then each check. False if any check failed."""
     stamp_word = f"heron-{random.randrange(1000, 10_000)}"
 
     @tool(effects=lambda: ())
@@ -63,11 +63,11 @@ async def check_live(app: App) -> bool:
             if at_terminal() and not confirm("Go ahead?", default=True):
                 return True
             click.echo(f"\n{_heading(session)}")
-            findings = [_show(app, finding) async for finding in _findings(session, stamp_word)]
+            checks = [_show(app, check) async for check in _checks(session, stamp_word)]
             usage = session.usage()
     spent = "cost unknown" if usage["cost"] is None else dollars(usage["cost"])
     click.echo(f"Used {usage['total']:,} tokens in {usage['requests']} requests: {spent}.")
-    return all(finding.passed is not False for finding in findings)
+    return all(check.passed is not False for check in checks)
 
 
 def _system_prompt(filler_lines: int) -> str:
@@ -93,13 +93,13 @@ def _heading(session: Session) -> str:
     return f"{machine}, {platform.machine()}\n{model.name} over {model.endpoint.api}: {limits}, {thinking}"
 
 
-def _show(app: App, finding: Finding) -> Finding:
-    detail = app.mask(finding.detail).replace(str(Path.home()), "~")
-    click.echo(f"  {_MARKS[finding.passed]} {finding.name}: {one_line(detail, 600)}")
-    return finding
+def _show(app: App, check: Check) -> Check:
+    detail = app.mask(check.detail).replace(str(Path.home()), "~")
+    click.echo(f"  {_MARKS[check.passed]} {check.name}: {one_line(detail, 600)}")
+    return check
 
 
-async def _findings(session: Session, stamp_word: str) -> AsyncIterator[Finding]:
+async def _checks(session: Session, stamp_word: str) -> AsyncIterator[Check]:
     events: list[Event] = []
     session.subscribe(events.append)
     end = await session.send(_TOOL_PROMPT)
@@ -110,47 +110,47 @@ async def _findings(session: Session, stamp_word: str) -> AsyncIterator[Finding]
         yield await _image(session)
         yield _cache_hit(session)
     try:
-        async for finding in try_sandbox(session.app):
-            yield finding
+        async for check in try_sandbox(session.app):
+            yield check
     except (LuxeError, OSError) as error:
-        yield Finding("sandbox", False, explain(error))
+        yield Check("sandbox", False, explain(error))
 
 
-def _tool_round(end: TurnEnded, events: list[Event], stamp_word: str) -> Finding:
+def _tool_round(end: TurnEnded, events: list[Event], stamp_word: str) -> Check:
     name = "tool round"
     if end.reason == "error":
-        return Finding(name, False, end.detail)
+        return Check(name, False, end.detail)
     if not any(isinstance(event, ToolResult) and not event.is_error for event in events):
-        return Finding(name, False, f"the model made no usable call, and said: {end.text}")
+        return Check(name, False, f"the model made no usable call, and said: {end.text}")
     if stamp_word not in end.text:
-        return Finding(name, False, f"the tool ran, but the model did not repeat its result, and said: {end.text}")
-    return Finding(name, True, "the model called a tool and read its result")
+        return Check(name, False, f"the tool ran, but the model did not repeat its result, and said: {end.text}")
+    return Check(name, True, "the model called a tool and read its result")
 
 
-def _thinking_replay(session: Session, end: TurnEnded, replies: list[AssistantMessage]) -> Finding:
+def _thinking_replay(session: Session, end: TurnEnded, replies: list[AssistantMessage]) -> Check:
     name, first = "thinking replay", replies[0]
     has_thought = any(isinstance(part, Reasoning) for part in first.parts) or any(
         call.signature for call in first.calls
     )
     if not has_thought or not first.calls:
-        return Finding(name, None, "the model sent no thinking with a call, so none could be sent back")
+        return Check(name, None, "the model sent no thinking with a call, so none could be sent back")
     if len(replies) == 1:
-        return Finding(name, False, f"the request that sent it back failed: {end.detail}")
+        return Check(name, False, f"the request that sent it back failed: {end.detail}")
     if not any(message is first for message in session.history.messages):
-        return Finding(name, False, "the service refused its own thinking, and answered only without it")
-    return Finding(name, True, "the service took its thinking back")
+        return Check(name, False, "the service refused its own thinking, and answered only without it")
+    return Check(name, True, "the service took its thinking back")
 
 
-async def _image(session: Session) -> Finding:
+async def _image(session: Session) -> Check:
     name, colour = "image", random.choice(list(_COLOURS))
     end = await session.send(_IMAGE_PROMPT, [_square_of(_COLOURS[colour])])
     if end.reason == "error":
-        return Finding(name, False, end.detail)
+        return Check(name, False, end.detail)
     if not any(message.images for message in session.history.messages if not isinstance(message, AssistantMessage)):
-        return Finding(name, None, "the model takes no images, so Luxe leaves them out")
+        return Check(name, None, "the model takes no images, so Luxe leaves them out")
     if colour not in end.text.lower():
-        return Finding(name, False, f"it was shown a {colour} square, and said: {end.text}")
-    return Finding(name, True, f"the model saw that a square was {colour}")
+        return Check(name, False, f"it was shown a {colour} square, and said: {end.text}")
+    return Check(name, True, f"the model saw that a square was {colour}")
 
 
 def _square_of(pixel: bytes, side: int = 64) -> Image:
@@ -162,10 +162,10 @@ def _square_of(pixel: bytes, side: int = 64) -> Image:
     return Image("image/png", base64.b64encode(b"\x89PNG\r\n\x1a\n" + header + rows + chunk(b"IEND", b"")).decode())
 
 
-def _cache_hit(session: Session) -> Finding:
+def _cache_hit(session: Session) -> Check:
     name, usage = "cache hit", session.usage()
     if usage["cache_read"]:
-        return Finding(name, True, f"{usage['cache_read']:,} prompt tokens were read from the cache")
+        return Check(name, True, f"{usage['cache_read']:,} prompt tokens were read from the cache")
     if session.model.cache in ("marked", "timed"):
-        return Finding(name, False, "nothing was read from the cache, so long runs will cost several times as much")
-    return Finding(name, None, "the service reported none; an automatic cache does not promise one")
+        return Check(name, False, "nothing was read from the cache, so long runs will cost several times as much")
+    return Check(name, None, "the service reported none; an automatic cache does not promise one")

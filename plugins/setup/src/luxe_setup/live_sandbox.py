@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import AsyncIterator
-from pathlib import Path
 from typing import NamedTuple
 
 from luxe_core import App, Confinement
@@ -23,7 +22,7 @@ _MAC_ESCAPES = {"lsopen": "open applications", "appleevent-send": "send Apple ev
 _ASK_MAC_KERNEL = "import ctypes, os, sys; print(ctypes.CDLL(None).sandbox_check(os.getpid(), sys.argv[1].encode(), 0))"
 
 
-class Finding(NamedTuple):
+class Check(NamedTuple):
     """The result of one check. `passed` is None if it does not apply."""
 
     name: str
@@ -31,26 +30,31 @@ class Finding(NamedTuple):
     detail: str
 
 
-async def try_sandbox(app: App) -> AsyncIterator[Finding]:
+async def try_writing(app: App) -> AsyncIterator[Check]:
+    """The short test, which a plain `luxe doctor` makes too."""
     if not app.service(Confinement):
-        yield Finding("sandbox", False, "commands are not confined: the plugin is not loaded, or cannot work here")
+        why = "the sandbox plugin is not loaded, or cannot work here"
+        yield Check("sandbox", False, f"commands are not confined: {why}")
         return
-    yield await _try_writing(app, app.workspace, "the workspace", is_allowed=True)
-    yield await _try_writing(app, app.state_dir, "Luxe's state", is_allowed=False)
+    for folder, place, is_allowed in ((app.workspace, "the workspace", True), (app.state_dir, "Luxe's state", False)):
+        wrote = await app.runner.can_write_in(folder)
+        yield Check("sandbox", wrote == is_allowed, f"a command {'can' if wrote else 'cannot'} write in {place}")
+
+
+async def try_sandbox(app: App) -> AsyncIterator[Check]:
+    async for check in try_writing(app):
+        yield check
+    if not app.service(Confinement):
+        return
     for ability, argv in _WHAT_TOOLCHAINS_NEED.items():
         done = await app.runner.run(argv, timeout=_TIMEOUT_SECS)
         works = done.code == 0
-        yield Finding(
+        yield Check(
             "sandbox", works, f"a command can {ability}" if works else f"cannot {ability}: {done.output[-300:]}"
         )
     for operation, ability in _MAC_ESCAPES.items() if sys.platform == "darwin" else ():
         done = await app.runner.run([sys.executable, "-c", _ASK_MAC_KERNEL, operation], timeout=_TIMEOUT_SECS)
         if done.output.strip() == "1":
-            yield Finding("sandbox", True, f"a command cannot {ability}")
+            yield Check("sandbox", True, f"a command cannot {ability}")
         else:
-            yield Finding("sandbox", False, f"a command may be able to {ability}: the kernel said {done.output[-300:]}")
-
-
-async def _try_writing(app: App, folder: Path, place: str, *, is_allowed: bool) -> Finding:
-    wrote = await app.runner.can_write_in(folder)
-    return Finding("sandbox", wrote == is_allowed, f"a command {'can' if wrote else 'cannot'} write in {place}")
+            yield Check("sandbox", False, f"a command may be able to {ability}: the kernel said {done.output[-300:]}")
