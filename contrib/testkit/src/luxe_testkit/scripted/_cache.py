@@ -6,12 +6,11 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from ._messages import MESSAGES
+from ._messages import MESSAGES, blocks_of
 from ._request import Request
 from ._steps import Json
-from ._wire import without_breakpoints
+from ._wire import BYTES_PER_TOKEN, without_breakpoints
 
-_BYTES_PER_TOKEN = 4
 _FEWEST_CACHED_TOKENS = 1024
 _CLAUDE_LIFETIMES = {"5m": 300, "1h": 3600}
 _CLAUDE_LOOKBACK_BLOCKS = 20
@@ -85,13 +84,12 @@ def _prefixes(request: Request, is_messages: bool) -> Iterator[_Prefix]:
         encoded = json.dumps(without_breakpoints(block)).encode()
         digest.update(encoded)
         size += len(encoded)
-        yield _Prefix(digest.digest(), size // _BYTES_PER_TOKEN, lifetime)
+        yield _Prefix(digest.digest(), size // BYTES_PER_TOKEN, lifetime)
 
 
 def _claude_blocks(body: Json) -> Iterator[tuple[object, int | None]]:
     def with_lifetimes(content: str | list[Json]) -> Iterator[tuple[object, int | None]]:
-        blocks: list[Json] = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        for block in blocks:
+        for block in blocks_of(content):
             control = block.get("cache_control")
             yield block, _CLAUDE_LIFETIMES[control.get("ttl", "5m")] if control else None
 

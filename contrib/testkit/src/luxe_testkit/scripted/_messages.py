@@ -52,12 +52,12 @@ _MOST_BREAKPOINTS = 4
 _SMALLEST_BUDGET = 1024
 
 
-def _blocks(content: str | list[Json]) -> list[Json]:
+def blocks_of(content: str | list[Json]) -> list[Json]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
 def _turns(message: Json) -> Iterator[Turn]:
-    blocks = _blocks(message["content"])
+    blocks = blocks_of(message["content"])
     results = [block for block in blocks if block["type"] == "tool_result"]
     for result in results:
         yield Turn("tool", text_of(result.get("content")), [result["tool_use_id"]])
@@ -88,7 +88,7 @@ def _check_block(block: Json) -> None:
         case "tool_result":
             content = block.get("content")
             require(content or not block.get("is_error"), "content cannot be empty if `is_error` is true")
-            for inner in _blocks(content or []):
+            for inner in blocks_of(content or []):
                 _check_block(inner)
         case "thinking" | "redacted_thinking":
             require("cache_control" not in block, "thinking.cache_control: Extra inputs are not permitted")
@@ -96,7 +96,7 @@ def _check_block(block: Json) -> None:
 
 def _check_thinking(body: Json, model: str) -> None:
     for message, prefix in zip(body["messages"], _prefixes(body, model), strict=False):
-        for block in _blocks(message["content"]):
+        for block in blocks_of(message["content"]):
             if block["type"] == "thinking":
                 require(
                     block["signature"] == sign(prefix, block["thinking"]), "Invalid `signature` in `thinking` block"
@@ -111,13 +111,13 @@ def _check(body: Json, model: str) -> None:
     require(body.get("tools") or "tool_choice" not in body, "`tool_choice` may only be specified with `tools`")
     if (budget := body.get("thinking", {}).get("budget_tokens")) is not None:
         require(_SMALLEST_BUDGET <= budget < body["max_tokens"], "`budget_tokens` must be from 1024 to `max_tokens`")
-    blocks = list(_blocks(body.get("system", [])))
+    blocks = list(blocks_of(body.get("system", [])))
     for message in body["messages"]:
         require(message["content"], "all messages must have non-empty content")
-        is_result = [block["type"] == "tool_result" for block in _blocks(message["content"])]
+        is_result = [block["type"] == "tool_result" for block in blocks_of(message["content"])]
         results_come_first = is_result == sorted(is_result, reverse=True)
         require(results_come_first, "`tool_result` blocks must come first in their message")
-        blocks += _blocks(message["content"])
+        blocks += blocks_of(message["content"])
     for block in blocks:
         _check_block(block)
     ids = [block["id"] for block in blocks if block["type"] == "tool_use"]

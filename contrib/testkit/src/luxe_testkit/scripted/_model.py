@@ -15,10 +15,18 @@ from ._chat import CHAT
 from ._request import Request
 from ._server import Server
 from ._steps import Failure, Json, Raw, Reply
-from ._wire import Exchange, Protocol, RefusedError, amazon_stream, check_order, check_tool_names, event_stream
+from ._wire import (
+    BYTES_PER_TOKEN,
+    Exchange,
+    Protocol,
+    RefusedError,
+    amazon_stream,
+    check_order,
+    check_tool_names,
+    event_stream,
+)
 
 MODEL_ID = "m"
-BYTES_PER_TOKEN = 4
 _IMAGE_TOKENS = 1600
 _IMAGE_DATA = re.compile(rb'(?:"data": ?"|;base64,)[\w+/=]{1000,}')
 

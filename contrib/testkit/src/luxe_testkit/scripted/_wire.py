@@ -12,6 +12,7 @@ from typing import Any, Literal
 
 from ._steps import Failure, Json, Reply
 
+BYTES_PER_TOKEN = 4
 DELTA_CHARS = 32
 
 
