@@ -38,12 +38,11 @@ class Admitted(NamedTuple):
 
     tool: Tool
     call: Call
-    effects: tuple[Effect, ...]
 
     @property
     def only_reads(self) -> bool:
         """A call with no effects may still change the session, so it keeps its place in the order."""
-        return bool(self.effects) and only_reads(self.effects)
+        return bool(self.call.effects) and only_reads(self.call.effects)
 
 
 class Rejected(NamedTuple):
@@ -67,13 +66,12 @@ async def admit(
             if announce:
                 session.emit(ToolStarted(shown, session.app.mask(tool.summary(shown.arguments)) if tool else ""))
         call = evolve(call, arguments=tool.parse(request.arguments))
-        effects = await effects_of(tool, call)
-        call = evolve(call, effects=effects)
-        _refuse_masks(Admitted(tool, call, effects), request.arguments)
-        await _authorise(approvals, Admitted(tool, call, effects), shown.arguments)
+        call = evolve(call, effects=await effects_of(tool, call))
+        _refuse_masks(tool, call, request.arguments)
+        await _authorise(approvals, tool, call, shown.arguments)
     except Exception as error:
         return Rejected(call, error)
-    return Admitted(tool, call, effects)
+    return Admitted(tool, call)
 
 
 def call_with_arguments(function: Callable[..., Any], call: Call) -> Any:
@@ -121,11 +119,10 @@ def _with_real_path(effect: object, call: Call) -> Effect:
     return effect
 
 
-def _refuse_masks(candidate: Admitted, given: Json) -> None:
+def _refuse_masks(tool: Tool, call: Call, given: Json) -> None:
     """A mask must not reach a file, a command or a server as if it were the value."""
-    tool, call, effects = candidate
     secrets = call.app.secrets
-    if tool.takes_masks or all(isinstance(effect, Read) for effect in effects):
+    if tool.takes_masks or all(isinstance(effect, Read) for effect in call.effects):
         return
     if any(map(secrets.stands_for_secret, strings_in(given))):
         raise RefusedError(
@@ -135,27 +132,24 @@ def _refuse_masks(candidate: Admitted, given: Json) -> None:
         )
 
 
-async def _authorise(approvals: Approvals, candidate: Admitted, given: Json) -> None:
-    tool, call, effects = candidate
-    verdict = call.session.judge(tool.name, effects)
+async def _authorise(approvals: Approvals, tool: Tool, call: Call, given: Json) -> None:
+    verdict = call.session.judge(tool.name, call.effects)
     if verdict.decision == "ask":
         mask = call.app.mask
-        approval = Approval(tool.name, mask(tool.summary(given)), verdict.reason, _preview(candidate, given))
-        decision = await approvals.approve(
-            approval, Action(tool.name, effects, call.session.mode, call.session), verdict
-        )
+        approval = Approval(tool.name, mask(tool.summary(given)), verdict.reason, _preview(tool, call, given))
+        action = Action(tool.name, call.effects, call.session.mode, call.session)
+        decision = await approvals.approve(approval, action, verdict)
         if not decision.allowed:
             raise RefusedError(f"Refused: this call needs approval ({verdict.reason}) and got none. {decision.reason}")
-        verdict = call.session.judge(tool.name, effects)  # the mode may have changed during the wait
+        verdict = call.session.judge(tool.name, call.effects)  # the mode may have changed during the wait
     if verdict.decision == "deny":
         raise RefusedError(f"Refused: {verdict.reason}")
 
 
-def _preview(candidate: Admitted, given: Json) -> str:
+def _preview(tool: Tool, call: Call, given: Json) -> str:
     """What the user is shown: the tool's own preview, else its scripts, else its arguments."""
-    tool, call, effects = candidate
     if tool.preview:
         preview = call_with_arguments(tool.preview, call)
     else:
-        preview = "\n".join(effect.script for effect in effects if isinstance(effect, Run))
+        preview = "\n".join(effect.script for effect in call.effects if isinstance(effect, Run))
     return clip(call.app.mask(preview or json.dumps(given, indent=2, ensure_ascii=False)), MAX_DIFF_CHARS)

@@ -35,10 +35,10 @@ class Finished(NamedTuple):
 
 
 async def execute(admitted: Admitted) -> Finished:
-    _, call, effects = admitted
+    call = admitted.call
     a_copy = evolve(call, arguments=deepcopy(call.arguments))  # so that what runs is what was judged
     try:
-        await call.app.plugins.call_async(hooks.luxe_before_tool, call=a_copy, effects=effects)
+        await call.app.plugins.call_async(hooks.luxe_before_tool, call=a_copy, effects=call.effects)
     except LuxeError as error:
         return await failed(call, RefusedError(f"Not run: {error}"))
     try:
@@ -51,8 +51,8 @@ async def execute(admitted: Admitted) -> Finished:
 
     whole = _whole_result(call, output)
     shown = _cut(whole, call.limit)
-    added = await _remarks(hooks.luxe_after_tool, call, effects, shown)
-    added += await _remarks(hooks.luxe_tool_finished, call, effects, shown)
+    added = await _remarks(hooks.luxe_after_tool, call, shown)
+    added += await _remarks(hooks.luxe_tool_finished, call, shown)
     if added:
         whole = evolve(whole, text="\n\n".join([whole.text, *added]))
     limit = min(call.limit + sum(map(len, added)), MAX_RESULT_CHARS)
@@ -67,12 +67,12 @@ async def failed(call: Call, error: Exception) -> Finished:
 
 
 async def _invoke(admitted: Admitted) -> Any:
-    tool, call, effects = admitted
-    writes = any(isinstance(effect, Write) for effect in effects)
+    tool, call = admitted
+    writes = any(isinstance(effect, Write) for effect in call.effects)
     work: Awaitable[Any]
     if not inspect.iscoroutinefunction(tool.run):
         work = in_thread(lambda: call_with_arguments(tool.run, call))
-    elif writes and all(isinstance(effect, Read | Write) for effect in effects):
+    elif writes and all(isinstance(effect, Read | Write) for effect in call.effects):
         work = asyncio.ensure_future(_without_exit(call_with_arguments(tool.run, call)))
     else:
         return await call_with_arguments(tool.run, call)
@@ -94,13 +94,10 @@ async def _without_exit(work: Awaitable[Any]) -> Any:
 
 
 async def _remarks(
-    hook: Callable[[Call, tuple[Effect, ...], ToolResult], str | None],
-    call: Call,
-    effects: tuple[Effect, ...],
-    result: ToolResult,
+    hook: Callable[[Call, tuple[Effect, ...], ToolResult], str | None], call: Call, result: ToolResult
 ) -> list[str]:
     """What plugins have to add to a result. The call has run, so a refusal is only one more remark."""
-    answers, refusals = await call.app.plugins.call_all(hook, call, effects, result)
+    answers, refusals = await call.app.plugins.call_all(hook, call, call.effects, result)
     return [call.app.mask(str(remark)) for remark in (*answers, *refusals)]
 
 
