@@ -19,7 +19,7 @@ _LONGEST_BACKOFF_SECS, _LONGEST_PATIENT_BACKOFF_SECS = 30, 300
 
 
 class Retries:
-    """The tries of one request. A run is patient if it sets no number of retries, as when nobody is watching."""
+    """The tries of one request."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -42,8 +42,7 @@ class Retries:
 
     def has_another_for(self, kind: FailureKind) -> bool:
         """Whether a failure of this kind is tried again. An outage uses up none of the tries for bad replies."""
-        configured = self._settings.retries
-        is_patient = configured is None
+        configured, is_patient = self._settings.retries, self._settings.is_patient
         if configured is not None and len(self._failures) >= configured:
             return False
         so_far = self._failures.count(kind)
@@ -59,7 +58,7 @@ class Retries:
     def _delay(self, error: ProviderError) -> float:
         if error.advice:  # the service is well, and the request will differ
             return 0
-        longest = _LONGEST_PATIENT_BACKOFF_SECS if self._settings.retries is None else _LONGEST_BACKOFF_SECS
+        longest = _LONGEST_PATIENT_BACKOFF_SECS if self._settings.is_patient else _LONGEST_BACKOFF_SECS
         failures = len(self._failures)
         backoff = min(_FIRST_BACKOFF_SECS * 2.0 ** min(failures, 16), longest)
         if error.retry_after is None:

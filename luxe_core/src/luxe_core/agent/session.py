@@ -31,7 +31,7 @@ from .requests import reply_aside
 from .rounds import run_aside
 from .selection import ModelSelection, Pick
 from .state import SessionState
-from .turn import Turn, ended, ended_by
+from .turn import Turn, ended, ended_by, pass_on_cancellation
 
 if TYPE_CHECKING:
     from ..host.app import App
@@ -190,10 +190,7 @@ class Session:
         finally:
             self._work = None
             self._inbox.follow_ups.clear()
-        # The turn absorbs a cancellation in order to end tidily. One aimed at our caller goes on up.
-        caller = asyncio.current_task()
-        if caller and caller.cancelling():
-            raise asyncio.CancelledError
+        pass_on_cancellation()  # the turn absorbs one in order to end tidily, but one aimed at our caller goes on up
         return end
 
     # Acting on a running turn

@@ -99,7 +99,7 @@ class Turn:
             if not reply.calls:
                 return self._end_with(reply)
             outputs = await run_round(session, self._approvals, reply.calls)
-            _pass_on_cancellation()
+            pass_on_cancellation()
             if any(output.ends_turn for output in outputs):
                 return self._end("tool")
             match repeats.add(reply.calls, outputs):
@@ -156,7 +156,7 @@ class Turn:
     async def _may_resend_large_request(self, earlier_refusals: int) -> bool:
         """Make room if that can be done. A patient run tries again even if not: a refusal costs nothing, and behind
         a router the next server may have other limits."""
-        is_patient = self._session.settings(NetworkSettings).retries is None
+        is_patient = self._session.settings(NetworkSettings).is_patient
         if earlier_refusals >= (_PATIENT_RESENDS if is_patient else 1):
             return False
         return await self._session.make_room() or is_patient
@@ -178,7 +178,7 @@ class Turn:
         return ended(reason, self._last_text, detail)
 
 
-def _pass_on_cancellation() -> None:
+def pass_on_cancellation() -> None:
     """Raise a cancellation of this task that was absorbed on the way, as it is to let a file write finish."""
     task = asyncio.current_task()
     if task and task.cancelling():

@@ -196,6 +196,11 @@ class Models:
                 return candidate
         raise ConfigError(f'LUXE_PROVIDER is "{provider}", but which model? Set LUXE_MODEL too.')
 
+    def chosen(self) -> str | None:
+        """The model that a new session starts on, unless its mode has one of its own."""
+        remembered, _ = self.remembered()
+        return self.named() or remembered or self.default
+
     def none_chosen(self) -> ConfigError:
         """The error for a session that needs a model and has none. Luxe never picks one."""
         return ConfigError(

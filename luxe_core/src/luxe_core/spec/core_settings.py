@@ -105,5 +105,10 @@ class NetworkSettings:
         0.0, "How long the pauses between requests may be, as for a slow test suite. It sets the cache's lifetime."
     )
 
+    @property
+    def is_patient(self) -> bool:
+        """Whether only `max_wait_secs` limits the tries, as in a run that nobody watches."""
+        return self.retries is None
+
 
 CORE_SETTINGS = (AgentSettings, ToolSettings, PluginSettings, ShellSettings, NetworkSettings)

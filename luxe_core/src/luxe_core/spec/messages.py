@@ -122,8 +122,13 @@ class Usage:
     cache_write: int = 0
 
     @property
+    def prompt(self) -> int:
+        """All that the model read, cached or not."""
+        return self.input + self.cache_read + self.cache_write
+
+    @property
     def total(self) -> int:
-        return self.input + self.output + self.cache_read + self.cache_write
+        return self.prompt + self.output
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(

@@ -53,8 +53,7 @@ class Price:
 
     def of(self, usage: Usage, long_cache_writes: int = 0) -> float:
         """What one request costs, in dollars. `long_cache_writes` is a part of `usage.cache_write`."""
-        prompt = usage.total - usage.output
-        if reached := [tier for tier in self.tiers if prompt > tier.above]:
+        if reached := [tier for tier in self.tiers if usage.prompt > tier.above]:
             return max(reached, key=lambda tier: tier.above).of(usage, long_cache_writes)
         read = self.input if self.cache_read is None else self.cache_read
         write = self.input if self.cache_write is None else self.cache_write

@@ -63,7 +63,7 @@ def luxe_rewrite_brief(session: Session, brief: Brief) -> Brief | None:
 @hookimpl
 async def luxe_after_reply(request: Request, usage: Usage, sent: int) -> None:
     """Check that the server read the whole prompt, if there is any reason to doubt it."""
-    counted = usage.total - usage.output
+    counted = usage.prompt
     if counted < _SMALLEST_REAL_COUNT:  # this server does not really count
         return
     may_not_fit = sent > _FITS_ANY_WINDOW

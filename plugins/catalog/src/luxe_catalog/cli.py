@@ -38,8 +38,7 @@ async def models(app: App, text: str, as_json: bool) -> None:
 def _table_of(app: App, found: list[Model]) -> str:
     from .report import table
 
-    remembered_name, _thinking = app.models.remembered()
-    chosen = app.models.named() or remembered_name or app.models.default
+    chosen = app.models.chosen()
     return table([_HEADING, *(_row(model, chosen) for model in found)], _NUMBER_COLUMNS)
 
 

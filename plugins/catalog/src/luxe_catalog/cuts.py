@@ -82,5 +82,5 @@ def _previous_count_in_this_turn(request: Request) -> int | None:
     for message in reversed(request.messages):
         if isinstance(message, AssistantMessage):
             is_same_model = message.origin == request.model.name
-            return message.usage.total - message.usage.output if is_same_model else None
+            return message.usage.prompt if is_same_model else None
     return None
