@@ -13,7 +13,7 @@ _MESSAGES = "anthropic-messages"
 
 def chatgpt_file(app: App) -> Path:
     """Where the sign-in is kept."""
-    return app.state_root / "credentials" / "chatgpt.json"
+    return app.credentials_dir / "chatgpt.json"
 
 
 @hookimpl

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from luxe_core import AssistantMessage, Session, ToolCall, ToolResult, UserMessage, estimate_tokens, one_line, plural
 
+from .sizes import tokens_of
+
 _BAR_CELLS = 24
 _MOST_LARGEST = 5
 _SYSTEM, _INSTRUCTIONS, _TOOLS = "System prompt", "Instructions", "Tools"
@@ -46,7 +48,7 @@ def context_report(session: Session, compacts_at: int) -> str:
 
 
 def _tokens(text: str) -> int:
-    return estimate_tokens(UserMessage(text)) if text else 0
+    return tokens_of(text) if text else 0
 
 
 def _brief(session: Session) -> Iterator[Share]:

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from luxe_core import AssistantMessage, Message, UserMessage
+from luxe_core import AssistantMessage, Message, Note, UserMessage
 
 from .sizes import shorten, tokens_of
 
-_STEERING_PREFIX = "The user adds: "
 _FEWEST_TOKENS_FOR_A_REQUEST = 100
 _MOST_TOKENS_FOR_OLDER_REQUESTS = 20_000
 
@@ -34,7 +33,7 @@ def requests_in(messages: Sequence[Message], quoted_earlier: Sequence[str] | Non
         is_earlier_compaction = index == 0 and quoted_earlier is not None
         if isinstance(message, UserMessage) and not is_earlier_compaction:
             said.append(message.text)
-        said += [note.removeprefix(_STEERING_PREFIX) for note in message.notes if note.startswith(_STEERING_PREFIX)]
+        said += [steering for note in message.notes if (steering := Note(note).steering) is not None]
     return said
 
 
