@@ -121,9 +121,7 @@ class Session:
         if not command:
             return await self.send(line, images)
         argument = "".join(rest).strip()
-        for other in self.app.slash_commands.values():
-            if other.name == other.spare_name and other.name.partition(":")[2] == command.name:
-                self.app.warn(f"/{command.name} is taken, so your own command of that name is /{other.name}.")
+        self._warn_of_namesakes(command.name)
         if command.instant and self.busy:
             return await self._run_command(command, argument, beside_a_turn=True)
         return await self._exclusively(lambda: self._run_command(command, argument, beside_a_turn=False))
@@ -152,6 +150,13 @@ class Session:
         finally:
             unsubscribe()
             task.cancel()
+
+    def _warn_of_namesakes(self, name: str) -> None:
+        """The user may have meant a command of their own, which had to take a spare name such as `user:NAME`."""
+        for other in self.app.slash_commands.values():
+            has_given_way = other.name == other.spare_name
+            if has_given_way and other.name.partition(":")[2] == name:
+                self.app.warn(f"/{name} is taken, so your own command of that name is /{other.name}.")
 
     async def _run_command(self, command: SlashCommand, argument: str, beside_a_turn: bool) -> TurnEnded:
         try:

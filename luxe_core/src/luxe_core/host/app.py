@@ -35,9 +35,9 @@ from .config import Config
 from .models import Models
 from .modes import default_mode_rule, find_mode
 from .options import Options, check_plugin_flags, check_shared_flags
-from .plugins import N, Plugins, sole
+from .plugins import N, Plugins
 from .reporter import LOG_FOLDER, Reporter
-from .tools import choose_tools
+from .rivals import choose_slash_commands, choose_tools
 from .trust import Trust
 
 if TYPE_CHECKING:
@@ -297,7 +297,7 @@ class App:
 
     @property
     def slash_commands(self) -> dict[str, SlashCommand]:
-        return self.shared(_slash_commands)
+        return self.shared(choose_slash_commands)
 
     @property
     def own_files(self) -> tuple[OwnFile, ...]:
@@ -410,18 +410,6 @@ class App:
         if missing:
             noun = "plugin" if len(missing) == 1 else "plugins"
             self.warn(f"Running with {' and '.join(missing.values())}: not loaded: the {' and '.join(missing)} {noun}.")
-
-
-def _slash_commands(app: App) -> dict[str, SlashCommand]:
-    commands = {}
-    for name, rivals in app.plugins.claims(hooks.luxe_slash_commands, app).items():
-        firm = [(plugin, command) for plugin, command in rivals if not command.spare_name]
-        # A standard command gives way, or a new one would break the plugins that had its name first.
-        firm = [(plugin, command) for plugin, command in firm if plugin not in app.plugins.standard.tables] or firm
-        commands[name] = sole(name, firm or rivals)
-        if firm:
-            commands |= {one.spare_name: evolve(one, name=one.spare_name) for _, one in rivals if one.spare_name}
-    return commands
 
 
 def _own_files(app: App) -> tuple[OwnFile, ...]:

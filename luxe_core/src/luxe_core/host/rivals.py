@@ -1,10 +1,13 @@
-"""Which plugin's tool is used, where several have one name."""
+"""Which plugin's tool or slash command is used, where several have one name."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from attrs import evolve
+
 from ..spec import hooks
+from ..spec.contributions import SlashCommand
 from ..spec.tools import Tool
 from .plugins import sole
 
@@ -26,3 +29,16 @@ def _strongest(app: App, rivals: list[tuple[str, Tool]]) -> list[tuple[str, Tool
         return replacements
     standard = app.plugins.standard.tables
     return [(plugin, tool) for plugin, tool in rivals if tool.essential or plugin not in standard] or rivals
+
+
+def choose_slash_commands(app: App) -> dict[str, SlashCommand]:
+    """The plugins' commands by name. One that has a `spare_name` takes that, if another needs the name."""
+    commands = {}
+    for name, rivals in app.plugins.claims(hooks.luxe_slash_commands, app).items():
+        need_it = [(plugin, command) for plugin, command in rivals if not command.spare_name]
+        # A standard command gives way, or a new one would break the plugins that had its name first.
+        not_standard = [(plugin, command) for plugin, command in need_it if plugin not in app.plugins.standard.tables]
+        commands[name] = sole(name, not_standard or need_it or rivals)
+        if need_it:
+            commands |= {one.spare_name: evolve(one, name=one.spare_name) for _, one in rivals if one.spare_name}
+    return commands
