@@ -139,8 +139,19 @@ def tool(
     """
 
     def decorate(function: ToolFunction) -> Tool:
-        description = " ".join((function.__doc__ or "").split())
-        options = (kind, essential, listed, replaces, subject, takes_masks, concludes)
-        return Tool(name or function.__name__, description, function, effects, preview, *options)
+        return Tool(
+            name=name or function.__name__,
+            description=" ".join((function.__doc__ or "").split()),
+            run=function,
+            effects=effects,
+            preview=preview,
+            kind=kind,
+            essential=essential,
+            listed=listed,
+            replaces=replaces,
+            subject=subject,
+            takes_masks=takes_masks,
+            concludes=concludes,
+        )
 
     return decorate

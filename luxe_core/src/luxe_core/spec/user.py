@@ -1,5 +1,6 @@
 """Questions and approvals: what a frontend implements so that the agent can ask a person."""
 
+from collections.abc import Iterable
 from typing import Annotated, Protocol
 
 from ..basics.values import frozen
@@ -49,15 +50,14 @@ class Approval:
 
     def choices(self) -> dict[Option, "Decision"]:
         """The answers to offer. Once, for the session and no always come first, so their numbers never change."""
-        for_session = {Option("Allow for this session", "This command or this file"): Decision(True, for_session=True)}
-        granting = {Option(grant.label, grant.covers): Decision(True, grant=grant) for grant in self.grants}
-        wider = {option: given for option, given in granting.items() if given.grant and given.grant.is_for_session}
-        return {
-            Option("Allow once"): Decision(True),
-            **(wider or for_session),
-            Option("Refuse"): Decision(False),
-            **granting,
-        }
+        same_call = {Option("Allow for this session", "This command or this file"): Decision(True, for_session=True)}
+        for_session = _granting(grant for grant in self.grants if grant.is_for_session) or same_call
+        lasting = _granting(grant for grant in self.grants if not grant.is_for_session)
+        return {Option("Allow once"): Decision(True), **for_session, Option("Refuse"): Decision(False), **lasting}
+
+
+def _granting(grants: Iterable[Grant]) -> dict[Option, "Decision"]:
+    return {Option(grant.label, grant.covers): Decision(True, grant=grant) for grant in grants}
 
 
 @frozen

@@ -58,11 +58,10 @@ class MessageStream:
         reply.stop = _EARLY_STOPS.get(reason, "end")
         reply.promised_a_call = reason == "tool_use"
         self.is_paused = reason == "pause_turn"
-        details = fields.get("stop_details") or {}
-        if reason == "refusal" and (
-            why := [details[name] for name in ("category", "explanation") if details.get(name)]
-        ):
-            reply.refusal = f"Its reason: {': '.join(why)}"
+        if reason == "refusal":
+            details = fields.get("stop_details") or {}
+            if why := [details[name] for name in ("category", "explanation") if details.get(name)]:
+                reply.refusal = f"Its reason: {': '.join(why)}"
 
     def _read_usage(self, counts: Json) -> None:
         """Each count is a running total, and an event may leave any of them out."""
