@@ -5,19 +5,9 @@ from typing import Literal
 
 from attrs import frozen
 
-from .spec.check_services import CheckFinder, Runs, RunScreen
 from .spec.user import Question
 
-__all__ = [
-    "CheckFinder",
-    "PhaseView",
-    "ReportSection",
-    "RunRequest",
-    "RunScreen",
-    "RunView",
-    "Runs",
-    "Starter",
-]
+__all__ = ["PhaseView", "ReportSection", "RunRequest", "RunView", "Starter"]
 
 
 @frozen
