@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from luxe_core import AgentSettings, App, ConfigError, NetworkSettings
+from luxe_core import AgentSettings, App, ConfigError, Mode, NetworkSettings, hookimpl, tool
 from luxe_core.spec.core_settings import ToolSettings
 
 
@@ -112,6 +112,23 @@ def test_the_essential_tools_cannot_be_disabled(workspace, model, run_turn):
     model.script("Done.")
     run_turn()
     assert {"bash", "read", "grep"} & set(model.requests[0].tool_names) == {"bash", "read"}
+
+
+def test_a_plugins_tool_and_mode_may_have_capitals_in_their_names(workspace, model, run_turn):
+    class Capitals:
+        @hookimpl
+        def luxe_tools(self):
+            return [tool(name=name)(lambda: "ran") for name in ("deployNow", "showStatus")]
+
+        @hookimpl
+        def luxe_modes(self):
+            yield Mode("Audit", "Only looks", "Change nothing.")
+
+    workspace.config(tools={"disabled": ["deployNow"]}, agent={"default_mode": "Audit"})
+    model.script("Done.")
+    run_turn(plugins=[Capitals()])
+    assert {"deployNow", "showStatus"} & set(model.requests[0].tool_names) == {"showStatus"}
+    assert "Mode: Audit." in model.requests[0].last
 
 
 @pytest.mark.parametrize(

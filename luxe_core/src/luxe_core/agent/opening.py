@@ -105,7 +105,7 @@ def _choose_tools(session: Session, names: Collection[str] | None, extra: Iterab
     _check_tools(session, names or (), extra)
     disabled = {name.lower() for name in session.settings(ToolSettings).disabled}
     wanted = [tool for tool in session.app.tools.values() if names is None or tool.name in names]
-    enabled = [tool for tool in wanted if tool.essential or tool.name not in disabled]
+    enabled = [tool for tool in wanted if tool.essential or tool.name.lower() not in disabled]
     return {tool.name: tool for tool in (*enabled, *extra)}
 
 

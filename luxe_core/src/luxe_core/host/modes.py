@@ -10,7 +10,7 @@ def find_mode(modes: Iterable[Mode], name: str | None) -> Mode | None:
     """The mode with this name or alias; for no name, the one that is marked as the default."""
     if not name:
         return next((mode for mode in modes if mode.default), None)
-    return next((mode for mode in modes if name.lower() in (mode.name, *mode.aliases)), None)
+    return next((mode for mode in modes if name.lower() in map(str.lower, (mode.name, *mode.aliases))), None)
 
 
 def default_mode_rule(modes: Callable[[], Iterable[Mode]]) -> ProjectRule:
