@@ -45,7 +45,7 @@ def test_nothing_is_pushed_unasked_and_each_run_takes_up_only_what_is_left(works
     assert (fleet.run("--push")[0], len(remotes.asked), remotes.commits(one)) == (0, 4, ["Part 1"])
     assert fleet.rows()["api"]["clone"] is None
     assert len(list(workspace.home.glob(".local/share/luxe/fleet/*/*"))) == 1  # the other's, which is not pushed
-    assert len(list(workspace.home.glob(".local/state/luxe/workspaces/api-*"))) == 2  # the other's, and its worktree's
+    assert len(list(workspace.home.glob(".local/state/luxe/workspaces/api-*"))) == 1  # the other's
 
     # A person adds to the branch, and the plan grows. The clone is gone, so the progress comes from the remote.
     theirs = remotes.git(one, "commit-tree", "luxe/move-on^{tree}", "-p", "luxe/move-on", "-m", "By hand")

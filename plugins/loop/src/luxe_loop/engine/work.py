@@ -219,7 +219,7 @@ class Work:
             return ruling.text
         if ruling.kind == "error" and self._has_broken_a_gate():
             self.refusals += 1
-            self._report(Step("refused", f"{ruling.text} — back to the agent"))
+            self._report(Step(f"{ruling.text} — back to the agent"))
             return briefing.prompt("gate_broken", phase=self._phase.name, problem=ruling.text)
         if halt := self._run.limits.cost():  # which is what silenced the reviewer
             raise halt

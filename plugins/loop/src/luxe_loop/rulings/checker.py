@@ -82,7 +82,7 @@ class Checker:
     async def _baseline_of(self, gate: Gate, run: GateRun, *, in_place: bool) -> GateResult:
         assert gate.baseline
         if not gate.reads_evidence and (gate.name, run.changes.after) not in self._checks.recent:
-            self._report(Step("baseline", f"taking the baseline of the {gate.name} gate"))
+            self._report(Step(f"taking the baseline of the {gate.name} gate"))
         if in_place or gate.baseline is not gate.check:
             return await self._gates.run(gate, gate.baseline, run)
         if not (copies := self._session.app.service(WorkingCopies)):
@@ -99,7 +99,7 @@ class Checker:
             record.findings = list(record.objections)  # the gate's own were of a check that has changed since
         if is_news and result.status in ("fail", "error"):
             trouble = "already fails" if result.status == "fail" else "could not run"
-            self._report(Step("baseline", f"baseline: the {name} gate {trouble}, before any work", result.findings))
+            self._report(Step(f"baseline: the {name} gate {trouble}, before any work", result.findings))
 
     def _note_failed_checks(self, results: dict[str, GateResult]) -> None:
         self._record.failed_checks = list(dict.fromkeys([*self._record.failed_checks, *failed_checks(results)]))
@@ -194,7 +194,7 @@ class Checker:
         if not reading.failures:
             return Ruling("accepted", tree=tree)
         self._record.findings = reading.failures
-        self._report(Step("refused", f"{self._name} fails once merged — back to the agent", tuple(reading.failures)))
+        self._report(Step(f"{self._name} fails once merged — back to the agent", tuple(reading.failures)))
         return Ruling("back", _section(prompt_text(__package__, "fails_merged"), reading.failures))
 
     async def _run_gates(self, changes: Changes, *, evidence_only: bool = False) -> Reading:
@@ -252,7 +252,7 @@ class Checker:
         gates = " and ".join(reading.failed_gates)
         noun = "gates" if len(reading.failed_gates) > 1 else "gate"
         what = f"failed the {gates} {noun}" if gates else "changed no file"
-        self._report(Step("refused", f"{self._name} {what} — back to the agent", tuple(findings)))
+        self._report(Step(f"{self._name} {what} — back to the agent", tuple(findings)))
         return self._back(findings, advice)
 
     def _back(self, findings: list[str], advice: Sequence[str]) -> Ruling:
@@ -268,7 +268,7 @@ class Checker:
             lead = "there is a doubt — "
         else:
             lead = "the acceptance commands passed — " if self._checks.gates else ""
-        self._report(Step("review", f"{lead}asking the reviewer", tuple(trimmed(doubts))))
+        self._report(Step(f"{lead}asking the reviewer", tuple(trimmed(doubts))))
         if background := clip(self._surroundings.background, _BACKGROUND_CHARACTERS):
             task += f"\n\nBackground, from the plan. Only the phase above is due:\n{background}"
         paths = [file.path for file in changes.files]
@@ -303,7 +303,7 @@ class Checker:
         objections = trimmed(review.findings) or ["The reviewer refused the phase and gave no reason."]
         record.objections = list(dict.fromkeys(record.objections + objections))[-MOST_FINDINGS:]
         record.refusals += 1
-        self._report(Step("refused", f"the reviewer refused {self._name}", tuple(objections)))
+        self._report(Step(f"the reviewer refused {self._name}", tuple(objections)))
         if record.refusals < _MOST_REFUSALS:
             return self._back(objections, [prompt_text(__package__, "refused")])
         record.refusals, record.findings = 0, objections

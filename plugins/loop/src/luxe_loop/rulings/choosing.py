@@ -28,8 +28,7 @@ class Checks:
 
     @property
     def reviewer_line(self) -> str:
-        if not self.reviews:
-            return "none"
+        assert self.reviews
         return f"{self.reviews.chosen().name}, for {'every phase' if self.reviews_all else 'doubts'}"
 
 

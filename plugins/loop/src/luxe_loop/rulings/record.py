@@ -18,7 +18,6 @@ _KEPT_CHECKS = 30
 class Step:
     """Progress, for a step line. The findings go beneath it."""
 
-    kind: Literal["baseline", "gate", "review", "refused"]
     text: str
     findings: tuple[str, ...] = ()
 

@@ -170,7 +170,7 @@ def _totals(state: State) -> str:
 def _attention_lines(state: State, phase: Progress) -> Iterator[str]:
     name = f"Phase {inline(phase.name)}"
     if phase.status == "parked":
-        held_up = [other.name for other in state.open_phases if phase.number in other.after]
+        held_up = [other.name for other in state.open_phases if phase.number in state.waits_for(other)]
         waiting = f" It holds up {inline(phases_named(held_up))}." if held_up else ""
         yield from _bullet(f"{name} is parked", phase.reason, waiting)
     for remark in phase.attention:
