@@ -65,7 +65,11 @@ def test_nothing_is_pushed_unasked_and_each_run_takes_up_only_what_is_left(works
 def test_each_kind_of_trouble_is_reported_and_the_others_go_on(workspace, remotes, fleet):
     workspace.config(gate={"commands": []})
     ran = workspace.home / "ran"
-    gate = {".luxe/config.json": json.dumps({"gate": {"commands": [["test", "-f", "lib/AGENTS.md"]]}})}
+    gate = {
+        ".luxe/config.json": json.dumps(
+            {"gate": {"commands": [["test", "-f", "lib/AGENTS.md", "-a", "-f", "part1.txt"]]}}
+        )
+    }
     bare, taken = remotes.add("bare"), remotes.add("taken")
     large_files = {".gitattributes": "part*.txt filter=lfs -text\n"}
     gated = remotes.add("gated", gate | large_files, submodules={"lib": "../bare.git", "far": "ssh://127.0.0.1:1/far"})
@@ -94,8 +98,15 @@ def test_each_kind_of_trouble_is_reported_and_the_others_go_on(workspace, remote
     refuse(gated, "refs/luxe/")  # a remote that takes only branches
     assert fleet.run("--push", "--trust-project")[0] == 0
     assert (remotes.commits(gated), len(remotes.asked), hook.exists()) == (["Part 1"], 2, True)
+    assert fleet.rows()["gated"]["verified"]  # its gate needs the submodule, and fails without the work
     if has_lfs:
         assert [path.read_text() for path in gated.glob("lfs/objects/*/*/*")] == ["1\n"]
+
+    clone = row["clone"]
+    theirs = remotes.git(clone, "commit-tree", "luxe/move-on^{tree}", "-p", "luxe/move-on", "-m", "Unchecked")
+    remotes.git(clone, "update-ref", "refs/heads/luxe/move-on", theirs)
+    workspace.write("PLAN.md", workspace.read("PLAN.md") + "\n")
+    assert (fleet.run("--trust-project")[0], fleet.rows()["gated"]["status"]) == (0, "accepted")
 
 
 def test_one_key_and_one_budget_hold_for_all_and_the_agent_cannot_push(model, remotes, fleet, monkeypatch):

@@ -92,7 +92,7 @@ def test_another_worker_goes_on_where_a_killed_one_was(workspace, model, remotes
     assert fleet.run(*run, "--max-cost", "100", "--detach")[0] == 0
     killed = start_worker("killed")
     wait_until(lambda: len(remotes.asked) == 3)
-    wait_until(lambda: time.sleep(0.2) or fleet.status()["spent"] == 2)
+    wait_until(lambda: time.sleep(0.5) or fleet.status()["spent"] == 2)
     killed.kill()
     survivor = start_worker("survivor")
     code, output = fleet.run(*run)
@@ -111,6 +111,6 @@ def test_another_worker_goes_on_where_a_killed_one_was(workspace, model, remotes
     assert list(workspace.home.with_name("survivor").glob(".local/share/luxe/copies/**/part1.txt"))
     coordinator.send_signal(signal.SIGINT)
     assert coordinator.wait() == 130
-    wait_until(lambda: time.sleep(0.2) or not fleet.status()["running"])
+    wait_until(lambda: time.sleep(0.5) or not fleet.status()["running"])
     assert (fleet.rows()["two"]["status"], survivor.poll()) == ("stopped", None)
     release.set()

@@ -83,7 +83,7 @@ class Clone:
             self._remote_record, self._remote_tip = await self._look_at_the_remote()
             refs = {self._record_ref: self._remote_record, self._branch_ref: self._remote_tip}
             if present := [ref for ref, commit in refs.items() if commit]:
-                await self._reach("fetch", "--quiet", "--no-tags", "--", self._address, *present)
+                await self._by_courier("fetch", "--quiet", "--no-tags", "--", self._address, *present)
             if self._remote_tip:
                 await self._download_large_files(self._remote_tip)
         except GitError as error:
@@ -94,7 +94,7 @@ class Clone:
         if self._remote_tip and not tip and not self._remote_record:
             raise BranchInTheWay(f"It has a branch {self._branch} already, of other work. Name another with --branch.")
         if tip != self._remote_tip and await self._contains(self._remote_tip, tip):  # a person has added to it
-            await self._ask("update-ref", self._branch_ref, self._remote_tip)
+            await self._in_clone("update-ref", self._branch_ref, self._remote_tip)
         return None
 
     async def _clone(self) -> None:
@@ -120,29 +120,29 @@ class Clone:
 
     async def _update_default_branch(self) -> None:
         """It may have gained a gate. What a person has changed in the clone stays."""
-        await self._reach("fetch", "--quiet", "--no-tags", "--", self._address, "+HEAD:refs/default")
-        newest = (await self._reach("rev-parse", "refs/default")).strip()
-        if await self._ask("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != self._branch_ref:
-            await self._ask("merge", "--quiet", "--ff-only", newest, ok=(0, 1, 128))
+        await self._by_courier("fetch", "--quiet", "--no-tags", "--", self._address, "+HEAD:refs/default")
+        newest = (await self._by_courier("rev-parse", "refs/default")).strip()
+        if await self._in_clone("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != self._branch_ref:
+            await self._in_clone("merge", "--quiet", "--ff-only", newest, ok=(0, 1, 128))
 
     async def _look_at_the_remote(self) -> tuple[str, str]:
-        listing = await self._reach("ls-remote", "--", self._address, self._record_ref, self._branch_ref)
+        listing = await self._by_courier("ls-remote", "--", self._address, self._record_ref, self._branch_ref)
         commits = {ref: commit for commit, _, ref in (line.partition("\t") for line in listing.splitlines())}
         return commits.get(self._record_ref, ""), commits.get(self._branch_ref, "")
 
     async def _adopt_the_remotes_work(self, own_tip: str) -> Recorded:
         recorded = await self._read_record(self._remote_record)
         if own_tip:
-            await self._ask("update-ref", f"refs/luxe/overtaken/{own_tip[:12]}", own_tip)
+            await self._in_clone("update-ref", f"refs/luxe/overtaken/{own_tip[:12]}", own_tip)
         if self._remote_tip:
-            await self._ask("update-ref", self._branch_ref, self._remote_tip)
+            await self._in_clone("update-ref", self._branch_ref, self._remote_tip)
         elif own_tip:
-            await self._ask("update-ref", "-d", self._branch_ref)
+            await self._in_clone("update-ref", "-d", self._branch_ref)
         self._record = self._remote_record
         return recorded
 
     async def _read_record(self, commit: str) -> Recorded:
-        message = await self._ask("rev-list", "--max-count=1", "--format=%b", commit)
+        message = await self._in_clone("rev-list", "--max-count=1", "--format=%b", commit)
         try:
             data = json.loads(message.partition("\n")[2])
             if data["version"] > VERSION:
@@ -153,7 +153,7 @@ class Clone:
 
     async def keep_record(self) -> None:
         """Only once the loop has taken the progress over, or after a crash the clone would seem to know it."""
-        await self._ask("update-ref", self._record_ref, self._record)
+        await self._in_clone("update-ref", self._record_ref, self._record)
 
     # Handing it on
 
@@ -163,7 +163,7 @@ class Clone:
         parents = dict.fromkeys(filter(None, [self._record, handover.tip, *handover.drafts]))
         arguments = [word for parent in parents for word in ("-p", parent)]
         message = f"{_SUBJECT}\n\n{json.dumps(data)}\n".encode()
-        self._record = await self._ask("commit-tree", "HEAD^{tree}", *arguments, stdin=message)
+        self._record = await self._in_clone("commit-tree", "HEAD^{tree}", *arguments, stdin=message)
         await self.keep_record()
         await self._upload_large_files(self._record)
         branch = [f"{handover.tip}:{self._branch_ref}"] if handover.tip else []
@@ -196,7 +196,7 @@ class Clone:
 
     async def _push(self, *arguments: str) -> None:
         try:
-            await self._reach("push", "--quiet", "--no-follow-tags", "--no-signed", *arguments)
+            await self._by_courier("push", "--quiet", "--no-follow-tags", "--no-signed", *arguments)
         except GitError as error:
             kind = Declined if _DECLINED.search(str(error)) else RemoteError
             raise kind(f"The push was refused: {cause_of(error)}") from None
@@ -209,7 +209,7 @@ class Clone:
         if not store.is_dir():
             return
         delivered = ["HEAD", *filter(None, [self._remote_record, self._remote_tip])]
-        diff = await self._ask(
+        diff = await self._in_clone(
             "log", "--format=", "--text", "-m", "--unified=0", "-G^oid sha256:", commit, "--not", *delivered
         )
         ids = sorted({oid for oid in _NEW_LARGE_FILE.findall(diff) if (store / oid[:2] / oid[2:4] / oid).exists()})
@@ -221,8 +221,8 @@ class Clone:
 
     async def _download_large_files(self, commit: str) -> None:
         """Those that another machine added. The loop's checkouts have no credentials to get them with."""
-        uses_lfs = await self._ask("grep", "-l", "filter=lfs", commit, "--", "*.gitattributes", ok=(0, 1))
-        if uses_lfs and await self._ask("config", "filter.lfs.smudge", ok=(0, 1)):
+        uses_lfs = await self._in_clone("grep", "-l", "filter=lfs", commit, "--", "*.gitattributes", ok=(0, 1))
+        if uses_lfs and await self._in_clone("config", "filter.lfs.smudge", ok=(0, 1)):
             await self._lfs("fetch", "fleet", commit)
 
     async def _lfs(self, *arguments: str) -> None:
@@ -231,19 +231,19 @@ class Clone:
         if not (link := self._courier / "lfs").is_symlink():
             shutil.rmtree(link, ignore_errors=True)
             link.symlink_to(store)
-        await self._reach("lfs", *arguments, settings={"remote.fleet.url": self._address})
+        await self._by_courier("lfs", *arguments, settings={"remote.fleet.url": self._address})
 
     # git
 
-    async def _ask(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
+    async def _in_clone(self, *arguments: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:
         return os.fsdecode(await git(self.folder, *arguments, stdin=stdin, ok=ok)).strip()
 
     async def _commit_of(self, ref: str) -> str:
-        return await self._ask("rev-parse", "--quiet", "--verify", ref, ok=(0, 1))
+        return await self._in_clone("rev-parse", "--quiet", "--verify", ref, ok=(0, 1))
 
     async def _contains(self, head: str, commit: str) -> bool:
-        return bool(head and commit) and await self._ask("merge-base", head, commit, ok=(0, 1, 128)) == commit
+        return bool(head and commit) and await self._in_clone("merge-base", head, commit, ok=(0, 1, 128)) == commit
 
-    async def _reach(self, *arguments: str, settings: dict[str, str] | None = None) -> str:
+    async def _by_courier(self, *arguments: str, settings: dict[str, str] | None = None) -> str:
         env = {"GIT_DIR": str(self._courier), "GIT_OBJECT_DIRECTORY": str(self.folder / ".git/objects")}
         return await self._connection.git(*arguments, env=env, settings=settings)

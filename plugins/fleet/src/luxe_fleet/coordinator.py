@@ -131,7 +131,10 @@ def _begin(app: App, fleet: Fleet, run: Run, orders: Orders) -> list[str]:
 async def _work_here(app: App, fleet: Fleet, run: Run, orders: Orders, urls: Mapping[str, str], jobs: int) -> bool:
     """False if there was nothing to do."""
     if (earlier := fleet.run()) and earlier.workflow and earlier.workflow.is_open:
-        app.warn(f"Temporal at {earlier.workflow.server} may still be running this fleet. This run takes it over.")
+        app.warn(
+            f"Temporal at {earlier.workflow.server} may still be running this fleet. If so, cancel the workflow "
+            f"{earlier.workflow.id}, or some phases will be paid for twice."
+        )
     unfinished = _begin(app, fleet, run, orders)
     queue, budget, steps = deque(unfinished), Budget(orders.max_cost), Steps(app, fleet, run.addresses)
 

@@ -43,7 +43,7 @@ class Job:
     """The work on one repository, in the folder `home`. It keeps `row` up to date, and calls `on_change` with it.
 
     `allow_more` is told what the repository has spent in this run of the fleet, and answers as `Budget.allow_more`.
-    A job that `is_one_of_many` machines' cannot keep work to itself: what it cannot push, it does not go on with.
+    A job that `is_on_a_worker` stops when it cannot push, since the next attempt may be on another machine.
     """
 
     def __init__(
@@ -56,15 +56,15 @@ class Job:
         on_change: Callable[[Row], None],
         allow_more: Callable[[float], Awaitable[float]],
         url: str | None = None,
-        is_one_of_many: bool = False,
+        is_on_a_worker: bool = False,
     ) -> None:
         self._app, self._orders, self.row, self._home = app, orders, row, home
-        self._on_change, self._allow_more, self._is_one_of_many = on_change, allow_more, is_one_of_many
+        self._on_change, self._allow_more, self._is_on_a_worker = on_change, allow_more, is_on_a_worker
         self._clone = Clone(home, row.address, url or row.address, orders.branch)
-        self._papers = Fleet(app, orders.branch).papers(row.address)
+        self._records_folder = Fleet(app, orders.branch).folder_of(row.address)
         self._is_stopping = False
         self._lost_remote: RemoteError | None = None  # why the run was told to stop, if that was for a push
-        self.may_pass = False  # it failed in a way that another try may mend
+        self.is_worth_retrying = False
 
     async def do(self) -> None:
         """Whatever goes wrong is put in the row. Cancelling ends the run in good order, and pushes what it did."""
@@ -80,7 +80,9 @@ class Job:
         except BranchInTheWay as error:
             self._conclude("attention", str(error))
         except Exception as error:
-            self.may_pass = isinstance(error, RemoteError | ChildProcessError) and not isinstance(error, Declined)
+            self.is_worth_retrying = isinstance(error, RemoteError | ChildProcessError) and not isinstance(
+                error, Declined
+            )
             self._conclude("failed", self._app.report(error), *row.reasons)
         finally:
             row.doing = ""
@@ -203,19 +205,21 @@ class Job:
     # What it has done
 
     async def _save(self, handover: Handover, *, is_last: bool) -> None:
+        """On one machine the work goes on after a failed push, since the clone keeps it for a later one."""
         row, clone = self.row, self._clone
         row.phases_done, row.phase_count, row.commit = handover.phases_done, handover.phase_count, handover.tip
         try:
             if self._orders.push and not self._lost_remote:
                 await self._push(handover)
         except RemoteError as error:
-            if is_last or self._is_one_of_many or isinstance(error, Overtaken):
+            if is_last or self._is_on_a_worker or isinstance(error, Overtaken):
                 raise
         finally:
             row.pushed = clone.is_pushed(handover.tip)
             self._on_change(row)
 
     async def _push(self, handover: Handover) -> None:
+        """The branch with its record. On one machine the branch goes alone if the remote has never taken one."""
         try:
             # The child does not know the credentials of the list, or of Temporal.
             state = json.dumps(self._app.secrets.mask_json(json.loads(handover.state)))
@@ -223,7 +227,7 @@ class Job:
         except Overtaken:
             raise
         except RemoteError:
-            if self._is_one_of_many or self._clone.has_a_record_on_the_remote:
+            if self._is_on_a_worker or self._clone.has_a_record_on_the_remote:
                 raise
             if handover.tip:
                 await self._clone.push_branch_alone(handover.tip)
@@ -234,7 +238,9 @@ class Job:
         row.has_no_model = ending.has_no_model
         attention = [f"Phase {phase['label']}: {text}" for phase in phases for text in phase["attention"]]
         if ending.report:
-            write_file(self._papers / "report.md", f"{ending.report['markdown']}\n", private=True)
+            write_file(
+                self._records_folder / "report.md", self._app.mask(f"{ending.report['markdown']}\n"), private=True
+            )
         if ending.handover:
             await self._save(ending.handover, is_last=True)
         if self._lost_remote:
@@ -246,7 +252,7 @@ class Job:
         elif ending.outcome == "paused" and ending.report["parked"] and not ending.report["working"]:
             self._conclude("attention", *attention)
         else:
-            self.may_pass = ending.outcome == "interrupted"
+            self.is_worth_retrying = ending.outcome == "interrupted"
             self._conclude(_STATUS_OF.get(ending.outcome, "failed"), ending.why.removeprefix("failed: "), *attention)
 
     async def _tidy_up(self) -> None:
@@ -255,11 +261,11 @@ class Job:
         # What needs attention may be work that no commit could take, such as a change inside a submodule.
         is_settled = self.row.status in ("verified", "accepted")
         is_delivered = self._orders.push and is_settled and clone.is_all_on_the_remote
-        is_spare = self._is_one_of_many or is_delivered or not clone.folder.exists()
+        is_spare = self._is_on_a_worker or is_delivered or not clone.folder.exists()
         self.row.clone = "" if is_spare else str(clone.folder)
         if is_spare:
             try:
-                _keep_conversations(clone.folder / ".luxe/sessions", self._papers / "sessions")
+                _keep_conversations(clone.folder / ".luxe/sessions", self._records_folder / "sessions")
                 await remove_home(self._app, self._home)
             except (LuxeError, OSError) as error:
                 self._app.warn(f"A clone could not be removed: {explain(error)}")

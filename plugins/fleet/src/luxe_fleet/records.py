@@ -132,17 +132,17 @@ class Fleet:
     def make_latest(self) -> None:
         write_json(self._latest_file, {"version": VERSION, "branch": self._branch}, private=True)
 
-    def papers(self, address: str) -> Path:
+    def folder_of(self, address: str) -> Path:
         """The folder with a repository's row, its loop's report and its conversations."""
         return self.folder / "repositories" / key_of(address)
 
     def row(self, address: str) -> Row:
-        row: Row = _read(self.papers(address) / "row.json", Row) or Row(address)
+        row: Row = _read(self.folder_of(address) / "row.json", Row) or Row(address)
         row.address = address  # the list may spell it another way now
         return row
 
     def save_row(self, row: Row) -> None:
-        _write(self.papers(row.address) / "row.json", row)
+        _write(self.folder_of(row.address) / "row.json", row)
 
     @contextmanager
     def locked(self) -> Iterator[None]:

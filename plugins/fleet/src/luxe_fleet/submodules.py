@@ -7,9 +7,8 @@ outside the workspace, and then moved into its place.
 import os
 import posixpath
 import re
-import shutil
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 
 from attrs import frozen
 
@@ -18,7 +17,7 @@ from luxe_core import GitError, git
 from .network import Connection, cause_of
 
 # What comes before the path, in https://host/api.git or git@host:api.git. A local path has none.
-_SERVER = re.compile(r"(?!file:)(?:[\w+.-]+://)?(?:[^/@]*@)?(?P<host>[^/:]+)(?::\d+(?=/)|:(?!//)|(?=/))")
+_SERVER = re.compile(r"(?!file:)(?:[\w+.-]+://)?(?:[^/@?#]*@)?(?P<host>[^/:]+)(?::\d+(?=/)|:(?!//)|(?=/))")
 
 
 @frozen
@@ -71,7 +70,8 @@ class Submodules:
             if not await git(draft, "rev-parse", "--quiet", "--verify", f"{submodule.commit}^{{commit}}", ok=(0, 1)):
                 await reach("fetch", "--quiet", "--", submodule.address, submodule.commit, env=inside)  # on no branch
             await reach("checkout", "--quiet", "--detach", submodule.commit, env=inside)
-            shutil.rmtree(submodule.folder, ignore_errors=True)
+            if any(submodule.folder.glob("*")):  # an older checkout, which may hold a person's work
+                submodule.folder.rename(mkdtemp(prefix=f"replaced-{submodule.folder.name}-", dir=self._scratch))
             submodule.folder.parent.mkdir(parents=True, exist_ok=True)
             draft.rename(submodule.folder)
 

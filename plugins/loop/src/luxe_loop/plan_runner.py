@@ -66,11 +66,17 @@ class LoopRunner:
 
     async def report(self) -> Json:
         # From the stored state, since a PLAN.md of the repository's own may be newer than the plan that was run.
-        report = await report_on(self._app, Status(load_state(self._app), running=False, paused=False))
-        # A phase that the plan ticks off asks for no work. One that was accepted by hand is not verified.
-        worked_on = [phase for phase in report.status.state.phases if phase.status != "skipped" or not phase.ticked]
-        is_verified = bool(worked_on) and all(phase.verified for phase in worked_on)
-        return {**report.as_json(), "all_verified": is_verified, "markdown": report.as_markdown()}
+        state = load_state(self._app)
+        report = await report_on(self._app, Status(state, running=False, paused=False))
+        return {**report.as_json(), "all_verified": await self._is_verified(state), "markdown": report.as_markdown()}
+
+    async def _is_verified(self, state: State) -> bool:
+        """Not if a phase was accepted by hand, or if the branch ends in a commit that no gate has seen."""
+        asked_for = [phase for phase in state.phases if not (phase.status == "skipped" and phase.ticked)]
+        if not asked_for or not all(phase.verified for phase in asked_for):
+            return False
+        tip = await Repository(self._app.workspace).tip(state.branch) if state.branch else ""
+        return tip in ("", state.base, *(phase.commit for phase in asked_for))
 
     async def hand_over(self) -> Handover:
         state, tip = await self._state_and_tip()

@@ -80,7 +80,7 @@ async def _remove_folder(app: App, folder: Path) -> None:
 class _Activities:
     def __init__(self, app: App, client: Client, folder: Path) -> None:
         self._app, self._client, self._folder = app, client, folder
-        self._latest_orders: tuple[str | None, Orders | None] = None, None  # after the id of their run
+        self._latest_orders: tuple[str | None, Orders | None] = None, None  # a workflow run's id, and its orders
 
     @activity.defn(name=WORK)
     async def work_on(self, data: Json) -> Json:
@@ -117,11 +117,11 @@ class _Activities:
 
         allow_more = partial(_allow_more, fleet, row.address, info.attempt)
         home = Path(mkdtemp(prefix=f"{key_of(row.address)}-", dir=self._folder))
-        job = Job(app, orders, row, home, on_change=_beat, allow_more=allow_more, is_one_of_many=True)
+        job = Job(app, orders, row, home, on_change=_beat, allow_more=allow_more, is_on_a_worker=True)
         show(app, f"{row.address}: attempt {info.attempt}")
         await job.do()
         show(app, f"{row.address}: {' '.join([row.status, *row.reasons[:1]])}")
-        return job.may_pass
+        return job.is_worth_retrying
 
     async def _orders_of(self, fleet: _Handle) -> Orders:
         """From the history. Of queries, the server holds only one at a time while the workflow is busy."""
