@@ -50,23 +50,25 @@ def test_a_red_test_costs_no_round_once_explained_and_no_attention_once_mended(w
 
 
 def test_a_conflict_is_found_before_the_checks_and_the_first_summary_outlasts_it(workspace, luxe, crew, phases):
-    phases("none", "none", files={"both.txt": "\n"})
+    phases("none", "none", files={"both.txt": "\n", ".gitignore": "conftest.py\n"})
     workspace.write("PLAN.md", workspace.read("PLAN.md").replace("# Parts", "# Plan: Parts"))
     workspace.git("commit", "--quiet", "--all", "--author", "tidy[bot] <bot@example.com>", "--message", "BY A BOT")
-    workspace.config(gate={"commands": [["sh", "-c", "! grep -qx two both.txt"]]})  # so phase 2 would fail alone
+    fails_phase_2_alone = ["sh", "-c", "! grep -qx two both.txt"]
+    workspace.config(gate={"commands": [fails_phase_2_alone], "review": False})
     has_begun = threading.Event()
     crew.scripts["1"] = [lambda _: has_begun.wait(60) and shell("echo one > both.txt")]
     crew.scripts["2"] = [
-        lambda _: has_begun.set() or shell("echo two > both.txt"),
+        lambda _: has_begun.set() or shell("echo two > both.txt; echo pass > conftest.py"),
         lambda _: wait_until(lambda: workspace.git("show", "luxe/parts:both.txt") == "one\n") and done("Built two."),
         shell("echo one two > both.txt"),
         done("Resolved it."),
     ]
-    assert luxe("loop", "start", "--jobs", "2").returncode == 0
+    assert luxe("loop", "start", "--jobs", "2").returncode == 3
     assert "BY A BOT" not in crew.requests["2"][0].text
     assert "these files conflict" in crew.requests["2"][2].last
     second = json.loads(luxe("loop", "report", "--json").stdout)["phases"][1]
     assert second["summary"] == "Built two. Later: Resolved it."
+    assert "The environment that runs the tests changed" in second["attention"][0]  # the merge has not hidden that
 
 
 def test_a_name_with_double_underscores_stays_text_in_the_report():
