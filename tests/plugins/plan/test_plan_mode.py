@@ -153,7 +153,16 @@ def test_a_plan_in_words_is_put_to_the_user_too(model, run_turn, reply):
     assert user.questions[0].document == reply
 
 
-def test_an_answer_in_review_mode_is_no_plan(model, run_turn):
-    model.script("It is in cache.py.")
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "It is in cache.py.",
+        "It is slow for two reasons:\n1. The rules are a list.\n2. Nothing is cached.",
+        "Before I write my plan:\n1. Which database?\n2. May I change the API?",
+        "PLAN.md names two modules:\n- cache.py\n- planner.py\n```\n1. Add it\n2. Test it\n```",
+    ],
+)
+def test_an_answer_in_review_mode_is_no_plan(model, run_turn, reply):
+    model.script(reply)
     run_turn(flags={"mode": "review"}, user=(user := ScriptedUser()))
     assert not user.questions

@@ -100,7 +100,8 @@ async def luxe_after_turn(session: Session, end: TurnEnded) -> None:
     draft.old_files, draft.has_checklist = {}, False
     if end.reason != "done" or not _is_planning_with_user(session):
         return
-    from .what_next import ask_about_plan_file, ask_about_plan_in_conversation, reads_like_a_plan
+    from .recognising import reads_like_a_plan
+    from .what_next import ask_about_plan_file, ask_about_plan_in_conversation
 
     plans_in_files = session.mode.name == "plan" and session.settings(PlanSettings).files
     if plans_in_files:

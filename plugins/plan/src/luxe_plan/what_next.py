@@ -1,6 +1,5 @@
 """The question that follows a turn that made a plan, in a file or as a checklist."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,15 +15,6 @@ _REJECT = Option("Reject it", "Put back what was there before")
 _APPROVE = Option("Approve", "Build it here, in this conversation")
 _REFINE = Option("Refine", "Stay in this mode, and say what to change")
 _DROP = Option("Reject", "Build none of it")
-_STEP = r"(?im)^[ \t]*(?:#+[ \t]*)?\**(?:\d+[.)]|[-*] \[ \]|(?:step|phase) \d+)"
-_NAMES_A_PLAN = r"(?i)\b(?:plan|propos)"
-
-
-def reads_like_a_plan(reply: str) -> bool:
-    """A model may lay its plan out in words, though it was asked for a checklist."""
-    return len(re.findall(_STEP, reply)) > 1 or bool(
-        re.search(_NAMES_A_PLAN, reply) and re.search(r"(?m)^[-*] ", reply)
-    )
 
 
 async def ask_about_plan_in_conversation(session: Session, reply: str, *, has_checklist: bool) -> None:
