@@ -1,7 +1,8 @@
 """What a frontend may know of a run of the loop. A module of its own, so that only its users pay to import it."""
 
+from asyncio import Future
 from collections.abc import Awaitable, Callable
-from typing import Literal
+from typing import Any, Literal
 
 from attrs import frozen
 
@@ -76,3 +77,5 @@ class Starter:
 
     ask: Callable[[Question], Awaitable[tuple[str, ...]]]  # as `User.ask`
     say: Callable[[str], None]  # shows a few lines of plain text
+    # Shows a line about slow work until that work is done. If it returns sooner, the person has called the start off.
+    wait: Callable[[str, Future[Any]], Awaitable[None]]

@@ -80,6 +80,9 @@ async def test_a_run_is_started_watched_steered_answered_and_read(app, model, wo
         await seat.until("Half a sen")
         assert re.search(r"● 1 Part 1 +working", seat.text) and "luxe/parts" in seat.text
 
+        clock = re.search(r"working .* \d+s", seat.text)[0]
+        await seat.until(lambda: clock not in seat.text)  # it moves with no card and no key
+
         seat.send("Use tabs")
         await seat.until(lambda: re.search("↳ Use tabs +at the next step", seat.text))
         seat.press("down", "enter")
@@ -95,8 +98,13 @@ async def test_a_run_is_started_watched_steered_answered_and_read(app, model, wo
         await seat.until(lambda: "Phase 2 is parked" in seat.text and "Try again" in seat.text)
         assert "Which [bold]bucket?" in seat.text and any("Phase 2 is parked" in raw for raw in seat.written)
         assert "Use tabs" in model.requests[2].text
+        await seat.until("■ paused")
         seat.send("The blue one")
-        await seat.until(lambda: "The blue one" in model.requests[-1].text and "● running" in seat.text)
+        await seat.until("Starting…")
+        seat.press(ESCAPE)  # whoever answers and leaves at once has started it all the same
+        await seat.until(lambda: "The blue one" in model.requests[-1].text and "loop ● running" in seat.text)
+        seat.press("ctrl+l")
+        await on_the_page(seat, "● running")
         held.release()
         await seat.until("Nothing needs attention.")
         assert re.search(r"✓ 2 Part 2 +unverified +gates only, no test +\d+s", seat.text)
@@ -123,8 +131,13 @@ async def test_a_goal_outlives_the_app_and_a_kill_and_the_report_is_shown_once(a
         await seat.until("Pause or stop")
         seat.send("2")
         await seat.until("about to pause")
+        seat.press("ctrl+p")
+        await seat.until("Pause or stop")
+        seat.press(*"half")
         first.set()
         await seat.until("The plan is not finished: paused")
+        await seat.until(lambda: "Pause or stop" not in seat.text and "│ half" in seat.text)  # it no longer holds
+        seat.press("ctrl+c")
         seat.press("ctrl+p")
         await seat.until("Go on with the loop?")
         assert "--commit" in seat.text  # as last time
@@ -186,10 +199,18 @@ async def test_phases_side_by_side_without_the_picker(app, model, workspace, hel
 
 
 async def test_the_projects_checks_are_offered_and_trusted(app, workspace):
-    workspace.commit({"PLAN.md": plan_of(None), "Makefile": "test:\n\ttrue\nlint:\n\tfalse\n"})
+    workspace.commit({"PLAN.md": plan_of(None), "Makefile": "test:\n\t! test -e slow || sleep 600\nlint:\n\tfalse\n"})
+    slow = workspace.write("slow", "")
     workspace.project_config(loop={"setup": [["true"]]})
     async with app("/loop", size=(100, 40)) as seat:
         await choose(seat, 'loop.setup: [["true"]]', "2")
+        await choose(seat, "make lint", "1")
+        await seat.until("Trying `make test` once")
+        seat.press(ESCAPE)
+        await seat.until("The start is called off")
+        assert "gate" not in workspace.read(".luxe/config.json")
+        slow.unlink()
+        seat.send("/loop")
         await choose(seat, "make lint", "1")
         await seat.asked("Where should the loop work?")
         assert "`make lint` is left out" in seat.text

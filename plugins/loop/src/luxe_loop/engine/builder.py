@@ -20,11 +20,12 @@ from luxe_core import (
     Spent,
     Tool,
     ToolResult,
+    ToolStarted,
     TurnEnded,
     tool,
 )
 
-from ..records.events import AgentActed
+from ..records.events import AgentActed, Remark
 from ..records.state import Progress
 from ..settings import LoopSettings
 from .briefing import instructions, prompt
@@ -143,6 +144,7 @@ class Builder:
         if isinstance(event, Answered | Decided):
             self._meter.answered_by_default(event)
         if session is not self.session:
+            self._show_a_reviewers_step(session, event)
             return
         self._run.emit(AgentActed(event), self._phase)
         self.is_waiting = isinstance(event, Retrying)
@@ -157,6 +159,14 @@ class Builder:
                 self.idleness.answered(event)
             case Compacted():
                 self._context.was_compacted = True
+
+    def _show_a_reviewers_step(self, session: Session, event: Event) -> None:
+        """Without these a long review looks like a hang. A sub-agent works within a turn, and has a card there."""
+        if not isinstance(event, ToolStarted) or self.session.busy:
+            return
+        used = session.tools.get(event.call.name)
+        if used and not used.concludes:
+            self._run.emit(Remark(f"the reviewer: {used.name} {event.summary}", minor=True), self._phase)
 
     def before_compaction(self, session: Session) -> None:
         run = self._run

@@ -1,5 +1,6 @@
 """Starting a run for a person at a frontend: the questions that come first, and then `luxe loop start`."""
 
+import asyncio
 import json
 import shlex
 from collections.abc import AsyncIterator, Sequence
@@ -38,20 +39,26 @@ _NOT_NOW = Option("Not now")
 
 
 class _CalledOff(Exception):
-    """The person has dismissed a question."""
+    """The person has dismissed a question, or would not wait."""
 
 
 async def start(app: App, request: RunRequest, starter: Starter) -> bool:
     app.require_person("start the loop")
-    if control.is_running(app):
-        raise ConfigError("A loop is already running in this project.")
+    _refuse_a_second_run(app)
     try:
-        words = await _Start(app, request, starter).settle()
+        words, banner = await _Start(app, request, starter).settle()
     except _CalledOff:
         return False
     control.withdraw(app, "pause")
     await start_in_the_background(app, *words)
+    starter.say(banner)
     return True
+
+
+def _refuse_a_second_run(app: App) -> None:
+    """Asked again after each wait for the person, since another window may have started one meanwhile."""
+    if control.is_running(app):
+        raise ConfigError("A loop is already running in this project.")
 
 
 class _Start:
@@ -64,7 +71,8 @@ class _Start:
         self._words += [f"--add-dir={app.resolve(folder)}" for folder in app.options.add_dir or ()]
         self._words += request.arguments
 
-    async def settle(self) -> list[str]:
+    async def settle(self) -> tuple[list[str], str]:
+        """The words, and the banner of the run that they start."""
         if not self._request.again:
             await self._offer_trust()
         async with self._as_it_would_start() as (app, options):
@@ -86,10 +94,8 @@ class _Start:
 
         async with self._as_it_would_start() as (app, options):
             setup = (await prepare(app, found, options)).setup
-        self._starter.say(
-            "\n".join([*(" ".join(line.split()) for line in banner_lines(setup)), f"As: {self._command}"])
-        )
-        return self._words
+        unpadded = [" ".join(line.split()) for line in banner_lines(setup)]
+        return self._words, "\n".join([*unpadded, f"As: {self._command}"])
 
     @property
     def _command(self) -> str:
@@ -131,6 +137,7 @@ class _Start:
         answer = " ".join(await self._starter.ask(question))
         if answer == _NOT_NOW.label or answer not in [option.label for option in options]:
             raise _CalledOff
+        _refuse_a_second_run(self._app)
         return answer
 
     async def _offer_trust(self) -> None:
@@ -152,18 +159,30 @@ class _Start:
             return
         usable = []
         for command in commands:
-            self._starter.say(f"Trying `{shlex.join(command)}` once.")
-            if objection := await finder.objection(command):
+            if objection := await self._try(finder, command):
                 self._starter.say(f"`{shlex.join(command)}` is left out. {objection}")
             else:
                 usable.append(command)
         if usable:
             finder.adopt(usable)
-            self._starter.say(
-                f"Saved the gate in {app.config.project_file.relative_to(app.workspace)}, and trusted it."
-            )
+            file = app.config.project_file.relative_to(app.workspace)
+            self._starter.say(f"Saved the gate in {file}, and trusted it.")
         else:
             await self._choose("Run without checks? None of those commands works here.", (_NOT_NOW, _NO_CHECKS))
+
+    async def _try(self, finder: CheckFinder, command: list[str]) -> str | None:
+        """Why a command cannot be a check, if it cannot. A test suite may take minutes, so it can be called off."""
+        trial = asyncio.create_task(finder.objection(command))
+        try:
+            await self._starter.wait(f"Trying `{shlex.join(command)}` once…", trial)
+        finally:
+            is_called_off = trial.cancel()  # False if it is done
+            await asyncio.wait([trial])
+        if is_called_off:
+            self._starter.say("The start is called off, and no check was saved.")
+            raise _CalledOff
+        _refuse_a_second_run(self._app)
+        return trial.result()
 
     async def _ask_where(self, app: App, found: Standing, setup: Setup) -> None:
         places: dict[Option, list[str]] = {}

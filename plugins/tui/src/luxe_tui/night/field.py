@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import Vertical
+from textual.widgets import Input
 
 from luxe_core import Question, printable
 
-from .. import luxe_question_widget
+from .. import asking, luxe_question_widget
 from ..asking import Answer, NumberedChoices
 from ..composing.field import Field
 from ..keys import EDITING_KEYS, NEW_LINE_KEYS
@@ -73,19 +75,44 @@ class Desk(Vertical):
         self.panel = Panel(self.field)
         self.panel.styles.max_height = "70vh"  # the usual share of its parent would be one of itself
         self.typed_answer: NumberedChoices | None = None  # without a picker, a question is answered in the field
+        self._still_holds: Callable[[], bool] | None = None  # of the question that is on the screen
 
     def compose(self) -> ComposeResult:
         yield self.panel
         yield self.field
 
-    async def ask(self, question: Question, title: str = "Question") -> Answer:
-        pending = Pending[Answer]()
-        offered = self._ui.luxe.plugins.call(luxe_question_widget, question=question, answer=pending.give)
+    async def ask(
+        self, question: Question, title: str = "Question", still_holds: Callable[[], bool] | None = None
+    ) -> Answer:
+        """`still_holds` says whether the question is true of the run, which may change while it waits."""
+        pending, asked_at = Pending[Answer](), time.monotonic()
+        usual = (question.recommended or question.options[0].label,)
+
+        def give(answer: Answer) -> None:
+            """An enter that was pressed twice must not choose what nobody has had time to read."""
+            if answer != usual or time.monotonic() - asked_at >= asking.REACTION_SECS:
+                pending.give(answer)
+
+        offered = self._ui.luxe.plugins.call(luxe_question_widget, question=question, answer=give)
         if not offered:
             self.typed_answer = NumberedChoices(self._ui.palette.console, question, pending)
         self._on_asking(True)
         try:
-            return await self.panel.run(title, self.typed_answer or offered[0], pending) or ()
+            async with self.panel.showing(title, self.typed_answer or offered[0], pending):
+                self.panel.arm()
+                self._still_holds = still_holds
+                self.withdraw_if_outdated()
+                return await pending.result or ()
         finally:
-            self.typed_answer = None
+            self.typed_answer = self._still_holds = None
             self._on_asking(False)
+
+    def withdraw_if_outdated(self) -> None:
+        """Close a question that no longer holds. An answer that was being typed moves to the field."""
+        if not (self.panel.pending and self._still_holds) or self._still_holds():
+            return
+        self._still_holds = None
+        for typed in self.panel.query(Input):
+            if not typed.value.isdecimal():
+                self.field.type_in(typed.value)
+        self.panel.pending.give(None)

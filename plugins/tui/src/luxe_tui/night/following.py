@@ -6,17 +6,19 @@ import asyncio
 import shlex
 import sys
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing, suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
 from luxe_core import LuxeError, Runs, one_line
-from luxe_core.runs import RunRequest, RunView, Starter
+from luxe_core.runs import PhaseView, RunRequest, RunView, Starter
 
 from ..listing import Bar, key_hints
 from .page import RunPage
+from .waiting import wait_in
 from .wording import standing
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ class Night:
         self.heard_at = 0.0  # when `run` was read, on the monotonic clock
         self._page: RunPage | None = None
         self._following: asyncio.Task[object] | None = None
-        self._is_starting = False
+        self.is_starting = False
         self._reminder = Reminder(ui.palette.console)
         self._reminder.display = False
         ui.screen_stack[0].mount(self._reminder, before=ui.panel)
@@ -84,28 +86,35 @@ class Night:
         ui, has_begun = self.ui, False
         try:
             if await self._has_a_model():
-                starter = Starter(ui.person.ask, ui.conversation.tell)
-                has_begun = await self.begin(arguments, starter)
+                has_begun = await self.begin(arguments, self.in_the_conversation)
         finally:
             if not has_begun:
                 ui.give_back(typed)
         if has_begun and not ui.is_covered:
             await self.show()
 
+    @property
+    def in_the_conversation(self) -> Starter:
+        return Starter(self.ui.person.ask, self.ui.conversation.tell, partial(wait_in, self.ui.panel))
+
     async def begin(self, arguments: tuple[str, ...], starter: Starter, *, again: bool = False) -> bool:
-        if self._is_starting:
+        if self.is_starting:
             raise LuxeError("A loop is being started already.")
         model, thinking = self.ui.conversation.chosen
         options = self.ui.luxe.options
         request = RunRequest(arguments, model or options.model, thinking or options.thinking, again)
-        self._is_starting = True
+        self._set_starting(True)
         try:
             if has_begun := await self.runs.start(request, starter):
                 await self._catch_up()
                 self.ui.conversation.session.note(_NOTE.format(title=one_line(self.run.title)))
             return has_begun
         finally:
-            self._is_starting = False
+            self._set_starting(False)
+
+    def _set_starting(self, is_starting: bool) -> None:
+        self.is_starting = is_starting
+        self._redraw(self.run, [])
 
     async def _has_a_model(self) -> bool:
         from ..models import pick_model
@@ -168,9 +177,12 @@ class Night:
             self.ui.alert(f"Phase {parked[0].label} is parked: {parked[0].question}")
         elif before.is_running and not run.is_running:
             self.ui.alert(f"The loop has ended: {run.why}")
+        self._redraw(before, parked)
+
+    def _redraw(self, before: RunView, newly_parked: Sequence[PhaseView]) -> None:
         self._remind()
         if self._page and self._page.is_mounted:
-            self._page.take(before, parked)
+            self._page.take(before, newly_parked)
 
     def _remind(self) -> None:
         run = self.run

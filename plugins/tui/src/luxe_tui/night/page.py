@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _MOST_UNREAD_SHOWN, _MOST_NOTICE_LINES = 2, 5
 _ROWS_FOR_THE_REST, _FEWEST_TABLE_ROWS = 18, 3
+_ORDERS = {"/pause": "pause", "/loop pause": "pause", "/stop": "stop", "/loop stop": "stop"}  # they act on this screen
 
 
 class Remarks(Painted):
@@ -50,8 +51,9 @@ class Remarks(Painted):
     def paint(self, painter: Painter) -> list[Line]:
         run = self._night.run
         when = Text("at the next step" if run.is_running else "at the next start", "muted")
+        notice = self._notice or ("Starting…" if self._night.is_starting and not run.is_running else "")
         lines = [painter.row(Text(f"↳ {one_line(text, 300)}"), when) for text in run.unread[-_MOST_UNREAD_SHOWN:]]
-        return lines + (painter.prose(styled(self._notice, "literal"))[:_MOST_NOTICE_LINES] if self._notice else [])
+        return lines + (painter.prose(styled(notice, "literal"))[:_MOST_NOTICE_LINES] if notice else [])
 
 
 class RunPage(Page[str]):
@@ -65,10 +67,8 @@ class RunPage(Page[str]):
         self._shows_report = report or _has_ended(night.run)
         self._heading, self._hints, self._remarks = Bar(console), Bar(console), Remarks(console, night)
         self._table = PhaseTable(console, night.run, self._moved)
-        self._panes, self._desk = (
-            Panes(night.ui, night.runs, self._table.keep_time),
-            Desk(night.ui, self._take_key, self._make_room),
-        )
+        self._panes = Panes(night.ui, night.runs)
+        self._desk = Desk(night.ui, self._take_key, self._make_room)
         self._steering = Steering(night, self._desk, self._remarks.say, self._table.choose)
         self._errands: set[asyncio.Task[object]] = set()
         self._reported: object = None  # how the run stood when the report was read
@@ -87,6 +87,13 @@ class RunPage(Page[str]):
     def on_unmount(self) -> None:
         for task in self._errands:
             task.cancel()
+
+    def on_screen_suspend(self) -> None:
+        self._table.keep_time(is_in_view=False)
+
+    def on_screen_resume(self) -> None:
+        self._table.keep_time(is_in_view=True)
+        self.point_to_question(self._ui.activity.asking)  # it may have come while a diff was on top
 
     def on_resize(self, event: events.Resize) -> None:
         self._fit(*event.size)
@@ -117,6 +124,7 @@ class RunPage(Page[str]):
     def take(self, before: RunView, newly_parked: Sequence[PhaseView]) -> None:
         """The run has changed."""
         run, steering = self._night.run, self._steering
+        self._desk.withdraw_if_outdated()
         is_free = self.is_current and not self._desk.panel.pending and not self._desk.field.text
         if run.is_running and not before.is_running:
             self._shows_report, self._table.chosen_number = False, None
@@ -124,11 +132,13 @@ class RunPage(Page[str]):
             self._shows_report, self._was_seen = True, False
             if is_free:
                 self._choose_for_the_report()
-        if steering.answer_is_unread and run.unread and run.state == "paused":
+        if run.is_running != before.is_running:
+            self._reported = None
+            self._panes.report.clear()
+        if steering.owes_a_start():
             self._attempt(steering.go_on(again=True))
         elif newly_parked and is_free:
             self._attempt(steering.answer(newly_parked[0]))
-        steering.answer_is_unread = steering.answer_is_unread and bool(run.unread) and run.state == "running"
         self._draw()
 
     def _choose_for_the_report(self) -> None:
@@ -144,6 +154,7 @@ class RunPage(Page[str]):
     def _draw(self) -> None:
         run = self._night.run
         self._table.show(run, self._night.heard_at)
+        self._table.keep_time(is_in_view=self.is_active)
         self._remarks.repaint()
         self._panes.show_phases([] if self._shows_report else self._phases_to_show())
         stands = (run.state, run.why, [phase.status for phase in run.phases])
@@ -231,7 +242,6 @@ class RunPage(Page[str]):
     def _take_key(self, key: str) -> bool:
         self._mark_seen()
         self._remarks.say("")
-        self._table.keep_time()
         field, is_asking = self._desk.field, self._desk.panel.pending is not None
         match key:
             case "escape" | "ctrl+l":
@@ -294,8 +304,8 @@ class RunPage(Page[str]):
     async def _send(self, text: str) -> None:
         name, argument = parse_command(text)
         try:
-            if (argument if name == "loop" else name).lower() in ("pause", "stop"):
-                await self._night.command(argument if name == "loop" else name)
+            if order := _ORDERS.get(" ".join(text.lower().split())):
+                await self._night.command(order)
             elif name in every_command(self._ui.luxe) or text.startswith("!") or self._night.run.state == "finished":
                 self.dismiss(text)
             elif name and not argument:

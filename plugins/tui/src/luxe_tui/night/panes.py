@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing
 from itertools import zip_longest
 from typing import TYPE_CHECKING
@@ -78,9 +78,9 @@ class Pane(Transcript):
 class PhasePane(Pane):
     """One phase's cards, as they come."""
 
-    def __init__(self, ui: LuxeApp, runs: Runs, on_news: Callable[[], None]) -> None:
+    def __init__(self, ui: LuxeApp, runs: Runs) -> None:
         super().__init__(ui.palette.console)
-        self._ui, self._runs, self._on_news = ui, runs, on_news
+        self._ui, self._runs = ui, runs
         self.is_cramped = False  # it has so few rows that each card gets one
         self._drawn: list[Line] = []  # the rows that are on the screen
         self.number: int | None = None
@@ -110,7 +110,6 @@ class PhasePane(Pane):
                 if len(feed.cards) > _MOST_CARDS:  # a new list, so that the view starts afresh
                     feed.cards = feed.cards[-_MOST_CARDS // 2 :]
                 self.draw()
-                self._on_news()
 
     def draw(self) -> None:
         cards: list[Card] = self.feed.cards or [NoticeCard("Nothing to show yet.")]
@@ -154,6 +153,11 @@ class ReportPane(Pane):
             self.show(cards)
             self.reveal(0)
 
+    def clear(self) -> None:
+        """Reading the report takes a moment, and the last one may no longer be true."""
+        self._sections = ()
+        self.show([NoticeCard("Reading the report…")])
+
     def go_to(self, phase: PhaseView | None) -> None:
         """To a phase's own section, or to the top if it has none."""
         found = (index for index, section in enumerate(self._sections) if phase and section.phase == phase.number)
@@ -166,10 +170,10 @@ class Panes(Container):
 
     DEFAULT_CSS = "Panes { layout: grid; height: 1fr; }"
 
-    def __init__(self, ui: LuxeApp, runs: Runs, on_news: Callable[[], None]) -> None:
+    def __init__(self, ui: LuxeApp, runs: Runs) -> None:
         super().__init__()
         self.report = ReportPane(ui.palette.console)
-        self._phases = [PhasePane(ui, runs, on_news) for _ in range(MOST_PANES)]
+        self._phases = [PhasePane(ui, runs) for _ in range(MOST_PANES)]
 
     def compose(self) -> ComposeResult:
         yield self.report

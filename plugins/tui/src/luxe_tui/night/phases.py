@@ -7,6 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 from textual import events
+from textual.timer import Timer
 
 from luxe_core import dollars, duration, one_line
 from luxe_core.runs import PhaseView, RunView
@@ -27,16 +28,24 @@ class PhaseTable(Painted):
         self.run, self._on_choose = run, on_choose
         self.chosen_number: int | None = None
         self.most_rows = 5
-        self._heard_at = self._painted_at = time.monotonic()
+        self._heard_at = time.monotonic()
+        self._tick: Timer | None = None
 
     def show(self, run: RunView, heard_at: float) -> None:
         self.run, self._heard_at = run, heard_at
         self.repaint()
 
-    def keep_time(self) -> None:
-        """The clocks move on with each key and card. No timer moves them, so that a quiet run costs nothing."""
-        if time.monotonic() - self._painted_at >= 1:
-            self.repaint()
+    def keep_time(self, *, is_in_view: bool) -> None:
+        """A clock that stands still reads as a hang. With no phase at work, or out of sight, there is no timer."""
+        is_needed = is_in_view and any(map(self._is_at_work, self.run.phases))
+        if is_needed and not self._tick:
+            self._tick = self.set_interval(1, self.repaint)
+        elif self._tick and not is_needed:
+            self._tick.stop()
+            self._tick = None
+
+    def _is_at_work(self, phase: PhaseView) -> bool:
+        return self.run.is_running and phase.status == "working"
 
     @property
     def chosen(self) -> PhaseView | None:
@@ -78,7 +87,6 @@ class PhaseTable(Painted):
         return range(first, first + rows)
 
     def paint(self, painter: Painter) -> list[Line]:
-        self._painted_at = time.monotonic()
         phases, window = self.run.phases, self._window
         label_cells = min(_LABEL_CELLS, max((cell_len(phase.label) for phase in phases), default=0))
         longest_title = max((cell_len(phase.title) for phase in phases), default=0)
@@ -100,8 +108,7 @@ class PhaseTable(Painted):
             (f"  {state:<{_STATE_CELLS}}  ", ink),
             (one_line(phase.evidence, 200), "muted"),
         )
-        is_at_work = self.run.is_running and phase.status == "working"
-        seconds = phase.seconds + (self._painted_at - self._heard_at if is_at_work else 0)
+        seconds = phase.seconds + (time.monotonic() - self._heard_at if self._is_at_work(phase) else 0)
         figures = f"{duration(seconds) if seconds else '':>{_TIME_CELLS}}"
         if any(one.cost for one in self.run.phases):
             figures += f" {dollars(phase.cost) if phase.cost else '':>{_COST_CELLS}}"

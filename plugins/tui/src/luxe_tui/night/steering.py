@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from luxe_core import LuxeError, Option, Question, one_line
 from luxe_core.runs import PhaseView, Starter
 
+from ..asking import Answer
 from ..diffs import show_diff
 from .field import Desk
+from .waiting import wait_in
 
 if TYPE_CHECKING:
     from .following import Night
@@ -35,12 +38,31 @@ class Steering:
         self, night: Night, desk: Desk, say: Callable[[str], None], choose: Callable[[PhaseView | None], None]
     ) -> None:
         self._night, self._runs, self._desk, self._say, self._choose = night, night.runs, desk, say, choose
-        self.answer_is_unread = False  # if the run ends just then, it is taken up again
+        self._answered_a_closing_run = False  # which ends without taking the answer, and is then started again
         self._answered: set[int] = set()  # the parked phases, since the last start
         self._showing_changes = asyncio.Lock()
 
-    async def _ask(self, title: str, text: str, *options: Option, free_text: bool = False) -> str:
-        return " ".join(await self._desk.ask(Question(text, options, free_text=free_text, consent=True), title))
+    async def _ask(
+        self, title: str, text: str, *options: Option, still_holds: Callable[[], bool], free_text: bool = False
+    ) -> str:
+        question = Question(text, options, free_text=free_text, consent=True)
+        return " ".join(await self._desk.ask(question, title, still_holds))
+
+    def _is_running(self) -> bool:
+        return self._night.run.is_running
+
+    def _is_at_rest(self) -> bool:
+        return not self._night.run.is_running
+
+    def _is_parked(self, phase: PhaseView) -> bool:
+        return any(one.number == phase.number and one.status == "parked" for one in self._night.run.phases)
+
+    def owes_a_start(self) -> bool:
+        """Asked at each change of the run: whether it has just ended, too soon to take an answer that it was given."""
+        run, was_answered = self._night.run, self._answered_a_closing_run
+        is_unread = was_answered and bool(run.unread)
+        self._answered_a_closing_run = is_unread and run.state == "running"
+        return is_unread and run.state == "paused"
 
     async def show_changes(self, phase: PhaseView) -> None:
         if self._showing_changes.locked():  # enter was pressed again while the diff was being made
@@ -59,7 +81,8 @@ class Steering:
         if not self._night.run.is_running:
             whom = f"phase {phase.label}" if phase else "the loop"
             asked = f"What should become of your message for {whom}? No run is going."
-            answer = await self._ask("Message", asked, _TELL_AND_GO, _TELL_LATER, _CONVERSE)
+            options = (_TELL_AND_GO, _TELL_LATER, _CONVERSE)
+            answer = await self._ask("Message", asked, *options, still_holds=self._is_at_rest)
         if answer in (_TELL_AND_GO.label, _TELL_LATER.label):
             self._runs.tell(text, phase.number if phase else None)
         elif answer != _CONVERSE.label:
@@ -72,7 +95,8 @@ class Steering:
         """Put a parked phase's question to the user."""
         self._choose(phase)
         title, text = f"Phase {phase.label} is parked", one_line(phase.question, _QUESTION_CHARS)
-        while (answer := await self._ask(title, text, _NOT_NOW, _SEE, _RETRY, _ACCEPT, free_text=True)) == _SEE.label:
+        options, is_parked = (_NOT_NOW, _SEE, _RETRY, _ACCEPT), partial(self._is_parked, phase)
+        while (answer := await self._ask(title, text, *options, still_holds=is_parked, free_text=True)) == _SEE.label:
             try:
                 await self.show_changes(phase)
             except LuxeError as error:
@@ -92,7 +116,8 @@ class Steering:
         self._choose(None)
         run = self._night.run
         if run.is_running:
-            self.answer_is_unread = True
+            # A run with work in hand takes the answer itself, unless a person or a limit ends it, which must hold.
+            self._answered_a_closing_run = not any(other.status == "working" for other in run.phases)
             return
         # A start takes every parked phase up, so the others are asked about first.
         self._answered.add(phase.number)
@@ -105,16 +130,24 @@ class Steering:
             await self.go_on(again=True)
 
     async def go_on(self, *, again: bool) -> None:
-        self._answered, self.answer_is_unread = set(), False
+        """Start the run. That takes a few seconds, and goes on if the user leaves this screen meanwhile."""
+        self._answered, self._answered_a_closing_run = set(), False
+        night, desk = self._night, self._desk
 
-        def tell(text: str) -> None:
-            self._say("Starting…")
-            self._night.ui.conversation.tell(text)
+        async def ask(question: Question) -> Answer:
+            if not desk.is_attached:
+                return await night.in_the_conversation.ask(question)
+            return await desk.ask(question, still_holds=self._is_at_rest)
 
+        async def wait(text: str, work: asyncio.Future[Any]) -> None:
+            await wait_in(desk.panel if desk.is_attached else night.ui.panel, text, work)
+
+        start = asyncio.create_task(night.begin((), Starter(ask, night.ui.conversation.tell, wait), again=again))
         try:
-            await self._night.begin((), Starter(self._desk.ask, tell), again=again)
-        finally:
-            self._say("")
+            await asyncio.shield(start)
+        except asyncio.CancelledError:
+            night.ui.start(asyncio.wait_for(start, None))  # if it fails now, the conversation says why
+            raise
 
     async def control(self) -> None:
         """Offer what can be done to the run as a whole."""
@@ -125,10 +158,10 @@ class Steering:
             await self.go_on(again=False)
             return
         options = (_CARRY_ON, _STOP) if run.state == "pausing" else (_CARRY_ON, _PAUSE, _STOP)
-        answer = await self._ask("The loop", "Pause or stop the loop? You can go on later.", *options)
-        if not answer or not self._night.run.is_running:
+        asked = "Pause or stop the loop? You can go on later."
+        if not (answer := await self._ask("The loop", asked, *options, still_holds=self._is_running)):
             return
-        self.answer_is_unread = False
+        self._answered_a_closing_run = False
         if answer == _STOP.label:
             self._runs.stop()
         else:

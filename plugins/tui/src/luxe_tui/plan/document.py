@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from luxe_core import LuxeError, read_text
-
-from ..night import AppScreen
+from luxe_core import LuxeError, Runs, read_text
 
 if TYPE_CHECKING:
     from ..app import LuxeApp
@@ -37,10 +36,18 @@ class Document:
 
     async def edit(self) -> None:
         """Open the file itself, so that a secret which is masked here stays as it is there."""
-        night = self._ui.luxe.shared(AppScreen).night
         if not self.path:
             raise LuxeError("This plan is in no file. Say what to change instead.")
-        if night and night.run.is_running and night.run.in_checkout:
+        if await self._is_frozen():
             raise LuxeError("The plan is frozen while the loop works in your checkout. /loop pause comes first.")
         await self._ui.edit_file(self.path)
         self.read()
+
+    async def _is_frozen(self) -> bool:
+        """Asked afresh, since the run may have been started in another terminal."""
+        runs = self._ui.luxe.service(Runs)
+        if not (runs and runs.has_news):
+            return False
+        async with aclosing(runs.follow()) as views:
+            run = await anext(views)
+        return run.is_running and run.in_checkout
