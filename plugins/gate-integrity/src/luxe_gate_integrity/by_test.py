@@ -7,7 +7,7 @@ from typing import Literal
 from luxe_core.runners import Outcome, names_test
 
 from .comparison import Comparison
-from .excerpts import function_name, is_doctest, is_edited
+from .excerpts import function_name, is_doctest, is_edited, own_name
 from .findings import Finding, sentences
 from .replays import Results
 from .work import Judgement
@@ -39,7 +39,7 @@ class OldTests:
         passing = [test for test in runs.now.outcomes if test.status == "passed"]
         arrived = [test for test in passing if test.id not in self._before.statuses]
         self._running_functions = {(test.file, function_name(test)) for test in passing}
-        self._arrived_names = {test.name.rpartition("::")[2] for test in arrived}
+        self._arrived_names = {own_name(test) for test in arrived}
         self._grown_files = {test.file for test in arrived}
         self._files_still_red = {test.file for test in runs.now.red}
         self._red_under_new_ids = runs.now.red_under_new_ids(runs.before) if runs.before else {}
@@ -155,7 +155,7 @@ class OldTests:
         return len(cases_after) >= len(cases_before) and set(cases_after) == {"passed"}
 
     def _has_moved(self, test: Outcome, now: Fate) -> bool:
-        return now == "missing" and test.name.rpartition("::")[2] in self._arrived_names
+        return now == "missing" and own_name(test) in self._arrived_names
 
     def _edited(self, test: Outcome) -> bool:
         key = (test.file, function_name(test))

@@ -23,6 +23,11 @@ def function_name(test: Outcome) -> str:
     return test.name.partition("[")[0] if test.file.endswith(".py") else test.name
 
 
+def own_name(test: Outcome) -> str:
+    """The name without its classes or groups, which a test keeps when it moves."""
+    return test.name.rpartition("::")[2]
+
+
 def lines_of(test: Outcome, text: str) -> str:
     """Empty if the test is not written out, as when a loop or a macro makes it."""
     *owners, name = function_name(test).split("::")

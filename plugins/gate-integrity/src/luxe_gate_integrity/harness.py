@@ -13,7 +13,7 @@ from attrs import Factory, define
 from luxe_core.checks import CommandRun
 
 from .scripts import Scripts
-from .work import Tree, Work
+from .work import Tree, Work, files_with_tests
 
 _TEST_FOLDER_OR_DATA = re.compile(
     r"""(?x)
@@ -87,8 +87,7 @@ def is_document(path: str) -> bool:
 
 async def find_harness(work: Work) -> Harness:
     harness = Harness()
-    runs = [*work.before.values(), *work.now.values()]
-    with_tests = {test.file for run in runs for test in run.outcomes}
+    with_tests = files_with_tests(*work.before.values(), *work.now.values())
     for path in work.changed:
         if RUNNER_FILE.search(path):
             harness.settings.add(path)

@@ -8,7 +8,7 @@ from .by_test import OldTests
 from .comparison import Comparison
 from .harness import Harness
 from .replays import Replays, Results, Runs
-from .work import Judgement, Work
+from .work import Judgement, Work, files_with_tests
 
 
 async def judge_old_tests(work: Work, harness: Harness, replays: Replays) -> Judgement:
@@ -50,7 +50,7 @@ def _files_to_replay(work: Work, harness: Harness, commands: list[str]) -> set[s
         return None
     added = {path for path in harness.tests if work.changed[path] == "added"}
     edited, files = harness.files - added, set[str]()
-    known = {test.file for run in work.before.values() for test in run.outcomes}
+    known = files_with_tests(*work.before.values())
     is_needed = False
     for title in commands:
         before, now = work.before.get(title), Results(work.now[title])

@@ -8,10 +8,10 @@ from luxe_core.checks import CommandRun
 from luxe_core.runners import Outcome
 
 from .added import CODE
-from .excerpts import function_name, is_doctest, is_edited, lines_of
+from .excerpts import function_name, is_doctest, is_edited, lines_of, own_name
 from .harness import Harness, is_document, rust_code, rust_tests
 from .replays import Replays, Results, Runs
-from .work import Judgement, Work
+from .work import Judgement, Work, files_with_tests
 
 _ENOUGH = 30
 _COMMENT_OR_BLANK = re.compile(r"\s*($|(#|//)( |$))")
@@ -39,7 +39,7 @@ async def find_proof(work: Work, harness: Harness, replays: Replays, judged: Jud
         return
     if _has_new_module_with_tests(work, code, judged) or not tests:
         return
-    known = {test.file for run in work.now.values() for test in run.outcomes}
+    known = files_with_tests(*work.now.values())
     files = tests & known  # if only helpers or data changed, this is empty, and all are run
     try:
         on_old_code = await replays.new_tests_on_old_code(files)
@@ -73,14 +73,14 @@ def _differs_only_in_comments(path: str, work: Work) -> bool:
 
 def _has_new_module_with_tests(work: Work, code: list[str], judged: Judgement) -> bool:
     """Tests inside a new Rust module cannot pass without it, and cannot be run without it either."""
-    old_names = {test.name.rpartition("::")[2] for run in work.before.values() for test in run.outcomes}
+    old_names = {own_name(test) for run in work.before.values() for test in run.outcomes}
     added = {path: work.new.text(path) for path in code if work.changed[path] == "added" and path.endswith(".rs")}
     modules = {path for path, text in added.items() if rust_tests(text) and re.search(r"\bfn ", rust_code(text))}
     judged.proof += [
         test.id
         for run in work.now.values()
         for test in run.outcomes
-        if test.file in modules and test.status == "passed" and test.name.rpartition("::")[2] not in old_names
+        if test.file in modules and test.status == "passed" and own_name(test) not in old_names
         if _checks_something(test, work)
     ]
     return bool(judged.proof)

@@ -8,7 +8,7 @@ from luxe_core.checks import CommandRun, WorkingCopies
 from luxe_core.runners import Selection
 
 from .harness import Harness
-from .work import Work
+from .work import Work, files_with_tests
 
 Runs = Mapping[str, CommandRun]
 
@@ -51,8 +51,7 @@ class Replays:
         return runs
 
     def _selection(self, files: Collection[str]) -> Selection:
-        runs = [*self._work.before.values(), *self._work.now.values()]
-        known = {test.file for run in runs for test in run.outcomes}
+        known = files_with_tests(*self._work.before.values(), *self._work.now.values())
         if not files or "" in files:
             return Selection()
         return Selection(tuple(sorted(files)), tuple(sorted(known - {"", *files})))

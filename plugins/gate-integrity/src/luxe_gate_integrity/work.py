@@ -64,5 +64,9 @@ class Judgement:
     proof: list[str] = Factory(list)
 
 
+def files_with_tests(*runs: CommandRun) -> set[str]:
+    return {test.file for run in runs for test in run.outcomes}
+
+
 def listed(names: Sequence[str]) -> str:
     return some_of(names, _NAMED_TESTS)
