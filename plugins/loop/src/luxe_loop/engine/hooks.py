@@ -25,12 +25,14 @@ class BuilderHooks:
             builder.on_event(session, event)
 
     @hookimpl(tryfirst=True, specname="luxe_before_request")
-    def luxe_before_compaction(self, session: Session) -> None:
+    def luxe_first_before_request(self, session: Session) -> None:
+        """Ahead of compaction, which would cost a request."""
         if builder := self._builder_of(session):
             builder.before_compaction(session)
 
     @hookimpl(trylast=True, specname="luxe_before_request")
-    async def luxe_after_compaction(self, session: Session) -> None:
+    async def luxe_last_before_request(self, session: Session) -> None:
+        """After compaction has had its chance."""
         if builder := self._builder_of(session):
             await builder.after_compaction(session)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, AsyncExitStack, nullcontext
-from itertools import pairwise
 from pathlib import Path
 
 from attrs import Factory, define
@@ -147,8 +146,7 @@ async def _setup(
 
 def _about_the_flags(state: State, options: Options) -> Iterator[str]:
     phases, turns_left = state.open_phases, options.max_turns - state.turns
-    in_a_chain = all(earlier.number in later.after for earlier, later in pairwise(phases))
-    if (options.jobs or 1) > 1 and len(phases) > 1 and in_a_chain:
+    if (options.jobs or 1) > 1 and len(phases) > 1 and state.is_a_chain:
         yield "Each phase waits for the one before it, so --jobs gains nothing. `After:` lines can free them."
     if turns_left < len(phases):
         yield "There are fewer turns left than open phases. Raise --max-turns, or run `luxe loop fresh`."

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from itertools import pairwise
 from typing import Literal
 
 from attrs import Factory, define, frozen
@@ -231,11 +232,20 @@ class State:
     def needs_attention(self) -> bool:
         return any(phase.attention for phase in self.phases)
 
+    @property
+    def is_a_chain(self) -> bool:
+        """Whether each open phase waits for the one before it, so that no two can run side by side."""
+        return all(earlier.number in later.after for earlier, later in pairwise(self.open_phases))
+
     def phase(self, number: int) -> Progress:
         return next(phase for phase in self.phases if phase.number == number)
 
     def messages_for(self, phase: Progress) -> list[str]:
         return [message.text for message in self.messages if message.phase in (None, phase.number)]
+
+    def parked_before(self, phase: Progress) -> list[str]:
+        """The names of the parked phases that this one comes directly after."""
+        return [other.name for other in self.phases if other.status == "parked" and other.number in phase.after]
 
     def waits_for(self, phase: Progress) -> set[int]:
         """The open phases that must be done before this one, directly or through others."""

@@ -196,8 +196,7 @@ def _outcome(state: State, phase: Progress) -> str:
             return "open"
         case "parked":
             return "parked"
-    parked = [other.name for other in state.phases if other.status == "parked" and other.number in phase.after]
-    if parked:
+    if parked := state.parked_before(phase):
         return f"waiting for {inline(phases_named(parked))}"
     return "open" if phase.turns else "not started"
 
