@@ -160,3 +160,10 @@ async def test_a_review_turn_ends_with_a_choice(app, model):
         seat.send("1")
         await seat.idle("Built.")
         assert seat.session.mode.name == "build"
+
+
+async def test_a_failed_commands_coloured_output_is_shown_once(app, model):
+    model.script(call("bash", command=r"printf '10%%\r\033[31m%s\033[0m' $((111*111)); exit 2"), "Done.")
+    async with app("Go") as seat:
+        await seat.idle("Done.")
+        assert seat.text.count("12321") == 1

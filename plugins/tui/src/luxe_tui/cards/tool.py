@@ -5,7 +5,7 @@ import re
 
 from rich.text import Text
 
-from luxe_core import ToolCall, ToolKind, ToolResult, one_line, plural
+from luxe_core import ToolCall, ToolKind, ToolResult, one_line, plural, printable
 
 from ..code import DiffRow, diff_rows, highlight, is_diff, paint_diff, tally
 from ..paint import Line, Painter, styled
@@ -16,6 +16,11 @@ _WORTH_FOLDING_LINES = 3
 _LIVE_CHARS = 20_000
 _COMPASS = "🧭"
 _OVERDRAWN = r"(?m)^.*\r(?=[^\r\n])|\r"  # a progress bar draws over its line, and only its last state counts
+
+
+def _as_shown(output: str) -> str:
+    """Without colour codes and a progress bar's earlier states, which live output has and a result may not."""
+    return printable(re.sub(_OVERDRAWN, "", output))
 
 
 class ToolCard(Folding):
@@ -58,8 +63,7 @@ class ToolCard(Folding):
 
     def finish(self, result: ToolResult) -> None:
         # The result of a call that was stopped lacks what it had printed.
-        last_printed = self._live.strip()[-20:]
-        lacks_output = result.is_error and last_printed not in result.text
+        lacks_output = result.is_error and _as_shown(self._live).strip()[-20:] not in _as_shown(result.text)
         self._live = f"{self._live.rstrip()}\n" if lacks_output else ""
         self._result = result
         self.diff = list(diff_rows(result.diff)) if result.diff else []
