@@ -32,12 +32,11 @@ def luxe(
         workspace.git("init", "--quiet")
         for name, content in story.FILES.items():
             workspace.write(name, content)
+        workspace.write(".gitignore", "__pycache__/\n")
         if commit:
             workspace.git("config", "user.name", "Luxe")
             workspace.git("config", "user.email", "luxe@example.com")
-            workspace.commit(
-                {".gitignore": "__pycache__/\n", "pytest.ini": "[pytest]\nconsole_output_style = classic\n"}
-            )
+            workspace.commit({"pytest.ini": "[pytest]\nconsole_output_style = classic\n"})
         workspace.models(
             default_model="lab/qwen3-coder" if chosen else None,
             providers={"lab": {"base_url": f"{model.url}/v1"}},

@@ -69,7 +69,7 @@ class Dock(Painted):
 
     def _usage(self, painter: Painter) -> list[Line]:
         spent = total_spent(self._conversation.session)
-        sent = spent.usage.total - spent.usage.output
+        sent = spent.usage.prompt
         figures = {
             "tokens": f"↑{short(sent)} ↓{short(spent.usage.output)}",
             "cache hits": f"{spent.usage.cache_read / max(1, sent):.0%}",
