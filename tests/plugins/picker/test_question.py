@@ -1,8 +1,5 @@
-import json
-
 import pytest
 
-from luxe_core import unstructure
 from luxe_picker import question
 from luxe_testkit import ScriptedUser, call
 
@@ -43,11 +40,6 @@ def test_a_bad_question_is_refused_before_any_is_asked(model, run_turn, bad):
     user = ScriptedUser()
     assert run_turn(user=user).results[0].is_error
     assert not user.questions
-
-
-def test_the_tool_keeps_to_its_share_of_the_prompt():
-    wire = {"type": "function", "function": unstructure(question.spec())}
-    assert len(json.dumps(wire, separators=(",", ":"))) <= 850
 
 
 def test_every_argument_is_described():

@@ -73,7 +73,7 @@ async def test_one_that_raises_or_hangs_is_named_and_the_app_goes_on(app, model,
         for named in ('acme failed to give "Broken"', 'acme failed to give "leaving"', 'to give "Stuck", so'):
             await seat.until(named)
         await seat.until("The key f7, of plugin acme, failed")
-        assert "not a DockPanel" in seat.text and seat.text.count('"Broken"') == 1
+        assert "not a DockPanel" in seat.text and seat.text.count('failed to give "Broken"') == 1
         released.set()
         await seat.until("at last")
 

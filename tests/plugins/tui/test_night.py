@@ -231,7 +231,7 @@ async def test_what_cannot_start_says_why_and_keeps_what_was_typed(app, model, w
         refusals = {
             "/loop --commit": "HEAD is detached",
             "/loop --jobs many": "not a valid integer",
-            "/loop missing.md": "missing.md",
+            "/loop missing.md": "There is no plan at",
             "/loop --max-cost 1": "needs a price",
         }
         for typed, why in refusals.items():

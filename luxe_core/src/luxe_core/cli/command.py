@@ -18,7 +18,7 @@ from ..spec.models import THINKING_LEVELS
 
 INTERRUPTED = 130
 _GRACE_SECS = 20
-_OBJECTS_PER_COLLECTION = 20_000  # at Python's 700, the imports before the first request are searched over and over
+_OBJECTS_PER_COLLECTION = 5_000  # at 700, late imports are searched over and over; at 20,000, garbage piles up
 
 
 def _shared_options(app: App, runs_agent: bool) -> list[click.Option]:
