@@ -228,6 +228,7 @@ README = "# A\n\n```sh\nmake\n```\n"
         ("a.md", README, "Sign it.", f"{README}\nBy me.", f"{README}\nBy me.\n"),
         ("n.py", ONE, "Fix one.", Reply("```python\ndef one():\n    ret", cut=True), ONE),
         ("n.py", ONE, "Fix one.", f"{NEW_ONE}\nI have fixed n.py.", NEW_ONE),
+        ("n.py", ONE, "Fix one.", f"n.py:\n{NEW_ONE}", NEW_ONE),
         ("n.py", NOTED, "Fix one.", NEW_ONE, NOTED.replace("1", "11")),
         ("n.py", NOTED, "Drop the comments.", ONE, ONE),
         (
@@ -415,3 +416,24 @@ def test_a_function_that_takes_anothers_place_keeps_its_comments(workspace, mode
     model.script(EDIT, chooses("append", path="n.py", text=NEW_ONE), "Done.")
     run_turn("Fix one.")
     assert workspace.read("n.py") == LONG + NOTED.replace("1", "11")
+
+
+def test_a_command_that_is_said_to_go_wrong_is_run_first(model, run_turn):
+    model.script(FIX, "Done.")
+    run_turn("python job.py geht nicht mehr")
+    assert set(choices(model.requests[1])) == {"bash"}
+
+
+def test_a_new_comment_is_no_fix(workspace, model, run_turn):
+    workspace.write("n.py", ONE)
+    model.script(FIX, *drafts("n.py", ONE.replace("1", "1  # Fixed")), *drafts("n.py", NEW_ONE), FINISH)
+    run_turn("one is too small")
+    assert may_finish(model) == [False, False, True]
+
+
+@pytest.mark.parametrize(("prompt", "may_edit"), [("We need a .env.example.", False), ("n.py needs a two.", True)])
+def test_a_new_file_that_is_named_is_written_before_any_edit(workspace, model, run_turn, prompt, may_edit):
+    workspace.write("n.py", ONE)
+    model.script(needs("create"), "Done.")
+    run_turn(prompt)
+    assert ("edit" in choices(model.requests[1])) == may_edit

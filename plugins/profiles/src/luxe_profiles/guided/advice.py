@@ -7,7 +7,7 @@ from typing import NamedTuple
 from luxe_core import one_line, prompt_text
 
 from .names import all_removed_names, files_left_behind, missing_names, names_in
-from .needs import wants_tests_changed
+from .needs import file_names_in, wants_tests_changed
 from .suite import has_tests, is_test_file
 from .trail import Trail
 
@@ -36,6 +36,8 @@ def advise(trail: Trail, ending: str) -> Advice:
             withheld |= {"append", *trail.tools_of_kind("edit")}
         elif left_to_do == "unmoved":
             withheld |= {"write", "append"}  # it would type the file out again
+        elif left_to_do == "unchanged" and "write" not in withheld and _wants_only_new_files(trail):
+            withheld |= {"edit", "append"}  # it would pick a file that it has just read
     situation = left_to_do or _stage(trail)
     if situation == "mended" or (situation == "unmoved" and is_out_of_ways):  # any further change would be a stray one
         withheld |= {"append", *trail.tools_of_kind("edit"), *trail.tools_of_kind("execute")}
@@ -107,6 +109,11 @@ def _place_of_error(trail: Trail) -> list[str]:
         if line and trail.has_seen(line) and not is_test_file(file):
             return [prompt_text(__package__, "place", file=file, line=line)]
     return []
+
+
+def _wants_only_new_files(trail: Trail) -> bool:
+    named = file_names_in(trail.prompt)
+    return trail.need == "create" and bool(named) and named.isdisjoint(map(os.path.basename, trail.files))
 
 
 def _tests_never_passed(trail: Trail) -> bool:

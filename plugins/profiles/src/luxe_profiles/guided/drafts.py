@@ -74,6 +74,7 @@ def _file_in(reply: str, file: str) -> str:
         lines = lines[fences[0] + 1 : closing[0] if closing else None]
     elif lines[-2:-1] == [""] and re.fullmatch(rf"[A-Z][a-z]* .*{re.escape(file)}.*\.", lines[-1]):  # only a remark
         lines = lines[:-2]
-    if lines and not _is_prose(file) and re.fullmatch(rf"(#|//) *{re.escape(file)}", lines[0]):  # only a label
+    label = rf"(#|//) *{re.escape(file)}|{re.escape(file)}:"
+    if lines and not _is_prose(file) and re.fullmatch(label, lines[0]):
         lines = lines[1:]
     return "\n".join(lines).strip("\n")

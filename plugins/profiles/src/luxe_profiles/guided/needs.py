@@ -23,6 +23,8 @@ _FORBIDS_CHANGES = r"(?i)\b(don.t|do not|without) (chang|edit|modify|touch)\w* a
 _FILES = r"[\w/-]*\.[A-Za-z]\w*|\w+/|\b(?:\w*files?|folders?|director(?:y|ies))\b"
 _TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
 _CRASH = r"(?i)\b(crash\w*|traceback|exception|an error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
+_COMMAND = r"(?<![\w.])(python[\d.]*|node|ruby|php|bash|sh|go run) [\w./-]+\.\w+|(?<!\S)\./\w"
+_FILE_NAME = r"[\w.-]*\.[A-Za-z]\w+\b(?![(.]\w)"
 _TESTS_ARE_TO_CHANGE = (
     r"(?i)\btest\S* (itself )?(is|are) (wrong|outdated|out of date|stale)"
     r"|(?<!not )(?<!n.t )(?<!never )\b(add|change|delete|edit|remove|rewrite|update|write) (\S+ ){0,3}tests?\b"
@@ -58,6 +60,14 @@ def mentions_tests(prompt: str) -> bool:
 
 def mentions_crash(prompt: str) -> bool:
     return re.search(_CRASH, prompt) is not None
+
+
+def mentions_command(prompt: str) -> bool:
+    return re.search(_COMMAND, prompt) is not None
+
+
+def file_names_in(prompt: str) -> set[str]:
+    return set(re.findall(_FILE_NAME, prompt))
 
 
 def wants_tests_changed(prompt: str) -> bool:

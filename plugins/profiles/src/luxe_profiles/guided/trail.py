@@ -21,7 +21,7 @@ from luxe_core import (
 )
 
 from .. import intend
-from .needs import CHANGING_NEEDS, mentions_crash
+from .needs import CHANGING_NEEDS, mentions_command, mentions_crash
 
 DRAFTING = "write"  # what the model intends when it has chosen a file, and has yet to give its text
 _CHANGING_COMMAND = r"\b(mv|rm|cp|mkdir|touch|chmod|ln|tee|install|add|fmt|format)\b|\s-i\b|--(fix|write)|>[^&]"
@@ -45,6 +45,12 @@ class Draft(NamedTuple):
 
 def _changes_nothing(call: ToolCall) -> bool:
     return call.name == "edit" and call.arguments.get("old_string") == call.arguments.get("new_string")
+
+
+def _only_adds_a_comment(diff: str) -> bool:
+    removed, added = (re.findall(rf"(?m)^[{sign}](?![{sign}]{{2}} )(.*\S)", diff) for sign in "-+")
+    code = [re.sub(r"(^\s*|\s\s)(#|//) .*", "", line) for line in added]
+    return code != added and [line for line in code if line] == removed
 
 
 class Trail:
@@ -191,6 +197,8 @@ class Trail:
 
     @property
     def wants_crash_fixed(self) -> bool:
+        if self.need == "fix" and mentions_command(self.task):  # in whatever words it is said to fail
+            return True
         return self.need in ("fix", "edit") and mentions_crash(self.task)
 
     @property
@@ -204,6 +212,8 @@ class Trail:
             return False
         if kind == "execute" and self.need in ("fix", "edit"):  # to run a program is not to mend it
             return re.search(_CHANGING_COMMAND, str(call.arguments.get("command"))) is not None
+        if self.need == "fix" and _only_adds_a_comment(step.result.diff):  # such as "# Fixed the bug"
+            return "comment" in self.prompt.lower()
         return kind in ("edit", "execute", "other")
 
     @property
