@@ -223,11 +223,17 @@ def test_the_agent_is_told_the_checks_and_the_reviewer_the_background(workspace,
     command = {"argv": ["sh", "-c", "test ! -e bad || { seq 100 150; exit 1; }"], "env": {"DB": "hunter2"}}
     workspace.config(gate={"commands": [command], "review": True})
     look = call("read", path="PLAN.md")
-    model.script(write("bad"), DONE, call("bash", command="mv bad __init__.py"), DONE, look, APPROVE)
+
+    def approve_after_a_message(request):
+        luxe("loop", "tell", "Use tabs")
+        return APPROVE
+
+    model.script(write("bad"), DONE, call("bash", command="mv bad __init__.py"), DONE, look, approve_after_a_message)
     done = luxe("loop", "start")
     assert re.search("test ! -e bad.* with DB set", model.requests[0].last)
     assert "hunter2" not in model.requests[0].text
     assert "No new dependencies." in model.requests[-2].last
     assert re.findall("the reviewer: .*", done.stdout) == ["the reviewer: read PLAN.md"]
     assert re.findall(r"(?m)s    (1\d\d)$", done.stdout) == ["100", "101", "102", "103", "150"]
-    assert "- `__init__.py` (added)" in luxe("loop", "report").stdout
+    report = luxe("loop", "report").stdout
+    assert "- `__init__.py` (added)" in report and "so no agent read it: Use tabs" in report

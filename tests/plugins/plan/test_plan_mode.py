@@ -150,7 +150,7 @@ def test_a_plan_in_review_mode_is_approved_refined_or_rejected(model, run_turn, 
 def test_a_plan_in_words_is_put_to_the_user_too(model, run_turn, reply):
     model.script(reply)
     run_turn(flags={"mode": "review"}, user=(user := ScriptedUser("Refine")))
-    assert user.questions[0].document == reply
+    assert [question.document for question in user.questions] == [""]  # the reply is not shown twice
 
 
 @pytest.mark.parametrize(

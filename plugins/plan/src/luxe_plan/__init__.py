@@ -107,7 +107,7 @@ async def luxe_after_turn(session: Session, end: TurnEnded) -> None:
     if plans_in_files:
         await ask_about_plan_file(session, old_files)
     elif has_checklist or reads_like_a_plan(end.text):
-        await ask_about_plan_in_conversation(session, end.text, has_checklist=has_checklist)
+        await ask_about_plan_in_conversation(session, has_checklist=has_checklist)
 
 
 def _path_shown(rev: str, path: str) -> str:

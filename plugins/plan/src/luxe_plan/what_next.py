@@ -17,7 +17,7 @@ _REFINE = Option("Refine", "Stay in this mode, and say what to change")
 _DROP = Option("Reject", "Build none of it")
 
 
-async def ask_about_plan_in_conversation(session: Session, reply: str, *, has_checklist: bool) -> None:
+async def ask_about_plan_in_conversation(session: Session, *, has_checklist: bool) -> None:
     """Let the user approve, refine or reject a plan that is in no file."""
     checklists = session.app.service(Checklists) if has_checklist else None
     items = checklists.items(session) if checklists else ()
@@ -27,7 +27,7 @@ async def ask_about_plan_in_conversation(session: Session, reply: str, *, has_ch
         (_APPROVE, _REFINE, _DROP),
         recommended=_APPROVE.label,
         consent=True,
-        document=session.app.mask(steps or reply),
+        document=session.app.mask(steps),  # a plan in words is the last reply, which is in view already
     )
     match " ".join(await session.ask(question)):
         case _APPROVE.label:

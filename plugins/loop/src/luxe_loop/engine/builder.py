@@ -137,6 +137,17 @@ class Builder:
     def has_heard_all_messages(self) -> None:
         self._messages_heard = len(self._run.state.messages)
 
+    def missed_messages(self) -> list[str]:
+        """What a person has said since this agent's last request, and no other phase's agent will hear."""
+        self._run.take_messages()
+        state = self._run.state
+        is_the_last = len(state.open_phases) == 1
+        return [
+            message.text
+            for message in state.messages[self._messages_heard :]
+            if message.phase == self._phase.number or (message.phase is None and is_the_last)
+        ]
+
     # What the hooks pass on
 
     def on_event(self, session: Session, event: Event) -> None:

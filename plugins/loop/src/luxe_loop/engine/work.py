@@ -37,7 +37,7 @@ class Work:
     def __init__(self, run: Run, session: Session, phase: Progress) -> None:
         self._run, self._app, self._phase, self._place = run, session.app, phase, run.place
         self.checker = Checker(run.checks, session, run.plan.phase(phase.number), phase.record, self._surroundings())
-        self.refusals = 0
+        self._session, self.refusals = session, 0
         self._ignored_by_products: set[str] = set()
 
     @property
@@ -278,7 +278,9 @@ class Work:
     async def _accept(self, stock: Stock, landing: Landing) -> None:
         run, phase = self._run, self._phase
         phase.files, phase.left_out = stock.files, landing.left_out
-        phase.attention = [*phase.record.attention, *landing.attention]
+        missed = run.builders[self._session].missed_messages()
+        too_late = [f"your message came during its last checks, so no agent read it: {text}" for text in missed]
+        phase.attention = [*phase.record.attention, *landing.attention, *too_late]
         phase.verified = phase.record.verified and not phase.attention
         await self._place.land(phase, landing)
         settle_red_tests(run.state, phase, self.checker.passing_tests)

@@ -116,7 +116,7 @@ def _in_a_few_words(state: State, phase: Progress) -> str:
         case "working":
             claims = f", {plural(phase.record.claims, 'claim')}" if phase.record.claims else ""
             return f"turn {phase.turns}{claims}" if phase.turns else "getting ready"
-    parked = [other.name for other in state.phases if other.status == "parked" and other.number in phase.after]
+    parked = state.parked_before(phase)
     return f"for {phases_named(parked)}" if parked else ""
 
 

@@ -5,7 +5,6 @@ import json
 import shlex
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from itertools import pairwise
 
 import click
 from attrs import evolve, fields_dict
@@ -195,7 +194,7 @@ class _Start:
             notes = [f"On a branch: {note}" for note in await branch.work_left_behind()]
             name = await branch.branch_name()
             places[Option("On its own branch", one_line(name, 36))] = ["--worktree"]
-            if any(earlier.number not in later.after for earlier, later in pairwise(found.state.open_phases)):
+            if not found.state.is_a_chain:
                 places[Option("On a branch, side by side", f"The same, with up to {_JOBS} phases at once")] = [
                     f"--jobs={_JOBS}"
                 ]

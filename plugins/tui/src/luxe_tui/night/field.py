@@ -100,12 +100,25 @@ class Desk(Vertical):
         try:
             async with self.panel.showing(title, self.typed_answer or offered[0], pending):
                 self.panel.arm()
+                self.call_after_refresh(self._point_to_the_rest)
                 self._still_holds = still_holds
                 self.withdraw_if_outdated()
                 return await pending.result or ()
         finally:
             self.typed_answer = self._still_holds = None
             self._on_asking(False)
+
+    def _point_to_the_rest(self) -> None:
+        if self.panel.max_scroll_y:
+            self.panel.border_subtitle = "pgdn shows the rest, and the choices"
+
+    def scroll_question(self, pages: int) -> bool:
+        """False unless a question is too long for its frame, as a project's settings can be."""
+        panel = self.panel
+        if not (panel.pending and panel.max_scroll_y):
+            return False
+        panel.scroll_relative(y=pages * max(1, panel.size.height - 1), animate=False)
+        return True
 
     def withdraw_if_outdated(self) -> None:
         """Close a question that no longer holds. An answer that was being typed moves to the field."""

@@ -42,6 +42,7 @@ class Remarks(Painted):
     def __init__(self, console: Console, night: Night) -> None:
         super().__init__(console)
         self._night, self._notice = night, ""
+        self.is_asking = False  # a question is on the screen, so nothing is starting yet
 
     def say(self, text: str) -> None:
         if text != self._notice:
@@ -51,7 +52,8 @@ class Remarks(Painted):
     def paint(self, painter: Painter) -> list[Line]:
         run = self._night.run
         when = Text("at the next step" if run.is_running else "at the next start", "muted")
-        notice = self._notice or ("Starting…" if self._night.is_starting and not run.is_running else "")
+        is_starting = self._night.is_starting and not (run.is_running or self.is_asking)
+        notice = self._notice or ("Starting…" if is_starting else "")
         lines = [painter.row(Text(f"↳ {one_line(text, 300)}"), when) for text in run.unread[-_MOST_UNREAD_SHOWN:]]
         return lines + (painter.prose(styled(notice, "literal"))[:_MOST_NOTICE_LINES] if notice else [])
 
@@ -106,6 +108,8 @@ class RunPage(Page[str]):
 
     def _make_room(self, is_asking: bool) -> None:
         self._hints.display = not is_asking  # a question lists its own keys
+        self._remarks.is_asking = is_asking
+        self._remarks.repaint()
 
     def _attempt(self, work: Coroutine[Any, Any, object]) -> None:
         """Run something beside the page. If it fails, the page says why, as the conversation is out of sight."""
@@ -183,7 +187,7 @@ class RunPage(Page[str]):
         run, field = self._night.run, self._desk.field
         title = Text(one_line(run.title or "The loop", max(20, self.app.size.width // 3)), "bold")
         left = Text.assemble(" ", title, "  ", standing(run))
-        place = one_line(run.branch or "your checkout")
+        place = "" if run.state == "new" else one_line(run.branch or "your checkout")
         has_room = left.cell_len + len(place) + 14 < self.app.size.width
         self._heading.say(left, Text("  ".join(filter(None, [place if has_room else "", total_cost(run)])), "muted"))
         phase = self._addressee
@@ -270,6 +274,8 @@ class RunPage(Page[str]):
         return True
 
     def _scroll(self, key: str) -> bool:
+        if key in ("pageup", "pagedown") and self._desk.scroll_question(1 if key == "pagedown" else -1):
+            return True
         if key == "ctrl+o":
             self._panes.toggle_details()
         for pane in self._panes.shown:

@@ -39,7 +39,7 @@ class Document:
         if not self.path:
             raise LuxeError("This plan is in no file. Say what to change instead.")
         if await self._is_frozen():
-            raise LuxeError("The plan is frozen while the loop works in your checkout. /loop pause comes first.")
+            raise LuxeError("The plan is frozen while the loop works in your checkout. Use /loop pause.")
         await self._ui.edit_file(self.path)
         self.read()
 
