@@ -61,7 +61,7 @@ class Follower:
 
     def _view(self, status: Status) -> RunView:
         state = status.state
-        unsaved_secs = max(0.0, time.time() - saved_at(self._app)) if status.running else None
+        unsaved_secs = max(0.0, time.time() - saved_at(self._app)) if status.running else 0.0
         unread = []
         with suppress(LuxeError, OSError):  # the run may be taking one at this moment
             unread = [message.text for message in control.waiting_messages(self._app).values() if message.text]
@@ -89,9 +89,9 @@ def _state_of(status: Status) -> Literal["new", "running", "pausing", "paused", 
     return "failed" if state.has_failed else "paused"
 
 
-def _phase_view(state: State, phase: Progress, unsaved_secs: float | None) -> PhaseView:
+def _phase_view(state: State, phase: Progress, unsaved_secs: float) -> PhaseView:
     """`unsaved_secs` is how long ago a run that is at work last counted its time."""
-    is_at_work = phase.status == "working" and unsaved_secs is not None
+    seconds = phase.seconds + unsaved_secs if phase.status == "working" else phase.seconds
     question = phase.reason.removeprefix(BLOCKED) if phase.status == "parked" else ""
     return PhaseView(
         number=phase.number,
@@ -102,7 +102,7 @@ def _phase_view(state: State, phase: Progress, unsaved_secs: float | None) -> Ph
         needs_attention=bool(phase.attention) or phase.status == "parked",
         evidence=one_line(question or _in_a_few_words(state, phase), 200),
         question=question,
-        seconds=phase.seconds + (unsaved_secs or 0 if is_at_work else 0),
+        seconds=seconds,
         cost=total_cost(phase.spend.values()) if phase.spend else None,
     )
 

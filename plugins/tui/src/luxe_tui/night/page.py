@@ -70,7 +70,7 @@ class RunPage(Page[str]):
         self._heading, self._hints, self._remarks = Bar(console), Bar(console), Remarks(console, night)
         self._table = PhaseTable(console, night.run, self._moved)
         self._panes = Panes(night.ui, night.runs)
-        self._desk = Desk(night.ui, self._take_key, self._make_room)
+        self._desk = Desk(night.ui, self._take_key, self._make_room_for_a_question)
         self._steering = Steering(night, self._desk, self._remarks.say, self._table.choose)
         self._errands: set[asyncio.Task[object]] = set()
         self._reported: object = None  # how the run stood when the report was read
@@ -106,7 +106,7 @@ class RunPage(Page[str]):
         self._panes.arrange_for(columns, rows)
         self._draw_words()
 
-    def _make_room(self, is_asking: bool) -> None:
+    def _make_room_for_a_question(self, is_asking: bool) -> None:
         self._hints.display = not is_asking  # a question lists its own keys
         self._remarks.is_asking = is_asking
         self._remarks.repaint()
@@ -146,10 +146,12 @@ class RunPage(Page[str]):
         self._draw()
 
     def _choose_for_the_report(self) -> None:
-        """The phase to look at first. With none, enter takes an unfinished run up again."""
+        """Choose the phase to look at first. An unfinished run may have none, and a message is then for all of it."""
         run = self._night.run
-        first = [phase for phase in run.phases if phase.needs_attention] or (run.state == "finished" and run.phases)
-        self._table.chosen_number = first[0].number if first else None
+        worth_a_look = [phase for phase in run.phases if phase.needs_attention]
+        if run.state == "finished":
+            worth_a_look += run.phases
+        self._table.chosen_number = worth_a_look[0].number if worth_a_look else None
 
     def _moved(self) -> None:
         self._panes.report.go_to(self._table.chosen)
@@ -161,16 +163,16 @@ class RunPage(Page[str]):
         self._table.keep_time(is_in_view=self.is_active)
         self._remarks.repaint()
         self._panes.show_phases([] if self._shows_report else self._phases_to_show())
-        stands = (run.state, run.why, [phase.status for phase in run.phases])
-        if self._panes.report.display and stands != self._reported:
-            self._reported = stands
+        run_stands_at = (run.state, run.why, [phase.status for phase in run.phases])
+        if self._panes.report.display and run_stands_at != self._reported:
+            self._reported = run_stands_at
             self._attempt(self._read_the_report())
         self._draw_words()
 
     async def _read_the_report(self) -> None:
-        stands = self._reported
+        asked_for = self._reported
         sections = await self._night.runs.report()
-        if stands is self._reported:
+        if asked_for is self._reported:  # else a newer one is being read
             self._panes.report.fill(sections)
 
     def _phases_to_show(self) -> Sequence[PhaseView]:

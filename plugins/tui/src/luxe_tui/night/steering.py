@@ -39,7 +39,7 @@ class Steering:
     ) -> None:
         self._night, self._runs, self._desk, self._say, self._choose = night, night.runs, desk, say, choose
         self._answered_a_closing_run = False  # which ends without taking the answer, and is then started again
-        self._answered: set[int] = set()  # the parked phases, since the last start
+        self._is_asking_the_others = False  # one parked phase has its answer, and the start waits for the rest
         self._showing_changes = asyncio.Lock()
 
     async def _ask(
@@ -120,18 +120,21 @@ class Steering:
             self._answered_a_closing_run = not any(other.status == "working" for other in run.phases)
             return
         # A start takes every parked phase up, so the others are asked about first.
-        self._answered.add(phase.number)
-        for other in run.phases:
-            if other.status == "parked" and other.number not in self._answered:
-                self._answered.add(other.number)
-                await self.answer(other)
-                break
-        if self._answered:  # else the last of those answers has started it
+        if self._is_asking_the_others:
+            return
+        self._is_asking_the_others = True
+        try:
+            for other in run.phases:
+                if other.number != phase.number and self._is_parked(other) and self._is_at_rest():
+                    await self.answer(other)
+        finally:
+            self._is_asking_the_others = False
+        if self._is_at_rest():  # else another window has started it meanwhile
             await self.go_on(again=True)
 
     async def go_on(self, *, again: bool) -> None:
         """Start the run. That takes a few seconds, and goes on if the user leaves this screen meanwhile."""
-        self._answered, self._answered_a_closing_run = set(), False
+        self._answered_a_closing_run = False
         night, desk = self._night, self._desk
 
         async def ask(question: Question) -> Answer:
