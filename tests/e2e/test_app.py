@@ -85,7 +85,7 @@ def test_closing_the_terminal_ends_the_app_and_its_command(luxe, model, workspac
     terminal = Terminal(luxe, "Go")
     terminal.wait("up-2")
     terminal.hang_up()
-    terminal.process.wait(60)
+    terminal.process.wait(15)  # before the 20 s after which a command that hangs is broken into
     wait_until(lambda: not is_running(int(workspace.read("pid"))))
 
 

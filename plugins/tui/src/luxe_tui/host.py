@@ -4,6 +4,7 @@ import asyncio
 import gc
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from types import SimpleNamespace
 from typing import TypeVar
@@ -13,6 +14,7 @@ from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._xterm_parser import XTermParser
 from textual.app import App
 from textual.drivers import linux_driver
+from textual.drivers._writer_thread import WriterThread
 from textual.keys import Keys
 from textual.message import Message
 
@@ -49,6 +51,22 @@ class _Parser(XTermParser):
 
 
 linux_driver.XTermParser = _Parser  # type: ignore[attr-defined]
+
+
+class _Writer(WriterThread):
+    """Textual's writer dies when the terminal is closed, and the app then waits for ever for room in its queue."""
+
+    def run(self) -> None:
+        while (text := self._queue.get()) is not None:
+            with suppress(OSError):
+                self._file.write(text)
+                if self._queue.empty():
+                    self._file.flush()
+        with suppress(OSError):
+            self._file.flush()
+
+
+linux_driver.WriterThread = _Writer  # type: ignore[attr-defined]
 
 
 class _Driver(linux_driver.LinuxDriver):
