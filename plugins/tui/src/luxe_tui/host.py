@@ -9,7 +9,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import TypeVar
 
-from textual import events
+from textual import events, screen
 from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._xterm_parser import XTermParser
 from textual.app import App
@@ -36,6 +36,9 @@ for _sequence in ("\x1b\r", "\x1b\n", "\x1b[27;2;13~", "\x1b[27;3;13~"):
 
 # Textual takes this for ctrl+w, which deletes further than alt+backspace does.
 ANSI_SEQUENCES_KEYS["\x1b\x7f"] = (SimpleNamespace(value="alt+backspace"),)  # type: ignore[index]
+
+# After a pause, Textual's timer can hold a change back for two frames, which at its 60 a second is 33 ms.
+screen.UPDATE_PERIOD = 1 / 90  # type: ignore[misc]
 
 
 class _Parser(XTermParser):
