@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from luxe_core import AgentSettings, App, ConfigError, Mode, NetworkSettings, hookimpl, tool
+from luxe_core import AgentSettings, App, ConfigError, Mode, NetworkSettings, Notice, SlashCommand, hookimpl, tool
 from luxe_core.spec.core_settings import ToolSettings
 
 
@@ -129,6 +129,19 @@ def test_a_plugins_tool_and_mode_may_have_capitals_in_their_names(workspace, mod
     run_turn(plugins=[Capitals()])
     assert {"deployNow", "showStatus"} & set(model.requests[0].tool_names) == {"showStatus"}
     assert "Mode: Audit." in model.requests[0].last
+
+
+def test_a_plugins_slash_command_may_have_capitals_in_its_name(run_turn):
+    async def deploy(session, argument):
+        return f"Deployed {argument}."
+
+    class Capitals:
+        @hookimpl
+        def luxe_slash_commands(self):
+            yield SlashCommand("deployNow", "Deploys", deploy)
+
+    turn = run_turn("/deployNow a", "/deploynow b", plugins=[Capitals()])
+    assert [notice.text for notice in turn.of(Notice)] == ["Deployed a.", "Deployed b."]
 
 
 @pytest.mark.parametrize(

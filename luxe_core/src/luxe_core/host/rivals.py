@@ -32,13 +32,17 @@ def _strongest(app: App, rivals: list[tuple[str, Tool]]) -> list[tuple[str, Tool
 
 
 def choose_slash_commands(app: App) -> dict[str, SlashCommand]:
-    """The plugins' commands by name. One that has a `spare_name` takes that, if another needs the name."""
-    commands = {}
+    """The plugins' commands by lower-case name. One that has a `spare_name` takes that, if another needs the name."""
+    claims: dict[str, list[tuple[str, SlashCommand]]] = {}
     for name, rivals in app.plugins.claims(hooks.luxe_slash_commands, app).items():
+        claims.setdefault(name.lower(), []).extend(rivals)
+    commands = {}
+    for name, rivals in claims.items():
         need_it = [(plugin, command) for plugin, command in rivals if not command.spare_name]
         # A standard command gives way, or a new one would break the plugins that had its name first.
         not_standard = [(plugin, command) for plugin, command in need_it if plugin not in app.plugins.standard.tables]
         commands[name] = sole(name, not_standard or need_it or rivals)
         if need_it:
-            commands |= {one.spare_name: evolve(one, name=one.spare_name) for _, one in rivals if one.spare_name}
+            renamed = [evolve(command, name=command.spare_name) for _, command in rivals if command.spare_name]
+            commands |= {command.name.lower(): command for command in renamed}
     return commands
