@@ -84,8 +84,16 @@ def test_a_loop_that_version_1_paused_resumes(workspace, model, luxe, plan, stat
     assert "OPEN FINDING" in model.requests[0].last
     assert workspace.git("show", "--format=", "--name-only") == "b.txt\n"
     assert (report()["0"]["verified"], report()["0"]["checks"][0]["result"]) == (True, "pass")
+    assert "| verified | the gates passed, which was all that an earlier Luxe asked |" in luxe("loop", "report").stdout
     assert luxe("loop", "rewind", "0").returncode == 0
     assert not list(workspace.path.glob("?.txt"))
+
+
+def test_check_says_that_a_paused_loop_would_not_start(model, luxe, plan):
+    luxe("loop", "pause")
+    checked = luxe("loop", "check")
+    assert checked.returncode == 2
+    assert checked.stdout.endswith("The run would not start:\n  - The loop is paused. Run `luxe loop resume`.\n")
 
 
 def test_accepted_work_that_is_taken_away_is_open_again(workspace, luxe, crew, phases, report):

@@ -179,6 +179,8 @@ async def check_plan(app: App, options: Options, listeners: Sequence[Listener] =
             outlook.problems.append(str(error))
         else:
             outlook.warnings += _what_could_end_it_early(app, outlook, prepared.checks)
+        if is_requested(app, "pause"):
+            outlook.problems.append("The loop is paused. Run `luxe loop resume`.")
         return outlook
 
 
@@ -203,8 +205,6 @@ async def _run_gates_once(app: App, prepared: Preparation, outlook: Outlook, emi
 
 
 def _what_could_end_it_early(app: App, outlook: Outlook, checks: Checks) -> Iterator[str]:
-    if is_requested(app, "pause"):
-        yield "The loop is paused, so it will not start. Run `luxe loop resume`."
     if not checks.gates and not checks.reviews_all:
         yield "No check is set up, so the agent's word will be taken. `luxe init` finds your test command."
     for check in outlook.baseline:

@@ -215,6 +215,8 @@ def evidence(phase: Progress, *, brief: bool = False) -> str:
         reasons.append("reviewer approved" if brief else "the reviewer approved")
     if reasons:
         return "; ".join(reasons)
+    if phase.verified:  # carried over from version 1 of the state, which asked for no more
+        return "gates only, earlier Luxe" if brief else "the gates passed, which was all that an earlier Luxe asked"
     if "pass" in results:
         return "gates only, no test" if brief else "the gates passed, but no test shows the work"
     return "the agent's word" if brief else "taken on the agent's word"
