@@ -28,6 +28,7 @@ def test_a_file_as_people_save_it(workspace, encoding):
         ("config.json", '{\n"agent": {"remember_model": true,}\n}', "line 2: JSON allows no trailing comma"),
         ("config.json", '{\n// mine\n"agent": {}}', "line 2: JSON has no comments"),
         ("config.json", "{'agent': 1}", "line 1: not valid JSON"),
+        ("config.json", '{"agent', "Unterminated string starting at column 2"),
         ("config.json", '{"agent": "caf\xe9"}', "line 1: this is not UTF-8"),
         ("config.json", "[]", "must hold a JSON object"),
         ("config.json", '{"agent": {}, "agent": {}}', '"agent" appears twice'),
@@ -96,6 +97,9 @@ def test_some_things_no_project_may_set(workspace):
 def test_trust_is_remembered_until_the_setting_changes(workspace, luxe):
     workspace.project_config(network={"retries": 9})
     assert luxe("trust", input="n\n").returncode == 1
+    unanswered = luxe("trust", input="")
+    assert unanswered.returncode == 1
+    assert "Pass --yes" in unanswered.stderr
     assert luxe("trust", "--yes", env={"LUXE_COMMAND": "an agent's"}).returncode == 2
     assert load().settings(NetworkSettings).retries == 8
     assert "network.retries: 9" in luxe("trust", input="y\n").stderr

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from ..basics.errors import LuxeError
 from ..basics.text import printable
 from ..host.app import App
 from ..spec import hooks
@@ -63,8 +64,14 @@ def trust_command(app: App, revoke: bool, yes: bool) -> int:
         click.echo("`luxe trust --revoke` takes that back.")
     else:
         app.require_person("trust a project")
-        if not _ask_for_trust(app.trust.pending or app.trust.asked, assume_yes=yes):
-            return 1
+        try:
+            if not _ask_for_trust(app.trust.pending or app.trust.asked, assume_yes=yes):
+                return 1
+        except click.Abort:
+            if sys.stdin.isatty():
+                raise
+            click.echo(err=True)  # ends the question's line
+            raise LuxeError("Nobody answered, so nothing was trusted. Pass --yes to go ahead.") from None
         app.trust.grant(app.trust.asked)
         click.echo("Trusted, until those settings change.")
     return 0

@@ -56,7 +56,8 @@ def _json_mistake(error: json.JSONDecodeError) -> str:
     comma_before_bracket = before.endswith(",") and after.startswith(("}", "]"))
     if comma_before_bracket or "trailing comma" in error.msg:
         return "JSON allows no trailing comma. Remove the comma before the closing bracket."
-    return f"not valid JSON ({error.msg}, column {error.colno}). Check the quotes, commas and brackets there."
+    problem = error.msg.removesuffix(" at")  # some of json's messages expect a position to follow
+    return f"not valid JSON ({problem} at column {error.colno}). Check the quotes, commas and brackets there."
 
 
 def write_file(path: Path, data: str | bytes, *, private: bool = False) -> None:
