@@ -100,7 +100,7 @@ async def test_a_run_is_started_watched_steered_answered_and_read(app, model, wo
         assert "Use tabs" in model.requests[2].text
         await seat.until("■ paused")
         seat.send("The blue one")
-        await seat.until("Starting…")
+        await seat.until(lambda: "Starting…" in seat.text or "● running" in seat.text)  # the first can be brief
         seat.press(ESCAPE)  # whoever answers and leaves at once has started it all the same
         await seat.until(lambda: "The blue one" in model.requests[-1].text and "loop ● running" in seat.text)
         seat.press("ctrl+l")
