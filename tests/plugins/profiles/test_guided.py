@@ -371,13 +371,32 @@ def test_it_is_not_led_to_delete_a_file_for_the_sake_of_a_line(workspace, model,
 
 @pytest.mark.parametrize(
     ("prompt", "need", "is_kept"),
-    [("a.py can go", "delete", False), ("a.py has a print, remove it", "delete", True), ("Tidy a.py.", "edit", True)],
+    [
+        ("a.py can go", "delete", False),
+        ("Please delete the old `a.py`.", "delete", False),
+        ("Remove all the .py files in this folder.", "delete", False),
+        ("a.py has a print, remove it", "delete", True),
+        ("a.py has something odd, remove it", "delete", True),
+        ("a.py has something odd, remove it", "move", True),
+        ("a.py hat etwas Komisches, weg damit", "delete", True),
+        ("Remove a.py's last line.", "delete", True),
+        ("a.py: remove console.log", "delete", True),
+        ("Tidy a.py.", "edit", True),
+    ],
 )
 def test_with_nobody_there_it_deletes_a_file_only_if_told_to(workspace, model, run_turn, prompt, need, is_kept):
     workspace.write("a.py", f"{ONE}print(1)\n")
     model.script(needs(need), chooses("bash", command="rm a.py"), FINISH)
     run_turn(prompt)
     assert (workspace.path / "a.py").exists() == is_kept
+
+
+def test_a_deletion_is_questioned_without_schemas_too(workspace, model, run_turn):
+    workspace.write("a.py", ONE)
+    removal = (call("bash", command="rm a.py"), "Done.")
+    model.script(Failure(400, "unknown field response_format"), *removal, *removal)
+    turn = run_turn("a.py has something odd, remove it", "Delete a.py.")
+    assert [result.refused for result in turn.results if result.name == "bash"] == [True, False]
 
 
 def test_the_user_is_asked_before_it_deletes_a_file(workspace, model, run_turn):

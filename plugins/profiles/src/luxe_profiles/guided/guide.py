@@ -68,6 +68,7 @@ class Guide:
                 self._question_removals(_act_on(relay.finish(), relay.held, trail, reply), trail)
                 return
         await provider.complete(plain, reply)
+        self._question_removals([part for part in reply.parts if isinstance(part, ToolCall)], trail)
         if self._server_takes_schemas:  # the same request has now been taken without one
             self._server_takes_schemas = False
             self._session.app.warn(f"The server of {plain.model.name} refuses JSON schemas, so its replies are free.")

@@ -21,6 +21,12 @@ NEEDS_SCHEMA: Json = {
 _ONLY_A_QUESTION = r"(?is)\A\W*(what|which|where|when|who|why|how)\b(?! about)((?![.!?]\s+\w).)*\Z"
 _FORBIDS_CHANGES = r"(?i)\b(don.t|do not|without) (chang|edit|modify|touch)\w* any(thing| files?)\b(?! else)"
 _FILES = r"[\w/-]*\.[A-Za-z]\w*|\w+/|\b(?:\w*files?|folders?|director(?:y|ies))\b"
+_ORDER_TO_DELETE = rf"""(?ix)
+    \b(?:delete|remove|erase|rm|drop|trash|rid\ of|clean\ (?:up|out))
+    \ (?:(?:the|all|both|every|my|our|this|that|these|those)\ )* (?:\w+\ )?  # as in "all the old "
+    [`"'*]* ({_FILES}) (?!\w|['\u2019]s)
+  | ({_FILES}) [`"']? \ (?:can|may|should|must|has\ to|needs?\ to) \ (?:go|be\ (?:deleted|removed))\b
+"""
 _TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
 _CRASH = r"(?i)\b(crash\w*|traceback|exception|an error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
 _COMMAND = r"(?<![\w.])(python[\d.]*|node|ruby|php|bash|sh|go run) [\w./-]+\.\w+|(?<!\S)\./\w"
@@ -50,8 +56,19 @@ def need_in(reply: str, prompt: str) -> str:
 
 def _is_about_whole_files(prompt: str) -> bool:
     """Told to get rid of a function, the model would delete the file that holds it."""
-    without_places = re.sub(rf"(?i)\b(from|in|inside|out of) (the )?(\w+ )?\W?({_FILES})", "", prompt)
-    return re.search(_FILES, without_places) is not None
+    return re.search(_FILES, _without_places(prompt)) is not None
+
+
+def ordered_deletions(prompt: str) -> list[str]:
+    """What a prompt says in so many words to delete: each a name, an ending such as ".bak", or a word like "files"."""
+    return [
+        after_verb or before_verb for after_verb, before_verb in re.findall(_ORDER_TO_DELETE, _without_places(prompt))
+    ]
+
+
+def _without_places(prompt: str) -> str:
+    """A prompt without such phrases as "from a.py", which say where something is."""
+    return re.sub(rf"(?i)\b(from|in|inside|out of) (the )?(\w+ )?\W?({_FILES})", "", prompt)
 
 
 def mentions_tests(prompt: str) -> bool:

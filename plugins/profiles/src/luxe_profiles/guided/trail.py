@@ -64,7 +64,7 @@ class Trail:
         self.is_first_prompt = sum(isinstance(message, UserMessage) for message in messages) == 1
         self.steps: list[Step] = []
         self.draft: Draft | None = None  # the one whose text is due now
-        self._stated_need: str | None = None
+        self.stated_need: str | None = None  # what the model said that the prompt needs
         self.known: set[str] = set()  # the files that it has read or written
         self.fresh: set[str] = set()  # those whose whole text it has had since this prompt, and their last change
         self.seen_in_part: set[str] = set()  # those of which it has read only excerpts
@@ -75,7 +75,7 @@ class Trail:
             match message:
                 case UserMessage():
                     self.prompt, self.steps, self.fresh = message.text, [], set()
-                    self.draft = self._stated_need = None
+                    self.draft = self.stated_need = None
                 case AssistantMessage():
                     calls = {call.id: call for call in message.calls}
                 case ToolResult(name=intend.name):
@@ -87,7 +87,7 @@ class Trail:
         if arguments.get("to") == DRAFTING:
             self.draft = Draft(str(arguments.get("path")), str(arguments.get("plan", "")))
         else:
-            self._stated_need = str(arguments.get("to"))
+            self.stated_need = str(arguments.get("to"))
 
     def _add(self, step: Step) -> None:
         self.draft = None
@@ -179,9 +179,9 @@ class Trail:
             return "edit"
         if not self.may_intend:
             return "answer"
-        if self._stated_need == "delete" and self._names_code_in_a_file:
+        if self.stated_need == "delete" and self._names_code_in_a_file:
             return "edit"
-        return self._stated_need or ("answer" if self.steps else None)
+        return self.stated_need or ("answer" if self.steps else None)
 
     @cached_property
     def _names_code_in_a_file(self) -> bool:
