@@ -17,7 +17,10 @@ def test_previews_and_changes_nothing_without_a_yes(workspace, model, luxe):
     stopped = luxe("undo", "--yes")
     assert (stopped.returncode, workspace.read("b.txt")) == (1, "new\n")
     assert "conflict" in stopped.stderr
-    assert luxe("undo", "--yes", "--force").returncode == 0
+    workspace.write("b.txt", "the user's too")
+    forced = luxe("undo", "--yes", "--force")
+    assert forced.returncode == 0
+    assert "Conflicts, whose later changes go too:\n  revert  a.txt\n  delete  b.txt\n" in forced.stdout
     assert workspace.git("status", "--short") == ""
     assert luxe("undo", "--redo", "--yes").returncode == 0
     assert workspace.read("a.txt") == "the user's"

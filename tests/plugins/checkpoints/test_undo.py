@@ -108,6 +108,16 @@ def test_a_conflict_stops_the_undo_unless_the_user_says_how(workspace, turn, sla
     assert both() == ("user", "old")
 
 
+def test_with_nobody_there_an_undo_that_does_nothing_fails(workspace, turn, run_turn):
+    assert [run_turn(line).end.exit_code for line in ("/undo", "/redo")] == [1, 1]
+    turn(write("a", "agent"))
+    workspace.write("a", "user")
+    stopped = run_turn("/undo")
+    assert (stopped.end.exit_code, workspace.read("a")) == (1, "user")
+    assert "conflict" in stopped.end.detail
+    assert stopped.of(Notice)[0].text.endswith("\n  a (overwriting the conflicts deletes it)")
+
+
 def test_an_edit_between_two_turns_is_a_conflict(workspace, turn, slash):
     turn("echo 1 > a")
     workspace.write("a", "user\n")

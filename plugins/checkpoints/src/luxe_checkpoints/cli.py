@@ -12,7 +12,7 @@ from luxe_core import App, ConfigError, LuxeError, at_terminal, command, confirm
 @click.option("--calls", is_flag=True, help="Go back call by call, through a turn in royal mode.")
 @click.option("--all", "everything", is_flag=True, help="Also what you or a background job changed during the turn.")
 @click.option("--skip-conflicts", is_flag=True, help="Leave the files that were changed again since.")
-@click.option("--force", is_flag=True, help="Overwrite them. --redo brings them back.")
+@click.option("--force", is_flag=True, help="Overwrite or delete them. --redo brings them back.")
 async def undo_command(
     app: App, count: int, yes: bool, redo: bool, calls: bool, everything: bool, skip_conflicts: bool, force: bool
 ) -> None:
@@ -30,7 +30,7 @@ async def undo_command(
     undo = await in_thread(lambda: plan_undo(store, Request(count, calls, redo, everything)))
     if not undo:
         raise LuxeError(f"There is nothing to {'redo' if redo else 'undo'}.")
-    click.echo(preview(undo))
+    click.echo(preview(undo, force=force))
     if undo.conflicts and not (force or skip_conflicts):
         advice = "Pass --skip-conflicts to leave those files"
         if not redo:

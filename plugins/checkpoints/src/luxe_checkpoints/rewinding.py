@@ -34,15 +34,15 @@ class JournalHistory:
             request = Request(len(wanted), may_take=lambda step: step.turn in wanted)
             if not (undo := await in_thread(lambda: plan_undo(store, request))):
                 return "\n".join(remarks)
-            report = [preview(undo), *remarks]
             force: bool | None = False
             if undo.conflicts or undo.lost or pruned:
-                session.emit(Notice("\n".join(report)))
+                session.emit(Notice("\n".join([preview(undo), *remarks])))
                 if (force := await ask_before(session, undo)) is None:
                     return None
             changed = await in_thread(lambda: undo.apply(force=bool(force)))
         if tell_agent:
             tell_the_agent(session, undo, changed)
+        report = [preview(undo, force=bool(force)), *remarks]
         if undo.conflicts:
             report.append("The conflicts were overwritten." if force else "The conflicts were left as they are.")
         return "\n".join([*report, f"{plural(len(changed), 'file')} changed. /redo puts those changes back."])

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from luxe_core import ConfigError, Notice, Option, Question, Session, clip, in_thread, some_of
+from luxe_core import ConfigError, LuxeError, Notice, Option, Question, Session, clip, in_thread, some_of
 
 from .journal import Step
 from .keeping.store import Store
@@ -38,10 +38,12 @@ async def _step_back(session: Session, count: int, *, redo: bool) -> str:
         return belongs_to(session, step) or (not session.history.messages and not is_open(store, step.session))
 
     undo = await in_thread(lambda: plan_undo(store, Request(count, redo=redo, may_take=may_take)))
+    verb, command = ("redo", "luxe undo --redo") if redo else ("undo", "luxe undo")
     if not undo:
-        verb, command = ("redo", "luxe undo --redo") if redo else ("undo", "luxe undo")
-        return f"There is nothing to {verb} in this session. `{command}` reaches other sessions' turns too."
+        raise LuxeError(f"There is nothing to {verb} in this session. `{command}` reaches other sessions' turns too.")
     session.emit(Notice(preview(undo)))
+    if undo.conflicts and not session.user:
+        raise LuxeError(f"Stopped on a conflict, and nothing was changed. `{command}` can go past it.")
     if (force := await ask_before(session, undo)) is None:
         return "Nothing was changed."
     changed = await in_thread(lambda: undo.apply(force=force))

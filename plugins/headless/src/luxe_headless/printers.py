@@ -11,6 +11,7 @@ from luxe_core import (
     CallDelta,
     Card,
     Event,
+    Handoff,
     Json,
     Notice,
     Retrying,
@@ -87,6 +88,8 @@ def _activity_line(event: Event) -> str | None:
             return f"  {event}"
         case Notice(text, is_result=False):
             return text
+        case Handoff(resume=str(session_id)):
+            return f"To go on in that session, pass --resume {session_id}."
         case Card(title, text):
             return f"{one_line(title, 300)}\n{indent(text, '  ')}".rstrip()
     return None

@@ -31,8 +31,13 @@ _MOST_OFFERED = 20
 
 async def resume(session: Session, wanted: str) -> str | None:
     """`/sessions`: have the frontend go on with the session that is named, or that the user picks."""
+    store = session.app.shared(Store)
     if not wanted:
-        others = (info for info in session.app.shared(Store).recent() if info.id != session.id)
+        if not session.user:
+            raise ConfigError(
+                "Nobody is here to pick a session. Pass --resume ID, with one that `luxe sessions` lists."
+            )
+        others = (info for info in store.recent() if info.id != session.id)
         id_by_label = {_label(info): info.id for info in islice(others, _MOST_OFFERED)}
         if not id_by_label:
             return "There is no other session in this workspace."
@@ -40,7 +45,7 @@ async def resume(session: Session, wanted: str) -> str | None:
         answer = await session.ask(Question("Go on with which session?", options, free_text=False))
         wanted = id_by_label.get(answer[0], "") if answer else ""
     if wanted:
-        session.emit(Handoff(resume=wanted))
+        session.emit(Handoff(resume=store.find(wanted).stem))
     return None
 
 

@@ -68,8 +68,8 @@ class Store:
                     title = titles.get(path.stem) or one_line(first, _TITLE_CHARS)
                     yield SessionInfo(path.stem, updated, title, names.get(path.stem, ""))
 
-    def _find(self, wanted: str) -> Path:
-        """`wanted` is an id, a name, or any part of an id that no other session has."""
+    def find(self, wanted: str) -> Path:
+        """A session's log. `wanted` is an id, a name, or any part of an id that no other session has."""
         if wanted == PICK_SESSION:
             raise ConfigError("Only the app can offer a list. Pass --resume ID, with one that `luxe sessions` lists.")
         if "/" not in wanted and os.path.isfile(exact := self._folder / f"{wanted}.jsonl"):
@@ -86,10 +86,10 @@ class Store:
     def _find_whole(self, wanted: str) -> Path:
         if log := self._logs.get(wanted):
             log.make_whole()
-        return self._find(wanted)
+        return self.find(wanted)
 
     def load(self, session_id: str) -> list[Record]:
-        path = self._find(session_id)
+        path = self.find(session_id)
         probe = Log(self._app, path.stem)
         probe.reopen()  # refuses if another Luxe has it
         probe.close()
@@ -104,10 +104,10 @@ class Store:
         return [SessionStarted(path.stem, header.system, header.tools, header.parent), *without_rewound(records)]
 
     def glimpse(self, session_id: str) -> list[Record]:
-        return without_rewound(read_last_records(self._find(session_id), _GLIMPSE_BYTES))
+        return without_rewound(read_last_records(self.find(session_id), _GLIMPSE_BYTES))
 
     def prompts(self, session_id: str) -> list[str]:
-        return list(read_prompts(self._find(session_id)))
+        return list(read_prompts(self.find(session_id)))
 
     def fork(self, session_id: str, name: str = "") -> str:
         source = self._find_whole(session_id)

@@ -11,13 +11,15 @@ from ..keeping.repository import Role
 from ..keeping.versions import Version, as_file
 from .undo import Undo
 
+_OUTDATED = "it has changed again since, and git ignores it or keeps it for itself"
 
-def preview(undo: Undo) -> str:
+
+def preview(undo: Undo, *, force: bool = False) -> str:
+    """The list to show. With `force`, it is already settled that the conflicts are overwritten."""
     clean = {name: edit for name, edit in undo.clean_edits.items() if is_file_edit(edit)}
     in_git = {name: edit for name, edit in clean.items() if undo.repositories.find(name)}
     in_project = [name for name in clean if name not in in_git]
     by_commands = {name for step in undo.steps if not step.is_undo for name in step.edits.keys() - set(step.by_tools)}
-    outdated = dict.fromkeys(undo.outdated, "it has changed again since, and git ignores it or keeps it for itself")
     sections = {
         "Redo:" if undo.is_redo else "Undo:": list(dict.fromkeys(step.title for step in undo.steps)),
         "Files:": [_line(name, clean[name]) for name in in_project if name not in by_commands],
@@ -25,11 +27,38 @@ def preview(undo: Undo) -> str:
             _line(name, clean[name]) for name in in_project if name in by_commands
         ],
         "Git:": list(_git_lines(undo, in_git)),
-        "Conflicts, changed again since:": sorted(name for name in undo.conflicts if is_file_edit(undo.edits[name])),
-        "Left alone:": [f"{name}: {why}" for name, why in sorted((undo.left_alone | outdated).items())],
-        "Cannot be restored:": [f"{name}: {what}" for name, what in sorted(undo.lost.items())],
+        **(_forced_sections(undo) if force else _unforced_sections(undo)),
+        "Cannot be restored:": _with_reasons(undo.lost),
     }
     return undo.store.app.mask("\n".join(line for heading in sections for line in _section(heading, sections[heading])))
+
+
+def _forced_sections(undo: Undo) -> dict[str, list[str]]:
+    overwritten = _files_among(undo, undo.conflicts | undo.outdated)
+    return {
+        "Conflicts, whose later changes go too:": [_line(name, undo.edits[name]) for name in overwritten],
+        "Left alone:": _with_reasons(undo.left_alone),
+    }
+
+
+def _unforced_sections(undo: Undo) -> dict[str, list[str]]:
+    def warning(name: str) -> str:
+        would_be_deleted = not undo.is_redo and _verb(undo.edits[name]) == "delete"
+        return " (overwriting the conflicts deletes it)" if would_be_deleted else ""
+
+    outdated = {name: _OUTDATED + warning(name) for name in undo.outdated}
+    return {
+        "Conflicts, changed again since:": [name + warning(name) for name in _files_among(undo, undo.conflicts)],
+        "Left alone:": _with_reasons(undo.left_alone | outdated),
+    }
+
+
+def _files_among(undo: Undo, names: set[str]) -> list[str]:
+    return sorted(name for name in names if is_file_edit(undo.edits[name]))
+
+
+def _with_reasons(reasons: dict[str, str]) -> list[str]:
+    return [f"{name}: {reason}" for name, reason in sorted(reasons.items())]
 
 
 def outcome(undo: Undo, changed: Sequence[str], redo_command: str) -> str:
