@@ -65,7 +65,9 @@ def find(name: str, module: str) -> Definition:
     """Follow a name through its imports to its definition."""
     loaded = import_module(module)
     source = Path(loaded.__file__ or "").read_text("utf-8")
-    for node in ast.parse(source).body:
+    statements = ast.parse(source).body
+    hidden_from_type_checkers = [node for branch in statements if isinstance(branch, ast.If) for node in branch.orelse]
+    for node in (*statements, *hidden_from_type_checkers):
         if isinstance(node, ast.ImportFrom) and name in [alias.name for alias in node.names]:
             return find(name, resolve_name("." * node.level + (node.module or ""), loaded.__package__))
         if name_defined_by(node) == name:

@@ -20,7 +20,7 @@ from .basics.text import (
     some_of,
     suggest,
 )
-from .basics.values import positive
+from .basics.values import frozen, positive
 from .cli.command import command
 from .cli.terminal import at_terminal, confirm, offer_trust
 from .host.app import App
@@ -265,6 +265,7 @@ __all__ = [
     "estimate_tokens",
     "explain",
     "foresee",
+    "frozen",
     "git",
     "hookimpl",
     "hooks",

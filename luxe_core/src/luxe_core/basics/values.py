@@ -1,4 +1,4 @@
-"""attrs classes that are quick to make, since every launch makes about seventy."""
+"""attrs classes that are quick to make, since every launch makes about ninety."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -8,12 +8,15 @@ if TYPE_CHECKING:
     from attrs import frozen as frozen
 else:
 
-    def frozen(cls):
-        """`attrs.frozen`. Compiling `==`, `hash` and `repr` for a class is half of its cost, so these are shared."""
+    def frozen(kind: type) -> type:
+        """Like a bare `@attrs.frozen`, for a class that every launch makes, such as a plugin's settings.
+
+        It takes half the time, since `==`, `hash` and `repr` are shared and not compiled for each class.
+        """
         for name, method in (("__eq__", _equals), ("__hash__", _hash), ("__repr__", _repr)):
-            if name not in vars(cls):
-                setattr(cls, name, method)
-        return attrs.frozen(cls)
+            if name not in vars(kind):
+                setattr(kind, name, method)
+        return attrs.frozen(kind)
 
 
 def _compared(value: Any) -> tuple[Any, ...]:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 import click
-from attrs import frozen
 
 from luxe_core import (
     App,
@@ -22,6 +21,7 @@ from luxe_core import (
     Settings,
     SlashCommand,
     Snapshots,
+    frozen,
     hookimpl,
     only_reads,
     positive,

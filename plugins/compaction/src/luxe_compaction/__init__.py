@@ -3,9 +3,7 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from attrs import frozen
-
-from luxe_core import Session, SlashCommand, hookimpl, setting
+from luxe_core import Session, SlashCommand, frozen, hookimpl, setting
 
 _SHARE_OF_A_TIER = 0.85  # leaves room for one large round, and for the request that asks for the summary
 _SMALLEST_TIER_TO_KEEP_UNDER = 100_000  # under a smaller one, the agent would forget too much to save anything

@@ -2,9 +2,9 @@
 
 from typing import ClassVar
 
-from attrs import Factory, frozen
+from attrs import Factory
 
-from luxe_core import Json, positive, setting
+from luxe_core import Json, frozen, positive, setting
 
 
 @frozen

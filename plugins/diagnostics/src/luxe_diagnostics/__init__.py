@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from attrs import frozen
-
 from luxe_core import (
     App,
     Call,
@@ -19,6 +17,7 @@ from luxe_core import (
     ToolResult,
     TurnEnded,
     Write,
+    frozen,
     hookimpl,
     positive,
     setting,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, ClassVar
 
-from attrs import Factory, evolve, frozen
+from attrs import Factory, evolve
 
 from luxe_core import (
     App,
@@ -23,6 +23,7 @@ from luxe_core import (
     Subagents,
     Tool,
     Verdict,
+    frozen,
     hookimpl,
     only_reads,
     positive,

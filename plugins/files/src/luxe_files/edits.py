@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from luxe_core import ToolError
+from luxe_core import ToolError, frozen
 
 
 @frozen

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from attrs import Factory, frozen
+from attrs import Factory
 
-from luxe_core import hookimpl, positive, setting
+from luxe_core import frozen, hookimpl, positive, setting
 
 if TYPE_CHECKING:
     from luxe_core.checks import Gate

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import ClassVar, Literal
 
-from attrs import Factory, frozen
+from attrs import Factory
 
-from luxe_core import setting
+from luxe_core import frozen, setting
 
 Decision = Literal["allow", "ask", "deny"]
 Rules = Mapping[str, Decision]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Awaitable, Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from attrs import Factory, frozen
+from attrs import Factory
 
 from luxe_core import (
     Action,
@@ -21,6 +21,7 @@ from luxe_core import (
     ToolResult,
     TurnEnded,
     Verdict,
+    frozen,
     hookimpl,
     setting,
 )

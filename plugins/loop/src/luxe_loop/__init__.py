@@ -4,9 +4,20 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import click
-from attrs import frozen
 
-from luxe_core import App, OwnFile, PlanRunner, Runs, Settings, WorkingCopies, hookimpl, hookspec, positive, setting
+from luxe_core import (
+    App,
+    OwnFile,
+    PlanRunner,
+    Runs,
+    Settings,
+    WorkingCopies,
+    frozen,
+    hookimpl,
+    hookspec,
+    positive,
+    setting,
+)
 
 from .settings import LoopSettings, Redirection
 

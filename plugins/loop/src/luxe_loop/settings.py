@@ -5,9 +5,7 @@ from pathlib import Path
 from typing import ClassVar
 from urllib.parse import urlsplit
 
-from attrs import frozen
-
-from luxe_core import App, positive, setting
+from luxe_core import App, frozen, positive, setting
 
 Target = str | tuple[str, ...]
 

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Annotated
 
-from attrs import frozen
-
-from luxe_core import Call, Option, Question, Tool, hookimpl, tool
+from luxe_core import Call, Option, Question, Tool, frozen, hookimpl, tool
 
 
 @frozen

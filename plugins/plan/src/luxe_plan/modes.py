@@ -5,9 +5,20 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
-from attrs import frozen
-
-from luxe_core import App, Change, Effect, Mode, Run, Thinking, Verdict, Write, matches_glob, prompt_text, setting
+from luxe_core import (
+    App,
+    Change,
+    Effect,
+    Mode,
+    Run,
+    Thinking,
+    Verdict,
+    Write,
+    frozen,
+    matches_glob,
+    prompt_text,
+    setting,
+)
 
 
 def _inside_workspace(_settings: object, _field: object, files: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import ClassVar, Literal
 
-from attrs import Factory, evolve, frozen
+from attrs import Factory, evolve
 
 from luxe_core import (
     Action,
@@ -20,6 +20,7 @@ from luxe_core import (
     Settings,
     Tool,
     Verdict,
+    frozen,
     hookimpl,
     setting,
     tool,

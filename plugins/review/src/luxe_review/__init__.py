@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 import click
-from attrs import frozen
 
 from luxe_core import (
     App,
@@ -17,6 +16,7 @@ from luxe_core import (
     SlashCommand,
     Thinking,
     command,
+    frozen,
     hookimpl,
     positive,
     setting,

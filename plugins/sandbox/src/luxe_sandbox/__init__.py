@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from attrs import frozen
-
-from luxe_core import Action, App, Confinement, CredentialShield, Read, Verdict, explain, hookimpl, setting
+from luxe_core import Action, App, Confinement, CredentialShield, Read, Verdict, explain, frozen, hookimpl, setting
 
 if TYPE_CHECKING:
     from luxe_sandbox.credentials import Credentials

@@ -3,9 +3,21 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from attrs import evolve, frozen
+from attrs import evolve
 
-from luxe_core import App, ConfigError, Moment, Session, Settings, SlashCommand, Style, hookimpl, setting, suggest
+from luxe_core import (
+    App,
+    ConfigError,
+    Moment,
+    Session,
+    Settings,
+    SlashCommand,
+    Style,
+    frozen,
+    hookimpl,
+    setting,
+    suggest,
+)
 
 _DEFAULT = "plain"  # the system prompt describes it
 _STYLES = {

@@ -3,9 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Literal
 
-from attrs import frozen
-
-from luxe_core import Call, ChecklistItem, Checklists, Moment, Session, Tool, ToolError, hookimpl, one_line, tool
+from luxe_core import (
+    Call,
+    ChecklistItem,
+    Checklists,
+    Moment,
+    Session,
+    Tool,
+    ToolError,
+    frozen,
+    hookimpl,
+    one_line,
+    tool,
+)
 
 _MOST_ITEMS = 100
 _ITEM_CHARS = 300

@@ -3,9 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, ClassVar, Literal
 
-from attrs import frozen
-
-from luxe_core import App, Frontend, Question, RunScreen, Settings, hookimpl, hookspec, setting
+from luxe_core import App, Frontend, Question, RunScreen, Settings, frozen, hookimpl, hookspec, setting
 
 if TYPE_CHECKING:
     from textual.widget import Widget

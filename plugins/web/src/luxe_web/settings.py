@@ -3,9 +3,7 @@
 import os
 from typing import ClassVar
 
-from attrs import frozen
-
-from luxe_core import App, setting
+from luxe_core import App, frozen, setting
 
 SEARCH_VARIABLES = {"brave": "BRAVE_API_KEY", "tavily": "TAVILY_API_KEY", "searxng": "SEARXNG_URL"}
 _BROWSER_NAMES = ("chromium", "google-chrome", "chromium-browser")
