@@ -13,7 +13,7 @@ from ..spec.models import Brief
 from ..spec.tools import ToolSpec
 from .inbox import Inbox
 from .state import SessionState
-from .surroundings import describe_surroundings
+from .surroundings import Surroundings
 
 if TYPE_CHECKING:
     from .session import Session
@@ -66,11 +66,14 @@ async def fit_brief(session: Session, state: SessionState) -> None:
     state.briefed_model = model
 
 
-async def gather_context(session: Session, inbox: Inbox) -> None:
-    """Note where the agent is, if a turn has begun or the history was compacted since the last request."""
+async def gather_context(session: Session, inbox: Inbox, surroundings: Surroundings | None = None) -> None:
+    """Note where the agent is, if a turn has begun or the history was compacted since the last request.
+
+    `surroundings` is a look that has already begun.
+    """
     for moment in inbox.take_moments():
         if moment != "turn":
-            inbox.note(await describe_surroundings(session))
+            inbox.note(await (surroundings or Surroundings(session)).describe())
         for text in await session.app.plugins.call_async(hooks.luxe_context, session=session, moment=moment):
             inbox.note(text)
         inbox.declare(session.mode)

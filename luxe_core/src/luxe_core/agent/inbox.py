@@ -26,6 +26,11 @@ class Inbox:
         """Tell the model its mode. Only the latest declaration is sent."""
         self._mode_note = f"Mode: {mode.name}. {mode.note}"
 
+    @property
+    def next_turn_is_the_first(self) -> bool:
+        """Since the session was opened or rewound."""
+        return self._next_turn_moment != "turn"
+
     def turn_begins(self) -> None:
         self._moments.append(self._next_turn_moment)
         self._next_turn_moment = "turn"

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from ..basics.errors import LuxeError
 from ..basics.text import one_line
 from ..system.git import git
+from ..system.threads import in_thread
 
 if TYPE_CHECKING:
     from .session import Session
@@ -23,16 +24,27 @@ _STATUS_TIMEOUT_SECS = 1  # in a huge repository the first request goes without,
 _SYSTEM_NAMES = {"Darwin": "macOS (BSD sed, find and date; no timeout command; /bin/bash is version 3.2)"}
 
 
-async def describe_surroundings(session: Session) -> str:
-    """A note for the model. It is no part of the system prompt, which is the same everywhere and so stays cached."""
-    root, machine = session.workspace.root, os.uname()
-    system = _SYSTEM_NAMES.get(machine.sysname, machine.sysname)
-    today = time.strftime("%Y-%m-%d")
-    lines = [f"Date: {today}. System: {system} on {machine.machine}. Shell: bash. Workspace: {root}"]
-    if not session.parent:  # a child is told all that it needs by whoever opened it
-        lines += await _repository_lines(root)
-        lines.append("The user is there to answer." if session.user else "Nobody can answer you: decide for yourself.")
-    return "\n".join(lines)
+class Surroundings:
+    """A look around, which begins when this is made. Git answers in a thread, while the request is being made ready."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._repository: asyncio.Future[list[str]] | None = None
+        if not session.parent:  # a child is told all that it needs by whoever opened it
+            root = session.workspace.root
+            self._repository = in_thread(lambda: asyncio.run(_repository_lines(root)))
+
+    async def describe(self) -> str:
+        """A note for the model. It is no part of the system prompt, which is the same everywhere and stays cached."""
+        session, machine = self._session, os.uname()
+        system = _SYSTEM_NAMES.get(machine.sysname, machine.sysname)
+        today = time.strftime("%Y-%m-%d")
+        root = session.workspace.root
+        lines = [f"Date: {today}. System: {system} on {machine.machine}. Shell: bash. Workspace: {root}"]
+        if self._repository:
+            audience = "The user is there to answer." if session.user else "Nobody can answer you: decide for yourself."
+            lines += [*await self._repository, audience]
+        return "\n".join(lines)
 
 
 async def _repository_lines(root: Path) -> list[str]:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import asyncio
 import itertools
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from attrs import evolve
 
-from ..basics.errors import ProviderError
+from ..basics.errors import ConfigError, ProviderError
 from ..basics.text import one_line
 from ..spec import hooks
 from ..spec.core_settings import AgentSettings, NetworkSettings
@@ -24,6 +25,7 @@ from .repeats import Repeats
 from .requests import next_reply
 from .rounds import run_round
 from .state import SessionState
+from .surroundings import Surroundings
 
 if TYPE_CHECKING:
     from .session import Session
@@ -78,7 +80,8 @@ class Turn:
     async def _begin(self, prompt: str, images: tuple[Image, ...]) -> None:
         session = self._session
         self._inbox.unsent = (prompt, images)
-        await session.selection.prepare()
+        surroundings = Surroundings(session) if self._inbox.next_turn_is_the_first else None
+        model = await session.selection.prepare()
         self._inbox.unsent = None
         prompt = await self._plugins.rewrite_async(hooks.luxe_rewrite_prompt, session=session, prompt=prompt)
         images = await fit_images(session, images)
@@ -86,7 +89,10 @@ class Turn:
         await fit_brief(session, self._state)
         session.emit(UserMessage(session.app.mask(prompt), images))
         self._inbox.turn_begins()
-        await gather_context(session, self._inbox)
+        if surroundings and model.endpoint.base_url:
+            with suppress(ConfigError):  # the request will meet it again, if its provider uses this client
+                session.app.http.client(model.endpoint.base_url)  # slow to make, so it is made while git works
+        await gather_context(session, self._inbox, surroundings)
 
     async def _rounds(self) -> TurnEnded:
         session, repeats = self._session, Repeats()

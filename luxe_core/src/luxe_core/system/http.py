@@ -11,6 +11,7 @@ import ssl
 import sys
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from functools import lru_cache
 from importlib.util import find_spec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -23,11 +24,13 @@ from ..spec.core_settings import NetworkSettings
 from ..spec.models import EventReader, HttpFailure
 from .http_errors import standard_error
 from .sse import read_events
+from .threads import begin_in_thread
 
 if TYPE_CHECKING:
     import httpx
 
 _DRAIN_SECS = 0.25
+_LENIENT_JSON = json.JSONDecoder(strict=False)  # which takes control characters inside a string
 # Seconds of silence before the first probe (which macOS calls TCP_KEEPALIVE), seconds between probes, and their number.
 _KEEP_ALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 20, "TCP_KEEPCNT": 5}
 
@@ -111,15 +114,21 @@ class Http:
         is_loopback = bool(re.fullmatch(r"localhost|::1|127(\.\d+){3}", parts.hostname or ""))
         direct = is_loopback and not secure
         if (secure, direct) not in self._clients:
-            limits, library = self._settings(), _import_httpx()
-            timeout = library.Timeout(limits.idle_timeout_secs, connect=limits.connect_timeout_secs)
-            try:
-                with readable_no_proxy():
-                    client = library.AsyncClient(verify=certificates(secure), trust_env=not direct, timeout=timeout)
-            except (OSError, ValueError, ImportError, library.InvalidURL) as error:
-                raise ConfigError(f"Check the proxy and certificate variables: {explain(error)}") from error
-            self._clients[secure, direct] = client
+            self._clients[secure, direct] = self._new_client(secure=secure, direct=direct)
         return self._clients[secure, direct]
+
+    def _new_client(self, *, secure: bool, direct: bool) -> httpx.AsyncClient:
+        verify = begin_in_thread(lambda: certificates(secure))  # OpenSSL reads them while Python imports httpx
+        limits, library = self._settings(), _import_httpx()
+        timeout = library.Timeout(limits.idle_timeout_secs, connect=limits.connect_timeout_secs)
+        try:
+            with readable_no_proxy():
+                client: httpx.AsyncClient = library.AsyncClient(
+                    verify=verify.result(), trust_env=not direct, timeout=timeout
+                )
+        except (OSError, ValueError, ImportError, library.InvalidURL) as error:
+            raise ConfigError(f"Check the proxy and certificate variables: {explain(error)}") from error
+        return client
 
     def error(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> ProviderError:
         """What a failed request means. Pass the status 200 for an error that was reported inside a stream."""
@@ -142,7 +151,7 @@ class Http:
         options["extensions"] = {"trace": _keep_alive}
         place = urlsplit(url).netloc.rpartition("@")[2]
         try:
-            async with client.stream(method, url, headers=headers, **options) as response:
+            async with client.stream(method, _parsed(url), headers=headers, **options) as response:
                 if response.has_redirect_location:  # not followed, so that the key goes nowhere else
                     problem = f"{place} redirects to {response.headers['location']}. Check base_url."
                     raise ProviderError(problem, "unreachable")
@@ -221,10 +230,19 @@ class Http:
             await self._clients.popitem()[1].aclose()
 
 
+@lru_cache(maxsize=16)
+def _parsed(url: str) -> httpx.URL:
+    """Every round goes to the same address, which httpx would otherwise parse each time."""
+    import httpx
+
+    return httpx.URL(url)
+
+
 async def _drain(stream: AsyncIterator[object], request: AsyncExitStack) -> None:
     """Read a stream to its end, so that its connection can be used again. The reply is whole, so its calls go ahead."""
     with suppress(Exception):
         async with request, asyncio.timeout(_DRAIN_SECS):
+            await asyncio.sleep(0)  # they start first
             async for _ in stream:
                 pass
 
@@ -241,6 +259,6 @@ def _reports_error(event: Json) -> bool:
 def _parse(data: bytes) -> Any:
     text = data.decode("utf-8-sig", "replace")
     try:
-        return json.loads(text, strict=False)
+        return _LENIENT_JSON.decode(text)
     except ValueError:
         raise ProviderError(f"the reply is not JSON: {one_line(text)}", "garbled") from None

@@ -11,6 +11,11 @@ T = TypeVar("T")
 
 def in_thread(function: Callable[[], T]) -> "asyncio.Future[T]":
     """Like `asyncio.to_thread`, but a function that hangs holds up neither a pool nor Luxe's exit."""
+    return asyncio.wrap_future(begin_in_thread(function))
+
+
+def begin_in_thread(function: Callable[[], T]) -> Future[T]:
+    """The same for a caller that is not async."""
     future: Future[T] = Future()
 
     def work() -> None:
@@ -21,4 +26,4 @@ def in_thread(function: Callable[[], T]) -> "asyncio.Future[T]":
                 future.set_exception(error)
 
     threading.Thread(target=work, daemon=True).start()
-    return asyncio.wrap_future(future)
+    return future
