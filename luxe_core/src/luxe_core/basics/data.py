@@ -46,9 +46,12 @@ def tag_of(cls: type) -> str:
     return snake_case(cls.__name__)
 
 
+_COMPACT_JSON = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"))
+
+
 def to_wire(value: Any) -> bytes:
     """Compact JSON, for a request's body."""
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    return _COMPACT_JSON.encode(value).encode(errors="replace")
 
 
 def parse_json(text: str) -> Any:

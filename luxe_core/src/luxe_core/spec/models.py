@@ -189,6 +189,8 @@ class Request:
 
         Models are taught to distrust orders inside a tool's result, and that is where notes would otherwise go.
         """
+        if not any(message.notes for message in self.messages if isinstance(message, ToolResult)):
+            return self
         messages: list[Message] = []
         notes: tuple[str, ...] = ()
         for message, following in zip(self.messages, [*self.messages[1:], None], strict=True):
@@ -201,7 +203,7 @@ class Request:
                     messages.append(_REPLY_BEFORE_NOTES)
                 messages.append(UserMessage("", notes=notes))
                 notes = ()
-        return self if len(messages) == len(self.messages) else evolve(self, messages=messages)
+        return evolve(self, messages=messages)
 
     @property
     def options(self) -> Json:

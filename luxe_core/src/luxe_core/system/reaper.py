@@ -53,7 +53,7 @@ class Reaper:
         self._marks_given = 0
         self._exits: dict[int, asyncio.Future[int]] = {}  # by the leader of each live group
         self._watchdog: subprocess.Popen[bytes] | None = None
-        self._strangers: set[int] = set()  # the processes that existed when none of its own was left
+        self._strangers: set[str] = set()  # what /proc held when none of its own processes was left
 
     def new_mark(self) -> str:
         """The value of `COMMAND_MARK` for the next program."""
@@ -75,7 +75,7 @@ class Reaper:
             return True
         if not (self._watchdog and _MARKS_BY_LIMIT):
             return False
-        everyone = _all_processes()
+        everyone = set(os.listdir("/proc"))
         if any(_found_among(everyone - self._strangers, (), self._prefix)):
             return True
         self._strangers = everyone
@@ -178,19 +178,16 @@ def _send(number: signal.Signals, leaders: Collection[int], living: dict[int, in
 def _living(leaders: Collection[int], mark: str) -> dict[int, int]:
     """The processes of these leaders, and those whose mark starts with `mark`: each one's group, by its id."""
     found = {}
-    for pid in _found_among(_all_processes(), leaders, mark) if _MARKS_BY_LIMIT else _found_by_variable(leaders, mark):
+    pids = _found_among(os.listdir("/proc"), leaders, mark) if _MARKS_BY_LIMIT else _found_by_variable(leaders, mark)
+    for pid in pids:
         with suppress(OSError):
             os.kill(pid, 0)  # fails for one that has become another user's, which is no use waiting for
             found[pid] = os.getpgid(pid)
     return found
 
 
-def _all_processes() -> set[int]:
-    return set(map(int, filter(str.isdecimal, os.listdir("/proc"))))
-
-
-def _found_among(processes: Collection[int], leaders: Collection[int], mark: str) -> Iterator[int]:
-    for pid in processes:
+def _found_among(names_in_proc: Collection[str], leaders: Collection[int], mark: str) -> Iterator[int]:
+    for pid in map(int, filter(str.isdecimal, names_in_proc)):
         with suppress(OSError):
             is_ours = os.getsid(pid) in leaders or f" {mark}".encode() in _proc_file(pid, "limits")
             if is_ours and pid != os.getpid() and b"\nState:\tZ" not in _proc_file(pid, "status"):

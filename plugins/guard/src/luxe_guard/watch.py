@@ -194,12 +194,7 @@ class Watch:
         for folder in self._hook_folders:
             with suppress(OSError):
                 paths += [f"{folder}/{name}" for name in os.listdir(folder) if _may_run(folder, name)]
-        stamps: _Stamps = {}
-        for path in paths:
-            with suppress(OSError):
-                status = _status_of_target(path)
-                stamps[path] = (status.st_ino, status.st_ctime_ns, status.st_size, status.st_mode)
-        return stamps
+        return {path: stamp for path in paths if (stamp := _stamp_of_target(path))}
 
 
 def watch_of(app: App) -> Watch:
@@ -212,10 +207,15 @@ def _may_run(folder: str, name: str) -> bool:
     return name in HOOK_NAMES or (is_only_for_hooks and not name.endswith((".sample", ".md", ".gitignore")))
 
 
-def _status_of_target(path: str) -> os.stat_result:
-    """Of what a link leads to, or of the link itself while that is missing."""
-    status = os.lstat(path)
-    return os.stat(path) if stat.S_ISLNK(status.st_mode) and os.path.exists(path) else status
+def _stamp_of_target(path: str) -> tuple[int, ...] | None:
+    """Of what a link leads to, or of the link itself while that is missing. None if there is no such file."""
+    try:
+        status = os.lstat(path)
+        if stat.S_ISLNK(status.st_mode) and os.path.exists(path):
+            status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns, status.st_size, status.st_mode
 
 
 def _content(path: str) -> bytes:

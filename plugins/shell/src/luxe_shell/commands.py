@@ -87,7 +87,7 @@ def _argv(command: str) -> list[str]:
 
 
 def _folder(call: Call, cwd: str) -> Path:
-    folder = call.path(cwd)
+    folder = call.path(cwd) if cwd else call.workspace.root
     if not folder.is_dir():
         raise ToolError(f"Nothing was run: cwd {cwd} is not a folder. Leave cwd out to run in {call.app.workspace}.")
     return folder
