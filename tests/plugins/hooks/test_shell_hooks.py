@@ -231,3 +231,9 @@ def test_a_hook_sees_or_stops_a_compaction(model, run_turn, hooks, events):
     model.script("A long answer. " * 200, "Another.")
     assert "Not now" in run_turn("One.", "Two.", "/compact the bug", flags=TRUSTED).end.detail
     assert [event["custom_instructions"] for event in events()] == ["the bug"]
+
+
+def test_a_prompt_with_no_words_is_put_to_the_hooks_too(model, run_turn, hooks):
+    hooks(UserPromptSubmit=[on("echo Not today >&2; exit 2")])
+    assert "Not today" in run_turn("", flags=TRUSTED).end.detail
+    assert not model.requests

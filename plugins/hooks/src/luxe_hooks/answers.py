@@ -8,6 +8,7 @@ from luxe_core import Json, clip, one_line, parse_json
 
 _BLOCKING_CODE = 2
 _MOST_CHARS = 10_000
+_STOPPED = "A hook stopped the turn."
 _DECISIONS = {"deny": "deny", "block": "deny", "defer": "deny", "ask": "ask", "allow": "", "approve": "", "": ""}
 
 
@@ -25,6 +26,11 @@ class Answer:
     new_output: str | None = None  # takes the place of a call's result
     stop: str = ""  # why the turn must end
 
+    @property
+    def objection(self) -> str:
+        """The reason that it gives for a refusal. Empty if it does not refuse."""
+        return self.reason if self.decision == "deny" else ""
+
 
 def read_answer(code: int, stdout: str, stderr: str) -> Answer:
     stdout, stderr = stdout.strip().removeprefix("\ufeff"), _text(stderr)
@@ -32,7 +38,7 @@ def read_answer(code: int, stdout: str, stderr: str) -> Answer:
     answer = _from_json(data) if isinstance(data, dict) else None
     if code == _BLOCKING_CODE:
         answer = answer or Answer()
-        reason = (answer.reason if answer.decision == "deny" else "") or stderr or _text(stdout)
+        reason = answer.objection or stderr or _text(stdout)
         return Answer(decision="deny", reason=reason, message=answer.message, stop=answer.stop)
     if answer and (code == 0 or answer != Answer()):
         return answer
@@ -51,9 +57,9 @@ def _from_json(data: Json) -> Answer:
     fields = data | specific  # people often leave the inner object out
     get = fields.get
     decision, reason = get("permissionDecision") or get("decision"), get("permissionDecisionReason") or get("reason")
-    stop = (_text(get("stopReason")) or "A hook stopped the turn.") if get("continue") is False else ""
+    stop = (_text(get("stopReason")) or _STOPPED) if get("continue") is False else ""
     if isinstance(decision, dict):  # as PermissionRequest has it
-        stop = "A hook stopped the turn." if decision.get("interrupt") else stop
+        stop = _STOPPED if decision.get("interrupt") else stop
         reason = decision.get("message")
         decision = decision.get("behavior")
     decision = str(decision or "").lower()

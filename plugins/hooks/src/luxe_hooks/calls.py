@@ -21,17 +21,20 @@ from luxe_core import (
     only_reads,
 )
 
+from .claude_tools import ToolUse, names_of, uses_of, with_new_input
 from .definitions import GUARD_EVENT, Hook
-from .firing import Answers, Events, said_by
+from .firing import Answers, Dispatcher, said_by
 from .recording import RECORDING_TOOL
-from .tool_calls import Use, names_of, uses_of, with_new_input
 
 
 class CallHooks:
-    """One session's. A hook can refuse a call, ask about it, change it or add to its result, and never allow one."""
+    """The hooks around one session's calls.
 
-    def __init__(self, session: Session, events: Events) -> None:
-        self._session, self._events = session, events
+    A hook can refuse a call, ask about it, change it or add to its result. It can never allow one.
+    """
+
+    def __init__(self, session: Session, dispatcher: Dispatcher) -> None:
+        self._session, self._dispatcher = session, dispatcher
         self.may_have_changed_files = False
         self._new_results: dict[str, str] = {}  # by the call's id
         self._questions: dict[tuple[str, tuple[Effect, ...]], Verdict] = {}  # by the call's tool and effects
@@ -39,9 +42,8 @@ class CallHooks:
     async def before(self, tool: Tool, arguments: Json) -> Json:
         """The arguments to go on with. Raises `LuxeError` to refuse the call."""
         self._questions.clear()
-        minds_questions = self._events.hooks("PermissionRequest") or self._events.hooks("Notification")
-        # A guard that fails must not keep an agent from saying that it is stuck.
-        if tool.concludes or tool.name == RECORDING_TOOL or not (minds_questions or self._events.hooks(GUARD_EVENT)):
+        has_approval_hooks = any(map(self._dispatcher.hooks_for, ("PermissionRequest", "Notification")))
+        if _is_exempt(tool) or not (has_approval_hooks or self._dispatcher.hooks_for(GUARD_EVENT)):
             return arguments
         call = await self._foresee(tool, arguments)
         updated, question = arguments, ""
@@ -55,11 +57,12 @@ class CallHooks:
             call = await self._foresee(tool, updated)
         if question:
             self._questions[call.name, call.effects] = Verdict("ask", one_line(question, 400), needs_yes=True)
-        if minds_questions and self._session.judge(call.name, call.effects).decision == "ask":
+        if has_approval_hooks and self._session.judge(call.name, call.effects).decision == "ask":
             await self._before_asking(call)
         return updated
 
     def verdict(self, action: Action) -> Verdict | None:
+        """The question that a hook wants asked about a call, if one does."""
         return self._questions.get((action.tool, action.effects))
 
     async def _foresee(self, tool: Tool, arguments: Json) -> Call:
@@ -68,7 +71,8 @@ class CallHooks:
         except OSError as error:
             raise LuxeError(explain(error)) from error
 
-    async def _guard(self, call: Call, use: Use) -> Answers:
+    async def _guard(self, call: Call, use: ToolUse) -> Answers:
+        """The answers of the PreToolUse hooks. Raises `LuxeError` if one refuses or fails."""
         answers = await self._run(GUARD_EVENT, call, use)
         for hook, answer in answers:
             if answer.context:
@@ -93,7 +97,7 @@ class CallHooks:
         for use in uses_of(call):
             self._refuse_if_denied(await self._run("PermissionRequest", call, use))
         if self._session.user:
-            self._events.notify("permission_prompt", f"Luxe needs your permission to use {call.name}")
+            self._dispatcher.notify("permission_prompt", f"Luxe needs your permission to use {call.name}")
 
     async def after(self, call: Call, result: ToolResult) -> str | None:
         """What the hooks have to add to the result."""
@@ -101,7 +105,7 @@ class CallHooks:
         event = "PostToolUseFailure" if result.is_error else "PostToolUse"
         tool = self._session.tools[call.name]
         self.may_have_changed_files |= tool.kind == "delegate" or not only_reads(call.effects)
-        if tool.concludes or tool.name == RECORDING_TOOL or not self._events.hooks(event):
+        if _is_exempt(tool) or not self._dispatcher.hooks_for(event):
             return None
         remarks, new_output = [], None
         for use in {use.effects: use for use in uses_of(call)}.values():  # once for a file, however many its edits
@@ -109,9 +113,9 @@ class CallHooks:
             for hook, answer in await self._run(event, call, use, **fields):
                 if answer.stop:
                     self._session.stop(answer.stop)
-                objection = answer.reason if answer.decision == "deny" else ""
-                remarks += [said_by(hook, text) for text in (objection, answer.context) if text]
-                new_output = new_output if answer.new_output is None else answer.new_output
+                remarks += [said_by(hook, text) for text in (answer.objection, answer.context) if text]
+                if answer.new_output is not None:
+                    new_output = answer.new_output
         remarks = list(dict.fromkeys(remarks))
         if new_output is not None:
             self._new_results[call.id] = "\n\n".join([new_output or "(no output)", *remarks])
@@ -122,15 +126,17 @@ class CallHooks:
         text = self._new_results.pop(call.id, None)
         return None if text is None else evolve(result, text=call.app.mask(text))
 
-    async def _run(self, event: str, call: Call, use: Use, **more: object) -> Answers:
-        hooks = [hook for hook in self._events.hooks(event, names_of(call, use)) if self._applies(hook, call, use)]
+    async def _run(self, event: str, call: Call, use: ToolUse, **more: object) -> Answers:
+        hooks = [
+            hook for hook in self._dispatcher.hooks_for(event, names_of(call, use)) if self._applies(hook, call, use)
+        ]
         fields: Json = {"tool_name": use.name, "tool_input": use.input, "tool_use_id": call.id, **more}
         match use.effects:
             case [Run(cwd=cwd)] if cwd:
                 fields["cwd"] = str(cwd)
-        return await self._events.run(hooks, fields)
+        return await self._dispatcher.run(hooks, fields)
 
-    def _applies(self, hook: Hook, call: Call, use: Use) -> bool:
+    def _applies(self, hook: Hook, call: Call, use: ToolUse) -> bool:
         """Whether the call meets the hook's `if`. In any doubt it does, and the hook decides."""
         app = self._session.app
         others, matching = app.service(OtherAgents), app.service(CallMatching)
@@ -140,7 +146,12 @@ class CallHooks:
         return not rule.calls or matching.any_part(rule.calls, call.name, use.effects)
 
 
-def _response(use: Use, result: ToolResult) -> Json:
+def _is_exempt(tool: Tool) -> bool:
+    """Whether a tool is kept from hooks. A guard that fails must not keep an agent from saying that it is stuck."""
+    return tool.concludes or tool.name == RECORDING_TOOL
+
+
+def _response(use: ToolUse, result: ToolResult) -> Json:
     """The fields that hooks commonly read from a result. `output` is always the whole text."""
     if use.name == "Bash":
         return {"output": result.text, "stdout": result.text, "stderr": "", "interrupted": False}

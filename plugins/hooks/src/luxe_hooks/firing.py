@@ -16,8 +16,8 @@ from .transcript import Transcript
 Answers = list[tuple[Hook, Answer]]
 
 
-class Events:
-    """One session's way to its hooks."""
+class Dispatcher:
+    """Runs the hooks of one session's events."""
 
     def __init__(self, session: Session, registry: Registry) -> None:
         self._session, self._registry = session, registry
@@ -31,7 +31,7 @@ class Events:
         subagents = self._session.app.service(Subagents) if self._session.parent else None
         return subagents.agent_of(self._session) if subagents else None
 
-    def hooks(self, event: str, names: Sequence[str] | None = None) -> list[Hook]:
+    def hooks_for(self, event: str, names: Sequence[str] | None = None) -> list[Hook]:
         """An event's hooks, or those of them whose matchers take one of `names`."""
         agent = self.agent
         owners = ("", agent.name if agent else "")
@@ -39,15 +39,16 @@ class Events:
         return found if names is None else [hook for hook in found if hook.matches(names)]
 
     async def fire(self, event: str, names: Sequence[str] | None = None, /, **fields: object) -> Answers:
-        """For an event that is not about a call, so a hook with an `if` never runs."""
-        return await self.run([hook for hook in self.hooks(event, names) if not hook.condition], fields)
+        """Run the hooks of an event that is not about a call. A hook with an `if` is about calls, so it never runs."""
+        return await self.run([hook for hook in self.hooks_for(event, names) if not hook.condition], fields)
 
     def notify(self, kind: str, message: str) -> None:
         """Tell the hooks that Luxe waits for the user, who need not wait for them."""
-        for hook in self.hooks("Notification", [kind]):
+        for hook in self.hooks_for("Notification", [kind]):
             self._start_in_background(hook, {"notification_type": kind, "message": message, "title": "Luxe"})
 
     async def run(self, hooks: Iterable[Hook], fields: Json) -> Answers:
+        """Run hooks side by side, on an event with these fields. Those in the background give no answer here."""
         # A command that two files give runs once.
         unique = {(hook.command, hook.args, hook.source.folder, hook.in_background): hook for hook in hooks}.values()
         awaited = [hook for hook in unique if not hook.in_background]
@@ -75,7 +76,10 @@ class Events:
         return answer
 
     async def _run_with_env_file(self, hook: Hook, event: Json) -> Answer:
-        """Such a hook may count on a file for variables. It is a shell script, which Luxe cannot take unjudged."""
+        """Run a SessionStart hook, which may count on a file to write variables in.
+
+        That file is a shell script, which Luxe cannot run unjudged, so what is written there is only warned of.
+        """
         app = self._session.app
         with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             file = Path(folder, "env")
@@ -91,11 +95,11 @@ class Events:
 
     async def _run_in_background(self, hook: Hook, fields: Json) -> None:
         answer = await self._run_one(hook, fields)
-        if text := answer.context or (answer.reason if answer.decision == "deny" else ""):
+        if text := answer.context or answer.objection:
             self._session.note(said_by(hook, text))
 
     async def _end_background(self) -> None:
-        """A moment's grace lets a last notification out."""
+        """End the hooks in the background, after a moment's grace that lets a last notification out."""
         if self._background:
             _, unfinished = await asyncio.wait(self._background, timeout=2)
             for task in unfinished:

@@ -10,7 +10,7 @@ RECORDING_TOOL = "run_hooks"
 
 
 async def as_agents_work(session: Session, fire: Callable[[], Awaitable[Answers]]) -> Answers:
-    """What changes between calls counts as the user's own work, so this makes a call of it."""
+    """Run `fire` inside a tool call, since what changes between calls counts as the user's own work."""
     results: list[Answers] = []
 
     @tool(effects=lambda: [], name=RECORDING_TOOL, kind="execute", listed=False)

@@ -20,9 +20,9 @@ from luxe_core import (
     only_reads,
 )
 
+from .claude_tools import every_name
 from .definitions import CALL_EVENTS, GUARD_EVENT, Hook, Source, Unusable, read_block
 from .scripts import script_digests
-from .tool_calls import every_name
 
 _OWN_SECTION = "Shell hooks"
 
@@ -32,12 +32,12 @@ class Registry:
 
     def __init__(self, app: App, files: Sequence[SettingsFile], agents: Sequence[CustomAgent]) -> None:
         self.app = app
-        self.hooks: list[Hook] = []
-        self.scripts: dict[Hook, dict[str, str]] = {}  # the digests that were trusted
+        self.hooks: list[Hook] = []  # those that run
+        self.scripts: dict[Hook, dict[str, str]] = {}  # the digest of each script of a project's hook, by its path
         self._findings: list[Finding] = []
-        self._sections: dict[Hook, str] = {}  # where `luxe doctor` lists each
-        self._gaps: list[str] = []
-        self._broken_guards: list[str] = []
+        self._sections: dict[Hook, str] = {}  # where `luxe doctor` lists each hook, trusted or not
+        self._gaps: list[str] = []  # what is left out, and is worth a warning
+        self._broken_guards: list[str] = []  # what is left out, and keeps sessions from starting
 
         for path, block in app.config.blocks("hooks").items():
             is_projects = path == app.config.project_file

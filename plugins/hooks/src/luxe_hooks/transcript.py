@@ -6,16 +6,16 @@ from pathlib import Path
 
 from luxe_core import AssistantMessage, Json, Message, Session, ToolCall, ToolResult
 
-from .tool_calls import claude_input, claude_name
+from .claude_tools import claude_input, claude_name
 
 
 class Transcript:
-    """One session's file. It is written only when a hook runs, and goes when the session closes."""
+    """One session's transcript. Its file is written only when a hook runs, and goes when the session closes."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._written = 0
-        self._last: Message | None = None
+        self._written = 0  # how many messages the file has
+        self._last: Message | None = None  # the last of them
 
     @cached_property
     def _file(self) -> Path:
