@@ -119,6 +119,13 @@ async def test_codexs_rules_that_forbid_or_prompt_hold(workspace):
         assert decide(app, "write", Write(rules)) == "deny"
 
 
+async def test_a_codex_rule_whose_alternatives_multiply_without_end_is_named_and_left_out(workspace, model):
+    workspace.write(".codex/rules/team.rules", f'prefix_rule(pattern={[["a", "b"]] * 20}, decision="forbidden")')
+    async with App(workspace.path) as app:
+        await app.open_session()
+    assert "line 1: this does not hold" in app.warnings[0] and "1,000 commands" in app.warnings[0]
+
+
 def test_an_ask_with_nobody_there_is_refused_unless_the_user_has_said_allow(workspace, model, run_turn):
     workspace.config(permissions={"bash": {"echo *": "ask"}})
     asking = {"matcher": "Glob", "hooks": [{"command": """echo '{"permissionDecision": "ask"}'"""}]}

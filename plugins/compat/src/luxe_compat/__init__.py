@@ -23,7 +23,7 @@ from luxe_core import (
 )
 
 if TYPE_CHECKING:
-    from .loaded import Loaded
+    from .imported import ImportedSettings
 
 SHARED_SETTINGS, LOCAL_SETTINGS = ".claude/settings.json", ".claude/settings.local.json"
 _MANAGED_FOLDER = "/Library/Application Support/ClaudeCode" if sys.platform == "darwin" else "/etc/claude-code"
@@ -43,17 +43,17 @@ class SetUp:
         self.project_folders = [app.workspace, *reversed(below_the_top)]
         homes = {"claude": self.claude_home, "codex": self.codex_home}
         self._homes = {name: folder for name, folder in homes.items() if folder.is_dir()}
-        self.loaded = self._load() if self._has_any_folder() else None
+        self.imported = self._load() if self._has_any_folder() else None
 
-    def _load(self) -> Loaded:
+    def _load(self) -> ImportedSettings:
         from .claude_files import load_claude_files
         from .codex_files import load_codex_files
-        from .loaded import Loaded
+        from .imported import ImportedSettings
 
-        loaded = Loaded()
-        load_claude_files(self, loaded)
-        load_codex_files(self, loaded)
-        return loaded
+        imported = ImportedSettings()
+        load_claude_files(self, imported)
+        load_codex_files(self, imported)
+        return imported
 
     def _has_any_folder(self) -> bool:
         projects = {*self.project_folders, self.app.current_workspace.main_checkout}
@@ -64,13 +64,14 @@ class SetUp:
         return self._homes
 
     def settings(self) -> Sequence[SettingsFile]:
-        return self.loaded.files if self.loaded else ()
+        return self.imported.files if self.imported else ()
 
     def read_rule(self, rule: str, *, restricts: bool) -> ToolRule:
         from .claude_rules import Anchors, read_rule, script_pattern
 
         found = read_rule(rule, Anchors(self.app.workspace), restricts=restricts)
-        return found._replace(calls=()) if script_pattern(rule) else found  # no one command would match its calls
+        is_for_whole_script = script_pattern(rule) is not None  # so no single command would match its patterns
+        return found._replace(calls=()) if is_for_whole_script else found
 
 
 def _set_up(app: App) -> SetUp:
@@ -87,8 +88,8 @@ def luxe_start(app: App) -> None:
 def luxe_services(app: App, kind: type) -> Iterator[OtherAgents | PermissionRules]:
     if kind is OtherAgents:
         yield _set_up(app)
-    elif kind is PermissionRules and (loaded := _set_up(app).loaded):
-        yield loaded
+    elif kind is PermissionRules and (imported := _set_up(app).imported):
+        yield imported
 
 
 @hookimpl
@@ -98,14 +99,14 @@ def luxe_own_files() -> Iterator[OwnFile]:
 
 @hookimpl
 def luxe_session_opened(session: Session) -> None:
-    if loaded := _set_up(session.app).loaded:
-        loaded.announce_gaps(session.app)
+    if imported := _set_up(session.app).imported:
+        imported.announce_gaps(session.app)
 
 
 @hookimpl
 def luxe_judge(app: App, action: Action) -> Verdict | None:
-    loaded = _set_up(app).loaded
-    return loaded.judge(action) if loaded else None
+    imported = _set_up(app).imported
+    return imported.judge(action) if imported else None
 
 
 @hookimpl

@@ -24,7 +24,7 @@ from luxe_core import (
 
 from . import LOCAL_SETTINGS, SHARED_SETTINGS
 from .claude_rules import Anchors, is_for_absent_tool, read_rule, script_pattern
-from .loaded import Loaded, file_has
+from .imported import ImportedSettings, file_has
 
 if TYPE_CHECKING:
     from . import SetUp
@@ -37,12 +37,12 @@ _CLAUDE_RULES = rb"(?i)\b(deny|ask)\W?\s*[:\[]"
 _CLAUDE_GUARD_HOOKS = rb"PreToolUse"
 
 
-def load_claude_files(set_up: SetUp, loaded: Loaded) -> None:
+def load_claude_files(set_up: SetUp, imported: ImportedSettings) -> None:
     seen = set()
     for path, folder in _claude_files(set_up):
         if os.path.lexists(path) and (real := os.path.realpath(path)) not in seen:
             seen.add(real)  # in the home folder, the project's file is the user's
-            _load_claude_file(set_up.app, loaded, path, folder)
+            _load_claude_file(set_up.app, imported, path, folder)
 
 
 def _claude_files(set_up: SetUp) -> Iterator[tuple[Path, str | None]]:
@@ -59,36 +59,40 @@ def _claude_files(set_up: SetUp) -> Iterator[tuple[Path, str | None]]:
         yield path, None
 
 
-def _load_claude_file(app: App, loaded: Loaded, path: Path, folder: str | None) -> None:
+def _load_claude_file(app: App, imported: ImportedSettings, path: Path, folder: str | None) -> None:
     # The main checkout's file has the same name in each worktree, so that trust carries over.
     name = app.current_workspace.short_name(path) if folder is None else normpath(f"{folder}/.claude/{path.name}")
-    if any(file.name == name for file in loaded.files):
+    if any(file.name == name for file in imported.files):
         name = f"{name} (this worktree's)"
     try:
         data = read_json(path)
         lists = _rule_lists(path, data)
     except ConfigError as error:
-        lists = _what_still_holds(app, loaded, path, str(error), is_users=folder is None)
+        lists = _what_still_holds(app, imported, path, str(error), is_users=folder is None)
         data = {}
-    loaded.files.append(SettingsFile(name, data, folder))
+    imported.files.append(SettingsFile(name, data, folder))
     if guards := _sandbox_guards(data):
-        loaded.gaps.append(f"{name}: the limits in {', '.join(guards)} do not hold in Luxe's sandbox.")
+        imported.gaps.append(f"{name}: the limits in {', '.join(guards)} do not hold in Luxe's sandbox.")
     if (data.get("permissions") or {}).get("disableBypassPermissionsMode") == "disable":
-        loaded.forbids_royal_mode = name
-        loaded.taken.append(f"{name}: disableBypassPermissionsMode refuses every call in royal mode")
+        imported.file_against_royal_mode = name
+        imported.honoured.append(f"{name}: disableBypassPermissionsMode refuses every call in royal mode")
     if lists["allow"] and folder is not None and not app.trust.allows(f"allow rules in {name}", lists["allow"]):
-        loaded.left.append(f"{name}: {plural(len(lists.pop('allow')), 'allow rule')}, until you run `luxe trust`")
+        untrusted = lists.pop("allow")
+        imported.ignored.append(f"{name}: {plural(len(untrusted), 'allow rule')}, until you run `luxe trust`")
     anchors = Anchors(app.workspace, folder or ".", path.parent if folder is None else None)
     for decision, rules in lists.items():
-        _add_rules(loaded, name, decision, rules, anchors)
+        _add_rules(imported, name, decision, rules, anchors)
     if folder not in (None, "."):  # the files at the top are among `own_files`
-        loaded.protect(f"{glob.escape(str(folder))}/.claude/settings*.json", name)
+        imported.protect(f"{glob.escape(str(folder))}/.claude/settings*.json", name)
 
 
 def _what_still_holds(
-    app: App, loaded: Loaded, path: Path, problem: str, *, is_users: bool
+    app: App, imported: ImportedSettings, path: Path, problem: str, *, is_users: bool
 ) -> dict[Decision, list[str]]:
-    """A broken file's rules. It stops the start only if a guard would be lost, as no untrusted hook is."""
+    """The rules that can be saved from a broken file.
+
+    The file stops the start only if a guard would be lost. An untrusted project's hooks would not have run anyway.
+    """
     from .broken_files import salvage_rules
 
     salvaged = salvage_rules(path)
@@ -96,9 +100,9 @@ def _what_still_holds(
     loses_hooks = (is_users or app.trust.is_given) and file_has(path, _CLAUDE_GUARD_HOOKS)
     lists = {decision: (salvaged or {}).get(decision, []) for decision in _DECISIONS}
     if any(lists.values()) and not loses_hooks:
-        loaded.gaps.append(f"{problem} Only the file's deny and ask rules hold meanwhile.")
+        imported.gaps.append(f"{problem} Only the file's deny and ask rules hold meanwhile.")
     else:
-        loaded.cannot_read(path, problem, loses_guards=loses_rules or loses_hooks)
+        imported.cannot_read(path, problem, loses_guards=loses_rules or loses_hooks)
     return lists
 
 
@@ -122,7 +126,7 @@ def _rule_lists(path: Path, data: Json) -> dict[Decision, list[str]]:
     return lists
 
 
-def _add_rules(loaded: Loaded, name: str, decision: Decision, rules: list[str], anchors: Anchors) -> None:
+def _add_rules(imported: ImportedSettings, name: str, decision: Decision, rules: list[str], anchors: Anchors) -> None:
     restricts = decision != "allow"
     count = 0
     for text in rules:
@@ -130,15 +134,15 @@ def _add_rules(loaded: Loaded, name: str, decision: Decision, rules: list[str], 
         calls = list(rule.calls)
         if decision == "deny":  # what may not be read may not be overwritten either
             calls += [CallPattern("edit", one.pattern) for one in calls if one.table == "read"]
-        loaded.held += [PermissionRule(one, decision, source) for one in calls]
+        imported.permission_rules += [PermissionRule(one, decision, source) for one in calls]
         if restricts and (pattern := script_pattern(text)):
             verdict = Verdict(decision, f"the user's rule {source} applies", needs_yes=decision == "ask")
-            loaded.script_rules.append((pattern, verdict))
+            imported.script_rules.append((pattern, verdict))
         if calls:
             count += 1
         elif restricts and not is_for_absent_tool(text):
-            loaded.gaps.append(f"The {decision} rule {source} does not hold: Luxe cannot match calls in that way.")
+            imported.gaps.append(f"The {decision} rule {source} does not hold: Luxe cannot match calls in that way.")
         else:
-            loaded.left.append(f"{name}: the {decision} rule {one_line(text)}, which fits none of Luxe's tools")
+            imported.ignored.append(f"{name}: the {decision} rule {one_line(text)}, which fits none of Luxe's tools")
     if count:
-        loaded.taken.append(f"{name}: {plural(count, f'{decision} rule')}")
+        imported.honoured.append(f"{name}: {plural(count, f'{decision} rule')}")

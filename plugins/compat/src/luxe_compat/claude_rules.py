@@ -88,6 +88,7 @@ def squeezed(script: str) -> str:
 
 
 def _whole_tools(name: str, restricts: bool) -> ToolRule:
+    """A rule that is only a tool's name, or a pattern for names."""
     if "*" in name and not restricts:
         return _NOTHING
     names = [known for known in _TOOLS if fnmatchcase(known, name)]
@@ -107,6 +108,7 @@ def _mcp_target(name: str) -> str:
 
 
 def _some_calls(name: str, detail: str, anchors: Anchors, restricts: bool) -> list[CallPattern]:
+    """The calls that a rule `NAME(DETAIL)` picks out."""
     if name == "Bash":
         return [CallPattern("bash", pattern) for pattern in _commands(detail, restricts)]
     if name in _READS_PATHS:
@@ -121,6 +123,7 @@ def _some_calls(name: str, detail: str, anchors: Anchors, restricts: bool) -> li
 
 
 def _commands(detail: str, restricts: bool) -> list[str]:
+    """The globs for the commands that `Bash(DETAIL)` means."""
     prefix = detail.removesuffix(":*").rstrip()
     if prefix == detail:
         spellings = [detail]
@@ -149,6 +152,7 @@ def _only_stars(pattern: str) -> str:
 
 
 def _paths(detail: str, anchors: Anchors, restricts: bool) -> list[str]:
+    """The globs for the paths that a rule such as `Read(DETAIL)` means."""
     pattern = re.sub(r"\\(.)", lambda escape: glob.escape(escape[1]), detail)
     if pattern.startswith("!"):
         return []

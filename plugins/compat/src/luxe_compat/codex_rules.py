@@ -3,9 +3,11 @@
 import ast
 import glob
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+MOST_COMMANDS = 1000  # of one rule, whose alternatives multiply
 _DECISIONS: dict[str, Literal["allow", "ask", "deny"]] = {"allow": "allow", "prompt": "ask", "forbidden": "deny"}
 
 
@@ -31,6 +33,8 @@ def _prefix_rule(statement: ast.stmt) -> PrefixRule:
         case ast.Expr(ast.Call(ast.Name("prefix_rule"), [], keywords)):
             given = {keyword.arg: ast.literal_eval(keyword.value) for keyword in keywords}
             choices = [[word] if isinstance(word, str) else word for word in given["pattern"]]
+            if math.prod(map(len, choices)) > MOST_COMMANDS:
+                return PrefixRule(statement.lineno)
             patterns = tuple(glob.escape(" ".join(words)) + " *" for words in itertools.product(*choices))
             return PrefixRule(statement.lineno, patterns, _DECISIONS[given.get("decision", "allow")])
     return PrefixRule(statement.lineno)

@@ -41,12 +41,12 @@ _OTHER_INSTRUCTIONS = (
 
 
 def survey(set_up: SetUp) -> Iterator[Finding]:
-    left = list(_unread_files(set_up))
-    if loaded := set_up.loaded:
-        yield from (Finding(OTHER_AGENTS_SECTION, text) for text in loaded.taken)
-        yield from (Finding(OTHER_AGENTS_SECTION, text, "fail") for text in loaded.broken_guards)
-        left += [*loaded.gaps, *loaded.left, *(text for file in loaded.files for text in _unread_keys(file))]
-    yield from (Finding(OTHER_AGENTS_SECTION, text, "skip") for text in left)
+    unused = list(_unread_files(set_up))
+    if imported := set_up.imported:
+        yield from (Finding(OTHER_AGENTS_SECTION, text) for text in imported.honoured)
+        yield from (Finding(OTHER_AGENTS_SECTION, text, "fail") for text in imported.broken_guards)
+        unused += [*imported.gaps, *imported.ignored, *(text for file in imported.files for text in _unread_keys(file))]
+    yield from (Finding(OTHER_AGENTS_SECTION, text, "skip") for text in unused)
 
 
 def _unread_keys(file: SettingsFile) -> Iterator[str]:
