@@ -51,7 +51,10 @@ def _find_agents(app: App) -> CustomAgents | None:
 
 
 def _is_briefed(session: Session) -> bool:
-    """Of the children, only a custom agent is. The agent can edit these files, and must not brief its own reviewer."""
+    """Whether a session is given the files of instructions. Of the children, only a custom agent is.
+
+    The agent can edit these files, and must not brief its own reviewer.
+    """
     if not session.parent:
         return True
     agents = [subagents.agent_of(session) for subagents in session.app.services(Subagents)]

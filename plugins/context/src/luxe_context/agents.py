@@ -10,7 +10,7 @@ from .front_matter import FrontMatter
 from .places import Place, folders_of
 from .skills import find_skills
 
-_HONOURED = ("tools", "allowed-tools", "disallowedTools", "model", "skills", "hooks")
+_HONOURED_FIELDS = ("tools", "allowed-tools", "disallowedTools", "model", "skills", "hooks")
 
 
 class AgentFiles:
@@ -24,7 +24,7 @@ class AgentFiles:
                 try:
                     self._add(file)
                 except ConfigError as error:
-                    reader.lost(file.path, f"{reader.name(file.path)} is ignored: {error}.")
+                    reader.warn_unused(file.path, f"{reader.short_name(file.path)} is ignored: {error}.")
 
     def by_name(self) -> dict[str, CustomAgent]:
         return self._agents
@@ -34,14 +34,14 @@ class AgentFiles:
         fields = FrontMatter(text)
         if not (fields.text("name") or fields.text("description")):
             if text:
-                reader.left(file.path, "it is no agent, since no front matter gives it a name or a description")
+                reader.note_unused(file.path, "it is no agent, since no front matter gives it a name or a description")
             return
         name = re.sub(r"[^\w.-]+", "-", fields.word("name") or file.path.stem)[:64]
         if name in self._agents:
-            reader.left(file.path, f"{self._agents[name].file} has the same name, and is used")
+            reader.note_unused(file.path, f"{self._agents[name].file} has the same name, and is used")
             return
         self._agents[name] = self._agent(name, file, fields)
-        reader.took(file.path, f"the agent {name}")
+        reader.note_used(file.path, f"the agent {name}")
 
     def _agent(self, name: str, file: Place, fields: FrontMatter) -> CustomAgent:
         effort, turns = fields.word("effort").lower(), fields.word("maxTurns")
@@ -50,12 +50,14 @@ class AgentFiles:
             "maxTurns": turns.isdecimal(),
             "permissionMode": fields.word("permissionMode").lower() == "plan",
         }
-        self._reader.left_fields(file.path, fields, [*_HONOURED, *(key for key in is_usable if is_usable[key])])
+        self._reader.note_unused_fields(
+            file.path, fields, [*_HONOURED_FIELDS, *(key for key in is_usable if is_usable[key])]
+        )
         return CustomAgent(
             name,
             fields.describe().replace("\\n", " "),
             instructions="\n\n".join([fields.body, *self._skill_texts(file, fields.items("skills"))]),
-            file=self._reader.name(file.path),
+            file=self._reader.short_name(file.path),
             is_users=file.is_users,
             tools=fields.items("tools") or fields.items("allowed-tools"),
             disallowed_tools=fields.items("disallowedTools"),
@@ -72,6 +74,6 @@ class AgentFiles:
         for name in names:
             if name in skills and skills[name].is_for_model:
                 skill = skills[name]
-                yield f"The skill {name}, from {self._reader.name(skill.file.path)}:\n{skill.fields.body}"
+                yield f"The skill {name}, from {self._reader.short_name(skill.file.path)}:\n{skill.fields.body}"
             else:
-                self._reader.left(file.path, f"there is no skill {name} for it to have")
+                self._reader.note_unused(file.path, f"there is no skill {name} for it to have")

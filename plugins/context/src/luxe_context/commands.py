@@ -4,21 +4,23 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from luxe_core import App, ConfigError, OtherAgents, Session, SlashCommand, one_line
+from luxe_core import App, ConfigError, Session, SlashCommand, one_line
 
 from .documents import Reader
 from .front_matter import FrontMatter
-from .places import Place, folders_of
+from .places import Place, folders_of, other_agents_settings
 from .skills import find_skills
 from .templates import Arguments, scripts_in, split
 
 _FRONTEND_COMMANDS = ("help", "quit", "exit")
 _HELP_CHARS = 80
 _TRUST_NAME = "inline shell in commands and skills"
-_HONOURED = ("arguments", "when_to_use", "disable-model-invocation", "user-invocable")
+_HONOURED_FIELDS = ("arguments", "when_to_use", "disable-model-invocation", "user-invocable")
 
 
 class Command(NamedTuple):
+    """The file behind a custom slash command."""
+
     file: Place
     fields: FrontMatter
     is_skill: bool = False
@@ -33,37 +35,39 @@ class Commands:
         found = [*_skills(reader), *_command_files(reader)]  # of two with one name, Claude Code uses the skill
         for name, command in sorted(found, key=lambda pair: pair[1].file.is_users):
             self._add(re.sub(r"[^\w:.-]", "-", name.lower()).removeprefix("project:"), command)
-        self._scripts = {
-            reader.name(command.file.path): scripts
+        projects_scripts = {
+            reader.short_name(command.file.path): scripts
             for command in self.by_name.values()
             if not command.file.is_users and (scripts := scripts_in(command.fields.body))
         }
-        settings = [file for others in app.services(OtherAgents) for file in others.settings()]
-        self._shell_is_off = any(file.data.get("disableSkillShellExecution") for file in settings)
-        if self._scripts and not app.trust.allows(_TRUST_NAME, self._scripts):
-            self._scripts = {}
+        self._shell_is_off = any(file.data.get("disableSkillShellExecution") for file in other_agents_settings(app))
+        is_trusted = bool(projects_scripts) and app.trust.allows(_TRUST_NAME, projects_scripts)
+        self._trusted_scripts = projects_scripts if is_trusted else {}
         for command in self.by_name.values():
             reasons = (self._why_not_run(command.file, script) for script in scripts_in(command.fields.body))
             if why := next(filter(None, reasons), ""):
-                reader.left(command.file.path, f"its inline shell is not run: {why}")
+                reader.note_unused(command.file.path, f"its inline shell is not run: {why}")
 
     def _add(self, name: str, command: Command) -> None:
         path, reader = command.file.path, self._reader
-        reader.left_fields(path, command.fields, _HONOURED)
+        reader.note_unused_fields(path, command.fields, _HONOURED_FIELDS)
         if "PreToolUse" in command.fields.text("hooks"):
-            reader.lost(path, f"The guard hook in {reader.name(path)} does not hold. Move it to the settings.")
+            reader.warn_unused(
+                path, f"The guard hook in {reader.short_name(path)} does not hold. Move it to the settings."
+            )
         if command.is_skill and not command.fields.flag("user-invocable", default=True):
             return
         first = self.by_name.setdefault(name, command)
         if first is not command:
-            reader.left(path, f"/{name} is {reader.name(first.file.path)}")
+            reader.note_unused(path, f"/{name} is {reader.short_name(first.file.path)}")
         elif not command.is_skill:
-            reader.took(path, f"the command /{name}")
+            reader.note_used(path, f"the command /{name}")
 
     def _why_not_run(self, file: Place, script: str) -> str:
+        """Why a piece of inline shell may not run. Empty if it may."""
         if self._shell_is_off:
             return "disableSkillShellExecution is set"
-        is_trusted = file.is_users or script in self._scripts.get(self._reader.name(file.path), ())
+        is_trusted = file.is_users or script in self._trusted_scripts.get(self._reader.short_name(file.path), ())
         return "" if is_trusted else "it needs `luxe trust`"
 
     def slash_commands(self) -> Iterator[SlashCommand]:
@@ -79,7 +83,7 @@ class Commands:
         return SlashCommand(spare_name if name in _FRONTEND_COMMANDS else name, about, run, spare_name=spare_name)
 
     async def _prompt(self, session: Session, command: Command, typed: str) -> str:
-        file, name = command.file, self._reader.name(command.file.path)
+        file, name = command.file, self._reader.short_name(command.file.path)
         fields = FrontMatter(self._reader.read(file))  # as the file is now
         if not fields.body:
             raise ConfigError(f"{name} holds no prompt.")
@@ -93,7 +97,7 @@ class Commands:
         arguments = Arguments(typed, fields.body, fields.items("arguments"), variables)
         pieces = []
         if command.is_skill:
-            pieces.append(f"Follow this skill. Its own files are in {self._reader.name(file.path.parent)}/.\n\n")
+            pieces.append(f"Follow this skill. Its own files are in {self._reader.short_name(file.path.parent)}/.\n\n")
         for text, is_shell in split(fields.body):
             if not is_shell:
                 pieces.append(arguments.into_prose(text))

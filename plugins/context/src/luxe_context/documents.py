@@ -10,14 +10,24 @@ from luxe_core import OTHER_AGENTS_SECTION, Action, App, ConfigError, Finding, M
 from .front_matter import FrontMatter, plain_key
 from .places import Place
 
-_MARKDOWN_SUFFIXES = (".md", ".mdc", ".markdown")
+MARKDOWN_SUFFIXES = (".md", ".mdc", ".markdown")
 _ASSUMED_WINDOW = 128_000
 _MOST_CHARS = 64_000
 _NO_MODE = Mode("context", "", "")  # these files are read outside any turn, so only the guards judge them
 _OTHER_AGENTS_NAMES = {".claude", ".codex", ".agents", "claude.md", "claude.local.md", "agents.override.md"}
 # Fields that say what a file is, and ask for nothing.
-_LABELS = {"name", "description", "argument-hint", "color", "version", "license", "author", "metadata", "category"}
-_LABELS |= {"tags", "related", "compatibility", "title"}
+_DESCRIPTIVE_FIELDS = {
+    "name",
+    "description",
+    "argument-hint",
+    "color",
+    "version",
+    "license",
+    "author",
+    "metadata",
+    "category",
+}
+_DESCRIPTIVE_FIELDS |= {"tags", "related", "compatibility", "title"}
 
 
 def character_budget(session: Session) -> int:
@@ -26,44 +36,36 @@ def character_budget(session: Session) -> int:
     return min(_MOST_CHARS, window // 2)
 
 
-def find_entry(folder: Path, name: str) -> Path | None:
-    """The folder's entry with this name, in any letter case. The exact name wins."""
-    try:
-        found = [entry for entry in os.listdir(folder) if entry.lower() == name.lower()]
-    except OSError:
-        return None
-    return folder / min(found, key=lambda entry: entry != name) if found else None
-
-
 class Reader:
-    """Reads files, and keeps `findings` on what became of each. What is lost is also a warning, unless `quiet`."""
+    """Reads files, and keeps `findings` for `luxe doctor` on what became of each. A `quiet` one warns of nothing."""
 
     def __init__(self, app: App, quiet: bool = False) -> None:
         self.app = app
-        self.name = app.current_workspace.short_name
+        self.short_name = app.current_workspace.short_name
         self.findings: list[Finding] = []
         self._quiet = quiet
 
-    def took(self, path: Path, what: str) -> None:
-        self._record(path, f"{self.name(path)}: {what}", "ok")
+    def note_used(self, path: Path, what: str) -> None:
+        self._record(path, f"{self.short_name(path)}: {what}", "ok")
 
-    def left(self, path: Path, what: str) -> None:
-        """For what few would miss, so only `luxe doctor` says it."""
-        self._record(path, f"{self.name(path)}: {what}", "skip")
+    def note_unused(self, path: Path, what: str) -> None:
+        """For something that is passed over and that few would miss, so only `luxe doctor` says it."""
+        self._record(path, f"{self.short_name(path)}: {what}", "skip")
 
-    def lost(self, path: Path, sentence: str) -> None:
+    def warn_unused(self, path: Path, sentence: str) -> None:
+        """For something that is passed over and that the user must hear of at once."""
         self._record(path, sentence, "skip")
         if not self._quiet:
             self.app.warn(sentence)
 
-    def left_fields(self, path: Path, fields: FrontMatter, honoured: Iterable[str]) -> None:
-        known = set(map(plain_key, [*_LABELS, *honoured]))
+    def note_unused_fields(self, path: Path, fields: FrontMatter, honoured: Iterable[str]) -> None:
+        known = set(map(plain_key, [*_DESCRIPTIVE_FIELDS, *honoured]))
         if keys := [key for key in dict.fromkeys(fields.keys) if plain_key(key) not in known]:
-            self.left(path, f"Luxe does not act on {', '.join(keys)}")
+            self.note_unused(path, f"Luxe does not act on {', '.join(keys)}")
 
     def _record(self, path: Path, text: str, status: Literal["ok", "skip"]) -> None:
-        is_others = not _OTHER_AGENTS_NAMES.isdisjoint(self.name(path).lower().split("/"))
-        self.findings.append(Finding(OTHER_AGENTS_SECTION if is_others else "Context", text, status))
+        is_other_agents = not _OTHER_AGENTS_NAMES.isdisjoint(self.short_name(path).lower().split("/"))
+        self.findings.append(Finding(OTHER_AGENTS_SECTION if is_other_agents else "Context", text, status))
 
     def read(self, file: Place, *, markdown: bool = True) -> str:
         """A file's text, or nothing if it cannot or may not be read.
@@ -76,14 +78,14 @@ class Reader:
                 self._check(file, markdown)
             return read_text(file.path).strip()
         except ConfigError as error:
-            self.lost(file.path, f"{self.name(file.path)} is ignored: {error}")
+            self.warn_unused(file.path, f"{self.short_name(file.path)} is ignored: {error}")
             return ""
 
     def _check(self, file: Place, markdown: bool) -> None:
         real = self.app.resolve(file.path)
         if not file.is_users and not self._is_in_project(real):
             raise ConfigError("it leads outside the workspace, or into git's own folder.")
-        if markdown and real.suffix.lower() not in _MARKDOWN_SUFFIXES:
+        if markdown and real.suffix.lower() not in MARKDOWN_SUFFIXES:
             raise ConfigError("it links to something other than a Markdown file.")
         verdict = self.app.judge(Action("read", (Read(real),), _NO_MODE))
         if verdict.decision != "allow":
@@ -99,7 +101,7 @@ class Reader:
         for name, subfolders, files in os.walk(folder.path, followlinks=True):
             here, real = Path(name), self.app.resolve(name)
             if not folder.is_users and not self._is_in_project(real):
-                self.lost(here, f"{self.name(here)} is ignored: it leads outside the workspace.")
+                self.warn_unused(here, f"{self.short_name(here)} is ignored: it leads outside the workspace.")
                 subfolders[:] = files[:] = []
             elif real in seen:
                 subfolders[:] = files[:] = []
@@ -108,7 +110,9 @@ class Reader:
             seen.add(real)
             subfolders[:] = sorted(one for one in subfolders if one != "node_modules" and not one.startswith("."))
             for file in sorted(files):
-                if file.lower().endswith(_MARKDOWN_SUFFIXES):
+                if file.lower().endswith(MARKDOWN_SUFFIXES):
                     yield Place(here / file, folder.is_users)
                 elif not os.path.exists(here / file):
-                    self.lost(here / file, f"{self.name(here / file)} is ignored: it is a link to nothing.")
+                    self.warn_unused(
+                        here / file, f"{self.short_name(here / file)} is ignored: it is a link to nothing."
+                    )

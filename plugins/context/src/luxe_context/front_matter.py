@@ -14,13 +14,14 @@ _FIELD = r"""(?mx)
     ^([\w-]+)[ \t]*:                           # the key
     (.*(?:\n(?![\w-]+[ \t]*:).*)*)             # the value, as far as the next key
 """
-_TEXT_MARK = r"^\s*[|>][+-]?\d?[ \t]*\n"
+_TEXT_MARK = r"^\s*[|>][+-]?\d?[ \t]*\n"  # the `|` or `>` before a text of several lines
 _COMMENT = r"""(?m)("[^"\n]*"|'[^'\n]*')|(?:^|[ \t])#.*"""
 # An item ends at a comma or a space, unless that is within quotes, brackets or braces.
 _ITEM = r""""[^"]*"|'[^']*'|(?:\((?:[^()]|\([^()]*\))*\)|\{[^}]*\}|[^,\s])+"""
 
 
 def plain_key(key: str) -> str:
+    """The spelling that all spellings of a key share."""
     return re.sub("[-_]", "", key.lower())
 
 

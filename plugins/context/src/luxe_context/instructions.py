@@ -7,7 +7,7 @@ from luxe_core import App, AssistantMessage, Session
 
 from .documents import Reader, character_budget
 from .instruction_files import InstructionFiles
-from .places import folders_down_to, other_agents_homes
+from .places import folders_down_to, other_agents_homes, starting_folders
 
 _HEADING = "Instructions to follow, from "
 
@@ -15,7 +15,7 @@ _HEADING = "Instructions to follow, from "
 def files_at_start(app: App, files: InstructionFiles) -> dict[Path, str]:
     """The user's, and then those from the top of the workspace down to the current folder."""
     found = files.of_user([app.config_dir, *other_agents_homes(app)])
-    for folder in folders_down_to(app, Path.cwd()) or [app.workspace]:
+    for folder in starting_folders(app):
         found |= files.of_folder(folder)
     return found
 
@@ -34,11 +34,12 @@ class Instructions:
         self._landmark: tuple[int, object] | None = None  # a message and its place, to tell if history has only grown
 
     def at_start(self) -> str:
+        """The instructions that hold wherever the agent works."""
         return self._fit(self._look_afresh())
 
     def _look_afresh(self) -> dict[Path, str]:
         self._files = InstructionFiles(Reader(self._app))
-        self._looked_in = {self._app.workspace, *folders_down_to(self._app, Path.cwd())}
+        self._looked_in = set(starting_folders(self._app))
         return files_at_start(self._app, self._files)
 
     def on_touch(self, paths: list[Path]) -> str | None:

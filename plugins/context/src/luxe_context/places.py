@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from luxe_core import App, OtherAgents
+from luxe_core import App, OtherAgents, SettingsFile
 
 Kind = Literal["skills", "commands", "agents"]
 _PROJECT_FOLDERS = (".luxe", ".agents", ".claude", ".codex")
@@ -19,10 +19,28 @@ class Place(NamedTuple):
     is_users: bool = False
 
 
+def find_entry(folder: Path, name: str) -> Path | None:
+    """The folder's entry with this name, in any letter case. The exact name wins."""
+    try:
+        found = [entry for entry in os.listdir(folder) if entry.lower() == name.lower()]
+    except OSError:
+        return None
+    return folder / min(found, key=lambda entry: entry != name) if found else None
+
+
 def folders_down_to(app: App, path: Path) -> Sequence[Path]:
     """From the workspace's top to the path itself. There are none for a path outside the workspace."""
     upwards = [path, *path.parents]
     return upwards[upwards.index(app.workspace) :: -1] if app.workspace in upwards else []
+
+
+def starting_folders(app: App) -> Sequence[Path]:
+    """From the workspace's top to the folder that Luxe was started in, or just the top if that is elsewhere."""
+    return folders_down_to(app, Path.cwd()) or [app.workspace]
+
+
+def other_agents_settings(app: App) -> list[SettingsFile]:
+    return [file for others in app.services(OtherAgents) for file in others.settings()]
 
 
 def other_agents_homes(app: App) -> list[Path]:
@@ -32,7 +50,7 @@ def other_agents_homes(app: App) -> list[Path]:
 def may_have_instructions(app: App) -> bool:
     """A quick look for the names that `instruction_files` reads, which spares other starts its import."""
     names: list[str] = []
-    for folder in (app.config_dir, *other_agents_homes(app), *(folders_down_to(app, Path.cwd()) or [app.workspace])):
+    for folder in (app.config_dir, *other_agents_homes(app), *starting_folders(app)):
         with suppress(OSError):
             names += os.listdir(folder)
     return any(name.lower().startswith(("agents.", "claude.", ".claude", "rules")) for name in names)
@@ -44,16 +62,17 @@ def folders_of(app: App, kind: Kind) -> list[Place]:
 
 
 def _candidates(app: App, kind: Kind) -> Iterator[Place]:
-    for top in app.shared(_tops):
+    for top in app.shared(_agent_folders):
         yield Place(top.path / kind, top.is_users)
         if kind == "commands" and top.is_users:
             yield Place(top.path / "prompts", is_users=True)  # Codex's name for them
 
 
-def _tops(app: App) -> list[Place]:
+def _agent_folders(app: App) -> list[Place]:
+    """The folders such as `.claude` that may hold each kind: the project's, nearest first, and then the user's."""
     home = Path.home()
     users = [app.config_dir, home / ".luxe", home / ".agents", *other_agents_homes(app)]
-    nearest_first = reversed(folders_down_to(app, Path.cwd()) or [app.workspace])
+    nearest_first = reversed(starting_folders(app))
     projects = [folder / name for folder in nearest_first for name in _PROJECT_FOLDERS]
     tops = [*(Place(top) for top in projects if top not in users), *(Place(top, is_users=True) for top in users)]
     # Only Luxe's own folder may first appear in the middle of a session.

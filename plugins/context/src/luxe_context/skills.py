@@ -16,6 +16,8 @@ _LEAST_DESCRIPTION_CHARS = 100
 
 
 class Skill(NamedTuple):
+    """A folder with a SKILL.md, which is its `file`."""
+
     name: str
     file: Place
     fields: FrontMatter
@@ -31,7 +33,7 @@ def find_skills(reader: Reader) -> dict[str, Skill]:
     for folder in folders_of(reader.app, "skills"):
         for file in reader.markdown_files(folder, stop_at="skill.md"):
             if file.path.name.lower() != "skill.md":
-                reader.left(file.path, "it is no skill, which is a folder with a SKILL.md in it")
+                reader.note_unused(file.path, "it is no skill, which is a folder with a SKILL.md in it")
             elif text := reader.read(file):
                 _add(reader, skills, file, FrontMatter(text))
     return skills
@@ -42,11 +44,11 @@ def _add(reader: Reader, skills: dict[str, Skill], file: Place, fields: FrontMat
     skill = Skill(name, file, fields, _is_for_model(reader, file, fields))
     first = skills.setdefault(name, skill)
     if first is skill:
-        reader.took(file.path, f"the skill {name}")
+        reader.note_used(file.path, f"the skill {name}")
     elif first.fields.body == fields.body:
-        reader.took(file.path, f"the same skill as {reader.name(first.file.path)}")
+        reader.note_used(file.path, f"the same skill as {reader.short_name(first.file.path)}")
     else:
-        reader.left(file.path, f"{reader.name(first.file.path)} has the same name, and is used")
+        reader.note_unused(file.path, f"{reader.short_name(first.file.path)} has the same name, and is used")
     # A project keeps a copy for each agent, and only one of them may say so.
     if not skill.is_for_model and first.file.is_users == file.is_users:
         skills[name] = first._replace(is_for_model=False)
@@ -63,7 +65,7 @@ def list_skills(session: Session) -> str:
     """The system prompt's list of skills, or nothing if there are none."""
     reader = Reader(session.app)
     skills = [skill for skill in find_skills(reader).values() if skill.is_for_model]
-    heads = [f"- {skill.name} ({one_line(reader.name(skill.file.path), _PATH_CHARS)}): " for skill in skills]
+    heads = [f"- {skill.name} ({one_line(reader.short_name(skill.file.path), _PATH_CHARS)}): " for skill in skills]
     room = character_budget(session) // 2
     descriptions = [one_line(skill.description, _DESCRIPTION_CHARS) for skill in skills]
     width = _widest_that_fits(descriptions, room - sum(map(len, heads)))

@@ -1,4 +1,4 @@
-"""A command's text: its places for arguments, and its inline shell."""
+"""A command's text: its placeholders for arguments, and its inline shell."""
 
 import re
 import shlex
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 _SHELL = r"(?m)^```![ \t]*\n(?s:(.*?))\n```[ \t]*$|(?<!\S)!`([^`\n]+)`"
 # The first choice is an awk program, whose fields look like arguments.
-_PLACE = r"""(?x)
+_PLACEHOLDER = r"""(?x)
     \b[gm]?awk\b[^'\n|]*(?:'[^'\s]'\s+)?'[^']*'
     | (?P<escape>\\)? \$ (?:
         ARGUMENTS\[(?P<index>\d+)\]
@@ -16,9 +16,12 @@ _PLACE = r"""(?x)
     )
 """
 _TYPED_WORD = r"""(["'])(.+?)\1(?!\S)|\w+="[^"]*"|\S+"""
+_TYPED_ASSIGNMENT = r'\b([A-Z][A-Z_\d]*)="?((?<=")[^"]*|\S*)'  # NAME=value or NAME="a value", as in Codex's prompts
 
 
 class Part(NamedTuple):
+    """A stretch of prose, or one script."""
+
     text: str
     is_shell: bool
 
@@ -42,9 +45,11 @@ class Arguments:
     def __init__(self, typed: str, template: str, names: tuple[str, ...], variables: Mapping[str, str]) -> None:
         self._words = [word[2] or word[0] for word in re.finditer(_TYPED_WORD, typed)]
         prose = re.sub(r"(?s)```.*?```", "", template)
-        self._first_number = 0 if any(place["digit"] == "0" for place in re.finditer(_PLACE, prose)) else 1
+        self._first_number = (
+            0 if any(placeholder["digit"] == "0" for placeholder in re.finditer(_PLACEHOLDER, prose)) else 1
+        )
         self._named = dict.fromkeys(names, "") | dict(zip(names, self._words, strict=False))
-        self._named |= dict(re.findall(r'\b([A-Z][A-Z_\d]*)="?((?<=")[^"]*|\S*)', typed))  # as in Codex's prompts
+        self._named |= dict(re.findall(_TYPED_ASSIGNMENT, typed))
         self._named["ARGUMENTS"] = typed
         self._variables = variables
         self.were_used = False
@@ -64,23 +69,23 @@ class Arguments:
         return "".join(f"value_{n}={shlex.quote(value)}; " for n, value in enumerate(values, start=1)) + filled
 
     def _fill(self, text: str, spell: Callable[[str], str]) -> str:
-        def replace(place: re.Match[str]) -> str:
-            if place["name"] in self._variables:
-                return spell(self._variables[place["name"]])
-            value = self._value(place)
+        def replace(placeholder: re.Match[str]) -> str:
+            if placeholder["name"] in self._variables:
+                return spell(self._variables[placeholder["name"]])
+            value = self._value(placeholder)
             if value is None:
-                return place[0]
-            if place["escape"]:
-                return place[0][1:]
+                return placeholder[0]
+            if placeholder["escape"]:
+                return placeholder[0][1:]
             self.were_used = True
             return spell(value)
 
-        return re.sub(_PLACE, replace, text)
+        return re.sub(_PLACEHOLDER, replace, text)
 
-    def _value(self, place: re.Match[str]) -> str | None:
-        if place["name"]:
-            return self._named.get(place["name"])
-        if not (place["index"] or place["digit"]):
+    def _value(self, placeholder: re.Match[str]) -> str | None:
+        if placeholder["name"]:
+            return self._named.get(placeholder["name"])
+        if not (placeholder["index"] or placeholder["digit"]):
             return None
-        index = int(place["index"]) if place["index"] else int(place["digit"]) - self._first_number
+        index = int(placeholder["index"]) if placeholder["index"] else int(placeholder["digit"]) - self._first_number
         return self._words[index] if 0 <= index < len(self._words) else None

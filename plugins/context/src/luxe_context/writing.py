@@ -2,7 +2,7 @@
 
 from luxe_core import LuxeError, Session, Write, prompt_text
 
-from .documents import find_entry
+from .places import find_entry
 
 _OTHER_AGENTS_FILES = ("CLAUDE.md", "GEMINI.md", ".cursorrules", ".cursor/rules", ".github/copilot-instructions.md")
 _WRITE = "Write AGENTS.md at the top of this workspace."

@@ -46,7 +46,8 @@ class SubagentSettings:
     max_rounds: int = setting(40, "The most rounds of tool calls for one sub-agent.", validator=positive)
 
 
-def reads_only(who: str) -> Callable[[Effect], Verdict | None]:
+def refusing_changes(who: str) -> Callable[[Effect], Verdict | None]:
+    """A mode's judge that lets `who` only read."""
     refusal = Verdict("deny", f"{who} only reads: it cannot write files, run commands or change anything.")
     return lambda effect: None if only_reads([effect]) else refusal
 
@@ -60,7 +61,7 @@ def luxe_settings() -> Iterator[type[Settings]]:
 def luxe_modes() -> Iterator[Mode]:
     note = prompt_text(__package__, "explore")
     summary = "Reads and answers, with sub-agents to search"
-    yield Mode("explore", summary, note, reads_only("explore mode"), rank=10, read_only=True)
+    yield Mode("explore", summary, note, refusing_changes("explore mode"), rank=10, read_only=True)
 
 
 class RunningAgents:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from luxe_core import OTHER_AGENTS_SECTION, App, ConfigError, CustomAgent, Finding, Session, one_line
 
-from .models import FAMILIES, model_for, unknown_model
+from .models import FAMILIES, model_for, unknown_model_warning
 from .rights import Rights
 
 _MOST_CHARS = 16_000
@@ -45,9 +45,9 @@ def survey(app: App, agents: Mapping[str, CustomAgent]) -> Iterator[Finding]:
         yield from (Finding(section, problem, "skip") for problem in problems if problem)
 
 
-def _model_problem(app: App, agent: CustomAgent, parents: str | None) -> str:
+def _model_problem(app: App, agent: CustomAgent, parent_model: str | None) -> str:
     try:
-        model_for(app, agent, parents or "")
+        model_for(app, agent, parent_model or "")
     except ConfigError as error:
-        return unknown_model(agent, error)
+        return unknown_model_warning(agent, error)
     return ""

@@ -20,7 +20,7 @@ from luxe_core import (
 )
 
 from . import STANDARD_AGENT, RunningAgents, SubagentSettings, custom_agents
-from .models import model_for, unknown_model
+from .models import model_for, unknown_model_warning
 from .rights import Rights
 
 _AT_ONCE = 3
@@ -36,6 +36,7 @@ def _turn_to_change(session: Session) -> asyncio.Lock:
 
 
 def find_agent(agents: Mapping[str, CustomAgent], name: str) -> CustomAgent:
+    """The user's agent of this name, or else the standard one. Raises `ToolError` if the name means neither."""
     by_lower_name = {known.lower(): agent for known, agent in agents.items()}
     if name.lower() in by_lower_name:
         return by_lower_name[name.lower()]
@@ -76,7 +77,7 @@ async def _open(parent: Session, agent: CustomAgent, rights: Rights) -> Session:
     try:
         model = model_for(parent.app, agent, parent.selection.name or "")
     except ConfigError as error:
-        parent.app.warn(unknown_model(agent, error))
+        parent.app.warn(unknown_model_warning(agent, error))
         model = None
     model = model or settings.model
     return await parent.app.open_session(
@@ -93,6 +94,7 @@ async def _open(parent: Session, agent: CustomAgent, rights: Rights) -> Session:
 
 
 def _role(agent: CustomAgent, rights: Rights) -> str:
+    """The sub-agent's system prompt."""
     if not agent.file:
         return prompt_text(__package__, "subagent")
     reach = "Use the tools that you have." if rights.can_change else "You can read, but not change or run anything."

@@ -20,7 +20,7 @@ from luxe_core import (
     Write,
 )
 
-from . import reads_only
+from . import refusing_changes
 
 _READING_KINDS = ("read", "search")
 _HARMLESS_KINDS = (*_READING_KINDS, "fetch", "track")
@@ -28,48 +28,56 @@ _NOT_FOR_SUBAGENTS = ("delegate", "ask")
 
 
 class Rights:
-    """One agent's, given the tools that its parent has."""
+    """The tools and the mode that one agent gets, given the tools that its parent has."""
 
-    def __init__(self, app: App, agent: CustomAgent, available: Mapping[str, Tool]) -> None:
+    def __init__(self, app: App, agent: CustomAgent, parents_tools: Mapping[str, Tool]) -> None:
         self._app, self._agent = app, agent
         # A tool that was made for the parent's session alone, such as a phase's claim, is not passed on.
-        self._available = {name: tool for name, tool in available.items() if name in app.tools}
-        usable = {name for name, tool in self._available.items() if tool.kind not in _NOT_FOR_SUBAGENTS}
-        self._allowed = {text: self._rule(text, restricts=False) for text in agent.tools}
-        forbidden = [self._rule(text, restricts=True) for text in agent.disallowed_tools]
-        self._forbidden_calls = [calls for rule in forbidden if not rule.is_whole for calls in rule.calls]
-        # The entries that give it nothing, for `luxe doctor`.
-        self.missing = [text for text, rule in self._allowed.items() if usable.isdisjoint(rule.tools)]
-        named = {name for rule in self._allowed.values() for name in rule.tools} & usable
-        reading = {name for name in usable if self._available[name].kind in _READING_KINDS}
-        if agent.read_only:
-            named = {name for name in named if self._available[name].kind in _HARMLESS_KINDS}
-        taken_away = {name for rule in forbidden if rule.is_whole for name in rule.tools}
-        self.tools = sorted((named or reading) - taken_away)
+        self._kinds = {name: tool.kind for name, tool in parents_tools.items() if name in app.tools}
+        self._usable = {name for name, kind in self._kinds.items() if kind not in _NOT_FOR_SUBAGENTS}
+        self._allowed = {entry: self._rule(entry, restricts=False) for entry in agent.tools}
+        self._forbidden = [self._rule(entry, restricts=True) for entry in agent.disallowed_tools]
+        self._forbidden_calls = [calls for rule in self._forbidden if not rule.is_whole for calls in rule.calls]
+        self.tools = self._choose_tools()
 
-    def _rule(self, text: str, restricts: bool) -> ToolRule:
+    def _rule(self, entry: str, restricts: bool) -> ToolRule:
+        """What an entry in one of the file's lists of tools means."""
         others = self._app.service(OtherAgents)
-        rule = others.read_rule(text, restricts=restricts) if others else ToolRule((), ())
-        if not rule.tools and text.lower() in self._available:
-            return ToolRule((text.lower(),), (), is_whole=True)
+        rule = others.read_rule(entry, restricts=restricts) if others else ToolRule((), ())
+        if not rule.tools and entry.lower() in self._kinds:
+            return ToolRule((entry.lower(),), (), is_whole=True)
         if rule.calls:
             return rule
         # Its limit cannot be matched, so it takes the whole tool away, or gives none of it.
         return rule._replace(is_whole=True) if restricts else ToolRule((), ())
 
+    def _choose_tools(self) -> list[str]:
+        """Those that the file names, or else those that read, without any that it forbids."""
+        named = {name for rule in self._allowed.values() for name in rule.tools} & self._usable
+        if self._agent.read_only:
+            named = {name for name in named if self._kinds[name] in _HARMLESS_KINDS}
+        reading = {name for name in self._usable if self._kinds[name] in _READING_KINDS}
+        taken_away = {name for rule in self._forbidden if rule.is_whole for name in rule.tools}
+        return sorted((named or reading) - taken_away)
+
+    @property
+    def missing(self) -> list[str]:
+        """The file's entries that give it no tool, for `luxe doctor`."""
+        return [entry for entry, rule in self._allowed.items() if self._usable.isdisjoint(rule.tools)]
+
     @property
     def can_change(self) -> bool:
-        return any(self._available[name].kind not in _HARMLESS_KINDS for name in self.tools)
+        return any(self._kinds[name] not in _HARMLESS_KINDS for name in self.tools)
 
     def mode(self) -> Mode:
         if self.can_change:
             return Mode("delegated", "Does a task for another agent", "Do your task.", self._judge, rank=45)
-        refuses_changes = reads_only("a sub-agent")
+        judge_changes = refusing_changes("a sub-agent")
         return Mode(
             "gather",
             "Only reads",
             "Read only.",
-            lambda effect: refuses_changes(effect) or self._judge(effect),
+            lambda effect: judge_changes(effect) or self._judge(effect),
             rank=0,
             read_only=True,
         )
@@ -106,7 +114,7 @@ def _target_of(effect: Effect) -> str:
 
 
 def _patterns(calls: Iterable[CallPattern], effect: Effect) -> Collection[CallPattern]:
-    """Those that can speak of this effect."""
+    """Those of the patterns that can speak of this effect."""
     tables = {Run: "bash", Read: "read", Write: "edit"}
     table = tables.get(type(effect)) or ("fetch" if "://" in _target_of(effect) else "tools")
     return [pattern for pattern in calls if pattern.table == table]

@@ -127,7 +127,7 @@ async def _rename(session: Session, name: str) -> str:
 
 
 async def _export(session: Session, name: str) -> str:
-    from .slash import export
+    from .export import export
 
     return await export(session, name)
 

@@ -5,17 +5,18 @@ from typing import Literal
 from luxe_core import App, ConfigError, Json, explain, read_json, write_json
 
 _VERSION = 1
-Kind = Literal["names", "titles"]  # what the user calls it; and its first prompt, if that is not the log's first
+# A name is what the user calls a session. A title is its first prompt, kept here only if a rewind has replaced that.
+Kind = Literal["names", "titles"]
 
 
 class Labels:
-    """One workspace's, in its state folder. Each use reads the file, since another Luxe may have changed it."""
+    """The names and titles of a workspace's sessions. Each use reads their file, which another Luxe may change."""
 
     def __init__(self, app: App) -> None:
         self._app, self._path = app, app.state_dir / "session-names.json"
 
     def read(self, kind: Kind) -> dict[str, str]:
-        """By session id."""
+        """The labels of one kind, by session id."""
         try:
             return {session_id: str(label) for session_id, label in self._content()[kind].items()}
         except (ConfigError, OSError) as error:
@@ -23,6 +24,7 @@ class Labels:
             return {}
 
     def set(self, kind: Kind, session_id: str, label: str) -> None:
+        """Give a session a label. An empty one removes it."""
         try:
             content = self._content()
             labels = {**content[kind], session_id: label}
@@ -33,6 +35,6 @@ class Labels:
     def _content(self) -> Json:
         content = {"version": _VERSION, "names": {}, "titles": {}} | read_json(self._path)
         match content:
-            case {"version": 1, "names": dict(), "titles": dict()}:
+            case {"names": dict(), "titles": dict()} if content["version"] == _VERSION:
                 return content
         raise ConfigError(f"{self._path} is damaged, or was written by a newer Luxe.")

@@ -40,6 +40,7 @@ def read_records(path: Path, warn: Callable[[str], None]) -> Iterator[Record]:
 
 
 def read_last_records(path: Path, most_bytes: int) -> Iterator[Record]:
+    """The whole records in the last bytes of a log."""
     with path.open("rb") as file:
         file.seek(max(0, path.stat().st_size - most_bytes))
         file.readline()  # the header, or a part of a line
@@ -55,7 +56,7 @@ def read_prompts(path: Path) -> Iterator[str]:
         if header["version"] > FORMAT_VERSION or header.get("parent"):
             return
         for line in file:
-            if _may_be(line, b'"user_message"'):
+            if _may_have_type(line, b'"user_message"'):
                 with suppress(*_DAMAGE):
                     yield str(json.loads(line)["text"])
 
@@ -65,7 +66,7 @@ def last_rewind(path: Path) -> tuple[int, Rewound] | None:
     found, offset = None, 0
     with path.open("rb") as file:
         for line in file:
-            if _may_be(line, b'"rewound"'):
+            if _may_have_type(line, b'"rewound"'):
                 with suppress(*_DAMAGE):
                     if isinstance(record := structure(json.loads(line), Record), Rewound):
                         found = offset, record
@@ -73,12 +74,12 @@ def last_rewind(path: Path) -> tuple[int, Rewound] | None:
     return found
 
 
-def _may_be(line: bytes, quoted_type: bytes) -> bool:
+def _may_have_type(line: bytes, quoted_type: bytes) -> bool:
     return quoted_type in line[:40] + line[-40:]  # a tool that sorts keys puts the type last
 
 
 def copy_log(source: Path, target: Path, up_to_byte: int | None = None) -> None:
-    """The copy's header has its own id, and says where it came from."""
+    """Copy a log, or its start. The copy's header has its own id, and says where it came from."""
     first_line, _, rest = source.read_bytes()[:up_to_byte].partition(b"\n")
     _header(source, first_line)
     header = json.loads(first_line) | {"id": target.stem, "parent": None, "forked_from": source.stem}
@@ -97,7 +98,12 @@ def _header(path: Path, line: bytes) -> SessionStarted:
     return header
 
 
+def logs_folder(app: App) -> Path:
+    return app.workspace / ".luxe" / FOLDER
+
+
 def log_path(app: App, session_id: str) -> Path:
+    """Where to write a session's log. Its folder is made, and kept out of git."""
     return app.current_workspace.private_path(FOLDER, f"{session_id}.jsonl")
 
 

@@ -1,29 +1,18 @@
-"""`/sessions`, `/fork`, `/rename` and `/export`."""
+"""`/sessions`, `/fork` and `/rename`."""
 
-import json
-import re
 import time
-from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from luxe_core import (
-    AssistantMessage,
-    Compacted,
     ConfigError,
     Handoff,
-    Note,
     Option,
     Question,
-    Record,
     Session,
     SessionInfo,
-    ToolResult,
-    UserMessage,
     one_line,
-    write_file,
 )
 
-from .log import log_path
 from .store import Store
 
 _MOST_OFFERED = 20
@@ -54,6 +43,7 @@ def _label(info: SessionInfo) -> str:
 
 
 def describe(info: SessionInfo) -> str:
+    """A session as lists show it: its name, if it has one, and its first prompt."""
     return one_line(f"[{info.name}] {info.title}" if info.name else info.title, 150)
 
 
@@ -71,39 +61,3 @@ async def rename(session: Session, name: str) -> str:
         raise ConfigError("Give the name, as in /rename login bug.")
     session.app.shared(Store).rename(session.id, name)
     return f"This session is now named {one_line(name, 70)}."
-
-
-async def export(session: Session, name: str) -> str:
-    """`/export`: write the conversation as Markdown, beside its log unless a file is named."""
-    app = session.app
-    if not session.history.messages:
-        raise ConfigError("There is nothing to export yet.")
-    log = log_path(app, session.id)
-    path = app.resolve(name) if name else log.with_suffix(".md")
-    if name and path.exists():
-        raise ConfigError(f"{path} is already there. Name another file.")
-    records = app.shared(Store).records(session.id)
-    text = "\n\n".join([f"# Luxe session {session.id}", *filter(None, _markdown(records))])
-    write_file(path, app.mask(f"{text}\n").encode(errors="replace"))
-    return f"Exported to {path}"
-
-
-def _fenced(text: str, language: str = "") -> str:
-    longest_run = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest_run + 1)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
-def _markdown(records: Iterable[Record]) -> Iterator[str]:
-    for record in records:
-        match record:
-            case UserMessage(text) | Note(steering=str(text)):
-                yield from ("## You", text, "## Luxe")
-            case AssistantMessage():
-                yield record.text
-                for call in record.calls:
-                    yield f"**{call.name}**\n{_fenced(json.dumps(call.arguments, ensure_ascii=False), 'json')}"
-            case ToolResult():
-                yield _fenced(record.diff, "diff") if record.diff else _fenced(record.text)
-            case Compacted():
-                yield "*Here the conversation was summarised, to make room.*"

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from luxe_core import App, plural
 
-from .log import FOLDER, log_path
+from .log import log_path, logs_folder
 
 
 class Spares:
@@ -16,11 +16,12 @@ class Spares:
 
     def __init__(self, app: App) -> None:
         self._app = app
-        self._logs, self._spares = app.workspace / ".luxe" / FOLDER, app.state_dir / "spare-sessions"
+        self._logs, self._spares = logs_folder(app), app.state_dir / "spare-sessions"
         self._stamp: tuple[int, int] | None = None  # of the logs' folder, when it was last listed
-        self._names: set[str] = set()
+        self._names: set[str] = set()  # the logs that it had then
 
     def _has_changed(self) -> bool:
+        """Whether a log has come or gone since this was last asked."""
         earlier, self._stamp = self._stamp, (0, 0)
         with suppress(OSError):
             status = os.stat(self._logs)
@@ -40,6 +41,7 @@ class Spares:
                 os.link(self._logs / name, self._spares / name)
 
     def after_call(self) -> None:
+        """Put back the logs that the call has deleted."""
         if not self._has_changed():
             return
         lost = 0

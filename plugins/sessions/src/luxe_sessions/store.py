@@ -20,7 +20,7 @@ from luxe_core import (
     without_rewound,
 )
 
-from .log import FOLDER, Log, copy_log, last_rewind, log_path, read_last_records, read_prompts, read_records
+from .log import Log, copy_log, last_rewind, log_path, logs_folder, read_last_records, read_prompts, read_records
 
 if TYPE_CHECKING:
     from .labels import Labels
@@ -34,7 +34,7 @@ class Store:
 
     def __init__(self, app: App) -> None:
         self._app = app
-        self._folder = app.workspace / ".luxe" / FOLDER
+        self._folder = logs_folder(app)
         self._logs: dict[str, Log] = {}
 
     @property
@@ -83,7 +83,8 @@ class Store:
             raise ConfigError(f'{problem} "{wanted}". `luxe sessions` lists them.')
         return found[0]
 
-    def _find_whole(self, wanted: str) -> Path:
+    def _find_up_to_date(self, wanted: str) -> Path:
+        """Like `find`, for a log that must hold every record so far, even if its session is open here."""
         if log := self._logs.get(wanted):
             log.make_whole()
         return self.find(wanted)
@@ -96,7 +97,7 @@ class Store:
         return self.records(path.stem)
 
     def records(self, session_id: str) -> list[Record]:
-        path = self._find_whole(session_id)
+        path = self._find_up_to_date(session_id)
         records = read_records(path, self._app.warn)
         if not isinstance(header := next(records, None), SessionStarted):
             raise ConfigError(f"{path} is empty.")
@@ -110,7 +111,7 @@ class Store:
         return list(read_prompts(self.find(session_id)))
 
     def fork(self, session_id: str, name: str = "") -> str:
-        source = self._find_whole(session_id)
+        source = self._find_up_to_date(session_id)
         copy_id = self._copy(source)
         if title := self._labels.read("titles").get(source.stem):
             self._labels.set("titles", copy_id, title)
@@ -119,7 +120,7 @@ class Store:
 
     def fork_before_rewind(self, session_id: str) -> tuple[str, int]:
         has_no_file_yet = session_id in self._logs and not self._logs[session_id].has_prompts
-        if has_no_file_yet or not (found := last_rewind(source := self._find_whole(session_id))):
+        if has_no_file_yet or not (found := last_rewind(source := self._find_up_to_date(session_id))):
             raise ConfigError("This conversation has not been rewound. /redo puts back files that were.")
         offset, rewind = found
         copy_id = self._copy(source, up_to_byte=offset)

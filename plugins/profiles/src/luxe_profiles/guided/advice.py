@@ -26,34 +26,48 @@ class Advice(NamedTuple):
 
 
 def advise(trail: Trail, ending: str) -> Advice:
-    """`ending` is the tool that the model calls when it is done."""
-    withheld = _fruitless_tools(trail)
+    """The advice for the next request. `ending` is the tool that the model calls when it is done."""
     left_to_do = _unfinished(trail)
-    is_out_of_ways = "bash" in withheld and left_to_do in ("reproduce", "unrun", "unmoved")
-    if left_to_do and _may_insist(trail) and not is_out_of_ways:
-        withheld |= {ending, *trail.endings}
-        if left_to_do in ("reproduce", "unrun"):
-            withheld |= {"append", *trail.tools_of_kind("edit")}
-        elif left_to_do == "unmoved":
-            withheld |= {"write", "append"}  # it would type the file out again
-        elif left_to_do == "unchanged" and "write" not in withheld and _wants_only_new_files(trail):
-            withheld |= {"edit", "append"}  # it would pick a file that it has just read
     situation = left_to_do or _stage(trail)
-    if situation == "mended" or (situation == "unmoved" and is_out_of_ways):  # any further change would be a stray one
-        withheld |= {"append", *trail.tools_of_kind("edit"), *trail.tools_of_kind("execute")}
     is_cause_unknown = trail.need == "fix" or trail.has_just_failed or left_to_do in ("failing", "crashing")
     must_plan = is_cause_unknown and left_to_do not in (None, "reproduce", "unrun", "missing", "dangling")
+    written = frozenset(trail.file_of(call) for call, _ in trail.changes if call.name == "write")
+    return Advice(
+        note=_note(trail, situation, ending, must_plan),
+        withheld=frozenset(_withheld_tools(trail, situation, ending, is_unfinished=left_to_do is not None)),
+        spares_tests=_tests_never_passed(trail) and situation != "dangling" and not wants_tests_changed(trail.prompt),
+        finished_files=frozenset() if left_to_do or trail.has_just_failed else written,
+        must_plan=must_plan,
+    )
+
+
+def _note(trail: Trail, situation: str, ending: str, must_plan: bool) -> str:
+    """What the model is told. `situation` is the name of a prompt."""
     files, missing = one_line(", ".join(files_left_behind(trail))), ", ".join(missing_names(trail))
     lines = [
         f"The task: {trail.task}",
         prompt_text(__package__, situation, ending=ending, files=files, missing=missing),
-        *(_place_of_error(trail) if must_plan else []),
-        *([prompt_text(__package__, "plan")] if must_plan else []),
     ]
-    spares_tests = _tests_never_passed(trail) and situation != "dangling" and not wants_tests_changed(trail.prompt)
-    written = frozenset(trail.file_of(call) for call, _ in trail.changes if call.name == "write")
-    finished_files = frozenset() if left_to_do or trail.has_just_failed else written
-    return Advice("\n".join(lines), frozenset(withheld), spares_tests, finished_files, must_plan)
+    if must_plan:
+        lines += [*_place_of_error(trail), prompt_text(__package__, "plan")]
+    return "\n".join(lines)
+
+
+def _withheld_tools(trail: Trail, situation: str, ending: str, *, is_unfinished: bool) -> set[str]:
+    withheld = _fruitless_tools(trail)
+    editing = {"append", *trail.tools_of_kind("edit")}
+    is_out_of_ways = "bash" in withheld and situation in ("reproduce", "unrun", "unmoved")  # only a command would do
+    if is_unfinished and _may_insist(trail) and not is_out_of_ways:
+        withheld |= {ending, *trail.endings}
+        if situation in ("reproduce", "unrun"):
+            withheld |= editing
+        elif situation == "unmoved":
+            withheld |= {"write", "append"}  # it would type the file out again
+        elif situation == "unchanged" and "write" not in withheld and _wants_only_new_files(trail):
+            withheld |= {"edit", "append"}  # it would pick a file that it has just read
+    if situation == "mended" or (situation == "unmoved" and is_out_of_ways):  # any further change would be a stray one
+        withheld |= editing | trail.tools_of_kind("execute")
+    return withheld
 
 
 def shortfall(trail: Trail) -> str:

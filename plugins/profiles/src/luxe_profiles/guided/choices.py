@@ -51,17 +51,14 @@ def _forms_of(tool: ToolSpec, advice: Advice, trail: Trail) -> Iterator[Json]:
     """The schemas for a tool's arguments. A path alone chooses a file to draft, in the next round."""
     properties = dict(tool.parameters.get("properties", {}))
     paths = _paths_for(tool.name, advice, trail)
-    if tool.name == "write" and trail.may_intend:
-        if not paths:
-            yield _object({"path": _TEXT})
-        elif short := [path for path in paths if trail.may_draft(path)]:
-            yield _object({"path": {"enum": short}})
-        return
-    if tool.name in ("edit", APPEND.name) and paths:
+    only_drafts = tool.name == "write" and trail.may_intend
+    if only_drafts and not paths:
+        yield _object({"path": _TEXT})
+    elif paths and (only_drafts or tool.name in ("edit", APPEND.name)):
         if short := [path for path in paths if trail.may_draft(path)]:
             yield _object({"path": {"enum": short}})
         paths = [path for path in paths if path not in short]
-    if paths == []:
+    if only_drafts or paths == []:
         return
     if paths:
         properties["path"] = {"enum": paths}

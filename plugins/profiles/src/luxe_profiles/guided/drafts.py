@@ -19,7 +19,7 @@ _FENCE = "```"
 
 def request_for(draft: Draft, trail: Trail) -> list[Message]:
     """What follows the conversation when the model is asked for a file's text."""
-    text = _text_of(draft, trail)
+    text = trail.text_of(draft.file)
     values = {"file": draft.file, "text": text.rstrip("\n"), "task": trail.task, "fence": _FENCE}
     asking = prompt_text(__package__, "redraft" if text else "draft", **values)
     plan = draft.plan or f"{draft.file} has to change."
@@ -35,7 +35,7 @@ def stop_sequences(draft: Draft) -> list[str]:
 
 def saving_call(reply: str, draft: Draft, trail: Trail) -> ToolCall:
     """The call that saves the file in a reply."""
-    old, new = _text_of(draft, trail), _file_in(reply, draft.file)
+    old, new = trail.text_of(draft.file), _file_in(reply, draft.file)
     if not old:
         return ToolCall("", "write", {"path": draft.file, "content": f"{new}\n"})
     task = f"{trail.prompt}\n{draft.plan}"
@@ -46,11 +46,8 @@ def saving_call(reply: str, draft: Draft, trail: Trail) -> ToolCall:
         line = old.strip().partition("\n")[0]  # an edit that changes nothing fails, so the model tries another way
         return ToolCall("", "edit", {"path": draft.file, "old_string": line, "new_string": line})
     final_newlines = old[len(old.rstrip("\n")) :]
-    return ToolCall("", "write", {"path": draft.file, "content": whole.rstrip("\n") + final_newlines})
-
-
-def _text_of(draft: Draft, trail: Trail) -> str:
-    return trail.text_of(draft.file).replace("\r\n", "\n")  # `write` keeps a file's line endings
+    content = whole.rstrip("\n") + final_newlines  # `write` keeps the file's own line endings
+    return ToolCall("", "write", {"path": draft.file, "content": content})
 
 
 def _is_only_talk(reply: str, old: str) -> bool:

@@ -56,21 +56,27 @@ def _with_blocks_put_back(old: str, draft: str, task: str) -> str | None:
     may_go = names_in(task) if may_mean_to_drop_text(task) and len(blocks) > 1 else set()
     place = 0 if any(versions) else -len(blocks)  # blocks that are all new go at the end
     for block, version in zip(old_blocks, versions, strict=True):
-        is_absent = not any(line in draft for line in block.split("\n") if len(line.strip()) > 2)
         if version:
             place = blocks.index(version) + 1
-        elif first_defined_name(block) in may_go:
             continue
-        elif defined_names(block) - defined_names(draft) or (has_fewer_blocks and is_absent and len(old_blocks) > 1):
+        loses_a_definition = not defined_names(block) <= defined_names(draft)
+        was_skipped = has_fewer_blocks and len(old_blocks) > 1 and not _shares_a_line(block, draft)
+        if (loses_a_definition or was_skipped) and first_defined_name(block) not in may_go:
             blocks.insert(place, block)
             if place >= 0:
                 place += 1
     gap = "\n\n\n" if "def " in old else "\n\n"
     whole = "".join(block if block.endswith("\n\n") else block.rstrip("\n") + gap for block in blocks)
-    lost = {
-        name for name in defined_names(old) - names_in(whole) if not re.search(rf"\bconst {name}\b", old)
-    }  # a const may be a local
-    return whole if lost <= names_in(task) else None
+    return whole if _lost_definitions(old, whole) <= names_in(task) else None
+
+
+def _shares_a_line(block: str, draft: str) -> bool:
+    return any(line in draft for line in block.split("\n") if len(line.strip()) > 2)  # a lone bracket says nothing
+
+
+def _lost_definitions(old: str, new: str) -> set[str]:
+    """The names that only the old text has. A `const` does not count, since it may be a function's local."""
+    return {name for name in defined_names(old) - names_in(new) if not re.search(rf"\bconst {name}\b", old)}
 
 
 def _version_of(block: str, draft_blocks: list[str], old_blocks: list[str], task: str) -> str | None:

@@ -18,15 +18,15 @@ _LIKENESS_OF_A_TYPO = 0.85
 _VALUE = r"\w[\w.-]+\w"
 
 
-def removed_names(change: Step) -> list[str]:
-    """Those whose definitions it removed."""
-    before, after = _sides_of(change)
+def _removed_names(change: Step) -> list[str]:
+    """The names whose definitions a change removed."""
+    before, after = map("\n".join, change.changed_lines())
     return sorted(defined_names(before) - defined_names(after))
 
 
-def replaced_words(change: Step, trail: Trail) -> set[str]:
+def _replaced_words(change: Step, trail: Trail) -> set[str]:
     """The prompt's names and values that a change took out of a file, while it put in others of the prompt's."""
-    before, after = (_words(side) & _words(trail.prompt) for side in _sides_of(change))
+    before, after = (_words(side) & _words(trail.prompt) for side in map("\n".join, change.changed_lines()))
     return before - _words(trail.text_of(trail.file_of(change.call))) if after - before else set()
 
 
@@ -37,7 +37,7 @@ def files_left_behind(trail: Trail) -> list[str]:
 
 def _files_with_old_value(trail: Trail) -> list[str]:
     """The untouched files that hold a replaced word, if the task names them or the word is defined in them."""
-    replaced = set().union(*(replaced_words(change, trail) for change in trail.changes))
+    replaced = set().union(*(_replaced_words(change, trail) for change in trail.changes))
     untouched = trail.known - {trail.file_of(change.call) for change in trail.changes}
     left = []
     for file in sorted(untouched):
@@ -77,7 +77,7 @@ def _is_code(file: str) -> bool:
 
 
 def all_removed_names(trail: Trail) -> set[str]:
-    return {name for change in trail.changes for name in removed_names(change)}
+    return {name for change in trail.changes for name in _removed_names(change)}
 
 
 def defined_names(code: str) -> set[str]:
@@ -96,11 +96,3 @@ def names_in(text: str) -> set[str]:
 
 def _words(text: str) -> set[str]:
     return names_in(text) | set(re.findall(_VALUE, text))
-
-
-def _sides_of(change: Step) -> tuple[str, str]:
-    """The lines that a change took out, and those that it put in."""
-    lines = change.result.diff.splitlines()
-    before = "\n".join(line[1:] for line in lines if line.startswith("-") and not line.startswith("--- "))
-    after = "\n".join(line[1:] for line in lines if line.startswith("+") and not line.startswith("+++ "))
-    return before, after

@@ -1,6 +1,7 @@
 """Lines that a draft leaves out in passing. Copying a file, a small model skips comments, and sometimes more."""
 
 import re
+from collections.abc import Callable
 from difflib import SequenceMatcher, get_close_matches
 from pathlib import PurePath
 
@@ -24,29 +25,42 @@ def with_comments_kept(file: str, old: str, new: str, task: str) -> str:
     comment = rf"\s*(?:{mark}).*|{_ONE_LINE_DOCSTRING}"
     may_drop = may_mean_to_drop_text(task)
     present = {line.strip() for line in after}
+
+    def is_comment(line: str) -> bool:
+        return re.fullmatch(comment, line) is not None
+
+    def needs_no_saving(comment_line: str) -> bool:
+        return comment_line.strip() in present or (may_drop and _shares_a_word(comment_line, task))
+
     result: list[str] = []
     for kind, gone, added in _hunks(before, after):
-        is_reworded = any(re.fullmatch(comment, line) for line in added)
-        if kind == "equal" or is_reworded:
+        if kind == "equal" or any(map(is_comment, added)):  # a new comment there is the old one, reworded
             result += added
-            continue
-        lines, waiting, place = list(added), [], 0
-        for line in gone:
-            if re.fullmatch(comment, line):
-                if line.strip() not in present and not (may_drop and _shares_a_word(line, task)):
-                    waiting.append(line)
-            elif line.strip():
-                code, remark = _split_off_remark(line, mark)
-                if versions := get_close_matches(code, lines[place:], n=1):
-                    place = lines.index(versions[0], place)
-                    if not _split_off_remark(lines[place], mark)[1]:
-                        lines[place] += remark
-                elif not added:  # a comment goes with the code that it is about
-                    waiting = []
-                lines[place:place] = waiting
-                place, waiting = place + len(waiting) + bool(versions), []
-        result += lines[:place] + waiting + lines[place:]
+        else:
+            old_lines = [line for line in gone if line.strip() and not (is_comment(line) and needs_no_saving(line))]
+            result += _with_comments_of(old_lines, added, is_comment, mark)
     return "\n".join(result)
+
+
+def _with_comments_of(gone: list[str], added: list[str], is_comment: Callable[[str], bool], mark: str) -> list[str]:
+    """The new lines of one change, with each comment of its old lines above or beside the new version of its code."""
+    lines, place = list(added), 0
+    waiting: list[str] = []  # comments whose code has yet to come
+    for line in gone:
+        if is_comment(line):
+            waiting.append(line)
+            continue
+        code, remark = _split_off_remark(line, mark)
+        if versions := get_close_matches(code, lines[place:], n=1):
+            place = lines.index(versions[0], place)
+            if not _split_off_remark(lines[place], mark)[1]:
+                lines[place] += remark
+        elif not added:  # a comment goes with the code that it is about
+            waiting = []
+        lines[place:place] = waiting
+        place += len(waiting) + len(versions)
+        waiting = []
+    return lines[:place] + waiting + lines[place:]
 
 
 def _split_off_remark(line: str, mark: str) -> tuple[str, str]:
@@ -57,9 +71,8 @@ def _split_off_remark(line: str, mark: str) -> tuple[str, str]:
 
 def skips_a_line(old: str, new: str, task: str) -> bool:
     """Whether, beside its change, a draft drops a line of which the task says nothing."""
-    changes = [
-        hunk for hunk in _hunks(_lines(old), _lines(new)) if hunk[0] != "equal" and "".join(hunk[1] + hunk[2]).strip()
-    ]
+    hunks = _hunks(_lines(old), _lines(new))
+    changes = [(kind, gone, added) for kind, gone, added in hunks if kind != "equal" and "".join(gone + added).strip()]
     if [kind for kind, _, _ in changes] == ["delete"]:  # to take those lines out is the change
         return False
     has_functions = re.search(_FUNCTION, old)

@@ -10,8 +10,8 @@ class Relay:
     """Holds back a reply's text. Where words may be an answer, they stream on unless they are JSON."""
 
     def __init__(self, outer: ReplyBuilder, *, may_be_answer: bool) -> None:
-        self.inner = ReplyBuilder(self._pass_on)
-        self.held = ""
+        self.inner = ReplyBuilder(self._pass_on)  # what the model's provider streams into
+        self.held = ""  # the text that the session has not been given
         self._outer = outer
         self._may_be_answer = may_be_answer
         self._is_answer = False

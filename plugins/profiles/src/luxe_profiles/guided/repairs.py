@@ -42,40 +42,41 @@ def repaired(call: ToolCall, plan: str, trail: Trail) -> ToolCall:
     if call.problem or call.name not in _NEW_TEXT:
         return call
     file = trail.file_of(call)
+    read = evolve(call, name="read", arguments={"path": file})
     if file not in trail.known and file not in trail.unreadable and (trail.root / file).is_file():
-        return evolve(call, name="read", arguments={"path": file})  # or it would overwrite what it has never seen
-    if call.arguments.keys() == {"path"} and trail.may_draft(file):
-        return evolve(call, name=intend.name, arguments={"to": DRAFTING, "path": file, "plan": plan})
-    if call.arguments.keys() == {"path"}:  # it chose to write out a file that it may only edit
-        return evolve(call, name="read", arguments={"path": file})
+        return read  # or it would overwrite what it has never seen
+    if call.arguments.keys() == {"path"}:  # it chose to write the file out, though it may be one for edits only
+        drafting = evolve(call, name=intend.name, arguments={"to": DRAFTING, "path": file, "plan": plan})
+        return drafting if trail.may_draft(file) else read
     if placed := _definition_in_its_place(call, trail):
         return placed
-    if call.name == "write" and _is_only_an_addition(call, trail):
-        return _insertion(call, "\n\n" + call.arguments["content"], trail)
-    if call.name == "write" and file in trail.seen_in_part:
-        return evolve(call, name="read", arguments={"path": file})
     if call.name == "write":
-        return _with_final_newline(call, trail)
-    if call.name == APPEND.name:
-        return _insertion(call, str(call.arguments.get("text", "")), trail)
-    old = call.arguments.get("old_string")
-    if old == "":
-        return _insertion(call, str(call.arguments.get("new_string", "")), trail)
-    if (
-        isinstance(old, str)
-        and old.isidentifier()
-        and {old, call.arguments.get("new_string")} <= names_in(trail.prompt)
-    ):
-        text = trail.text_of(file)
-        is_part_of_no_other_name = len(re.findall(rf"\b{old}\b", text)) == text.count(old)
-        if is_part_of_no_other_name:
-            return evolve(call, arguments=call.arguments | {"replace_all": True})
+        if _is_only_an_addition(call, trail):
+            return _insertion(call, "\n\n" + call.arguments["content"], trail)
+        return read if file in trail.seen_in_part else _with_final_newline(call, trail)
+    if call.name == APPEND.name or call.arguments.get("old_string") == "":
+        return _insertion(call, _new_text(call), trail)
+    if _is_renaming(call, trail):
+        return evolve(call, arguments=call.arguments | {"replace_all": True})
     return call
+
+
+def _new_text(call: ToolCall) -> str:
+    return str(call.arguments.get(_NEW_TEXT[call.name], ""))
+
+
+def _is_renaming(edit: ToolCall, trail: Trail) -> bool:
+    """Whether an edit swaps one of the prompt's names for another, and the old one is no part of a longer name."""
+    old = edit.arguments.get("old_string")
+    if not (isinstance(old, str) and {old, _new_text(edit)} <= names_in(trail.prompt)):
+        return False
+    text = trail.text_of(trail.file_of(edit))
+    return len(re.findall(rf"\b{old}\b", text)) == text.count(old)
 
 
 def _definition_in_its_place(call: ToolCall, trail: Trail) -> ToolCall | None:
     """An edit that puts one whole Python definition where it belongs, if the call would put it where it does harm."""
-    file, code = trail.file_of(call), str(call.arguments.get(_NEW_TEXT[call.name], "")).strip("\n")
+    file, code = trail.file_of(call), _new_text(call).strip("\n")
     name = sole_definition(code) if file.endswith(".py") else None
     if not name:
         return None

@@ -35,6 +35,13 @@ class Step(NamedTuple):
     call: ToolCall
     result: ToolResult
 
+    def changed_lines(self) -> tuple[list[str], list[str]]:
+        """The lines that it took out of a file, and those that it put in."""
+        lines = self.result.diff.splitlines()
+        removed = [line[1:] for line in lines if line.startswith("-") and not line.startswith("--- ")]
+        added = [line[1:] for line in lines if line.startswith("+") and not line.startswith("+++ ")]
+        return removed, added
+
 
 class Draft(NamedTuple):
     """A file that the model has chosen to write out whole, and what it means to change."""
@@ -47,8 +54,8 @@ def _changes_nothing(call: ToolCall) -> bool:
     return call.name == "edit" and call.arguments.get("old_string") == call.arguments.get("new_string")
 
 
-def _only_adds_a_comment(diff: str) -> bool:
-    removed, added = (re.findall(rf"(?m)^[{sign}](?![{sign}]{{2}} )(.*\S)", diff) for sign in "-+")
+def _only_adds_a_comment(step: Step) -> bool:
+    removed, added = ([line.rstrip() for line in lines if line.strip()] for lines in step.changed_lines())
     code = [re.sub(r"(^\s*|\s\s)(#|//) .*", "", line) for line in added]
     return code != added and [line for line in code if line] == removed
 
@@ -62,14 +69,14 @@ class Trail:
         self.files = files  # all of the project's
         self.prompt = ""
         self.is_first_prompt = sum(isinstance(message, UserMessage) for message in messages) == 1
-        self.steps: list[Step] = []
+        self.steps: list[Step] = []  # since the prompt
         self.draft: Draft | None = None  # the one whose text is due now
         self.stated_need: str | None = None  # what the model said that the prompt needs
         self.known: set[str] = set()  # the files that it has read or written
-        self.fresh: set[str] = set()  # those whose whole text it has had since this prompt, and their last change
+        self.fresh: set[str] = set()  # those that it has seen whole since this prompt, and that are unchanged since
         self.seen_in_part: set[str] = set()  # those of which it has read only excerpts
         self.unreadable: set[str] = set()  # those that it tried to read, and could not
-        self._all_steps: list[Step] = []
+        self._all_steps: list[Step] = []  # since the session began
         calls: dict[str, ToolCall] = {}
         for message in messages:
             match message:
@@ -170,6 +177,7 @@ class Trail:
 
     @property
     def may_intend(self) -> bool:
+        """Whether its decisions can be recorded with `intend`, as a need and a draft must be."""
         return intend.name in self._session.tools and not self._session.mode.read_only
 
     @property
@@ -212,7 +220,7 @@ class Trail:
             return False
         if kind == "execute" and self.need in ("fix", "edit"):  # to run a program is not to mend it
             return re.search(_CHANGING_COMMAND, str(call.arguments.get("command"))) is not None
-        if self.need == "fix" and _only_adds_a_comment(step.result.diff):  # such as "# Fixed the bug"
+        if self.need == "fix" and _only_adds_a_comment(step):  # such as "# Fixed the bug"
             return "comment" in self.prompt.lower()
         return kind in ("edit", "execute", "other")
 

@@ -1,0 +1,56 @@
+"""`/export`: the conversation as Markdown."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+
+from luxe_core import (
+    AssistantMessage,
+    Compacted,
+    ConfigError,
+    Note,
+    Record,
+    Session,
+    ToolResult,
+    UserMessage,
+    write_file,
+)
+
+from .log import log_path
+from .store import Store
+
+
+async def export(session: Session, name: str) -> str:
+    """Write the conversation beside its log, unless a file is named."""
+    app = session.app
+    if not session.history.messages:
+        raise ConfigError("There is nothing to export yet.")
+    log = log_path(app, session.id)
+    path = app.resolve(name) if name else log.with_suffix(".md")
+    if name and path.exists():
+        raise ConfigError(f"{path} is already there. Name another file.")
+    records = app.shared(Store).records(session.id)
+    text = "\n\n".join([f"# Luxe session {session.id}", *filter(None, _markdown(records))])
+    write_file(path, app.mask(f"{text}\n").encode(errors="replace"))
+    return f"Exported to {path}"
+
+
+def _fenced(text: str, language: str = "") -> str:
+    longest_run = max(map(len, re.findall("`+", text)), default=0)
+    fence = "`" * max(3, longest_run + 1)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _markdown(records: Iterable[Record]) -> Iterator[str]:
+    for record in records:
+        match record:
+            case UserMessage(text) | Note(steering=str(text)):
+                yield from ("## You", text, "## Luxe")
+            case AssistantMessage():
+                yield record.text
+                for call in record.calls:
+                    yield f"**{call.name}**\n{_fenced(json.dumps(call.arguments, ensure_ascii=False), 'json')}"
+            case ToolResult():
+                yield _fenced(record.diff, "diff") if record.diff else _fenced(record.text)
+            case Compacted():
+                yield "*Here the conversation was summarised, to make room.*"
