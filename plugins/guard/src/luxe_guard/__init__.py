@@ -32,6 +32,7 @@ from luxe_guard.settings import PermissionSettings
 if TYPE_CHECKING:
     import click
 
+    from luxe_guard.denied.screen import Screen
     from luxe_guard.policy import Policy
     from luxe_guard.secret_sources import SecretSources
     from luxe_guard.secrets import SecretFiles
@@ -89,6 +90,18 @@ def _secret_sources(app: App) -> SecretSources:
 
     has_rules = bool(app.settings(PermissionSettings).read)  # without any, the policy need not load yet
     return SecretSources(app, lambda path: has_rules and app.shared(_policy).secrets.is_released(path))
+
+
+def _screen(app: App) -> Screen | None:
+    """None unless a rule denies reading something."""
+    patterns = [pattern for pattern, decision in app.settings(PermissionSettings).read.items() if decision == "deny"]
+    patterns += [pattern for (table, pattern), decision, _ in added_rules(app) if (table, decision) == ("read", "deny")]
+    if not patterns:
+        return None
+    from luxe_guard.denied.files import DeniedFiles
+    from luxe_guard.denied.screen import Screen
+
+    return Screen(app, DeniedFiles(app, patterns, app.shared(_policy).denies_reading, app.shared(_secret_sources)))
 
 
 def _workspace_is_agreed(app: App) -> bool:
@@ -153,11 +166,13 @@ def luxe_judge(app: App, action: Action) -> Verdict | None:
 
 
 @hookimpl
-def luxe_rewrite_result(call: Call, result: ToolResult) -> ToolResult | None:
+async def luxe_rewrite_result(call: Call, result: ToolResult) -> ToolResult | None:
     text = result.text
     for effect in call.effects:
         if isinstance(effect, Run) and not result.refused and call.app.shared(_has_rules):
             text = call.app.shared(_policy).redact_search(effect, text, call.session.mode.guarded)
+    if screen := call.app.shared(_screen):
+        text = await screen.screened(text, call.effects)
     return None if text == result.text else evolve(result, text=text)
 
 
@@ -193,13 +208,17 @@ def luxe_find_secrets(app: App, output: str) -> None:
     sources = app.shared(_secret_sources)
     if output:
         sources.before_output(output)
+        if screen := app.shared(_screen):
+            screen.denied.learn_from_diffs(output)  # here it is still whole
     else:
         sources.before_prompt()
 
 
 @hookimpl(specname="luxe_before_tool")
-def luxe_find_secrets_for_call(call: Call, effects: tuple[Effect, ...]) -> None:
+async def luxe_find_secrets_for_call(call: Call, effects: tuple[Effect, ...]) -> None:
     call.app.shared(_secret_sources).before_call(effects)
+    if screen := call.app.shared(_screen):
+        await screen.before_call(effects)
 
 
 @hookimpl

@@ -44,6 +44,11 @@ class Policy:
         verdict = self._read.verdict(path, catch_all=False)
         return verdict is not None and verdict.decision == "allow"
 
+    def denies_reading(self, path: str) -> bool:
+        """Whether one of the user's rules does."""
+        verdict = self._read.verdict(path)
+        return verdict is not None and verdict.decision == "deny"
+
     def judge(self, action: Action) -> Verdict:
         if not action.mode.guarded:
             return self.judge_by_deny_rules(action.tool, action.effects)

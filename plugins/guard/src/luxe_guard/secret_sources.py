@@ -1,16 +1,14 @@
 """Finding the secrets to mask: in the environment, the workspace's `.env` files and the user's credential files."""
 
-import codecs
 import os
 import re
-import stat
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import islice
 
 from luxe_core import App, Effect, Run, Write, is_secrets_file
+from luxe_guard.disk_files import MOST_FILE_BYTES, Stamp, changed, stamp, text_of
 from luxe_guard.secret_values import Found, secrets_of_printout, secrets_of_text, secrets_of_variable
 
 # Files to learn values from. Not the folders that a sandbox hides, since these include what installs need to read.
@@ -50,13 +48,10 @@ _NOT_THE_PROJECTS = frozenset({".git", ".luxe", "node_modules", "__pycache__", "
 _SIGNS_OF_A_BUILT_FOLDER = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
 _SIGN_OF_A_SECRET = r"[0-9][a-z]++[0-9]|[a-z][0-9]++[a-z]|token|secret|password|key"
 _MATCH_IN_A_COMMIT = r"(?m)^[^\s:]++:([^\s:]++):(?:\d+:)?(.*=.*)"
-_MOST_FILE_BYTES = 1_000_000
 _MOST_FOLDERS = 100_000
 _QUICK_WALK_SECS = 0.003
 _ALWAYS_CHECKED = 8  # of the top folders, and of the project's files
 _REST_PER_SWEEP = 100  # the time between two looks at everything, as a multiple of the time that one takes
-
-_Stamp = tuple[int, int] | None
 
 
 class SecretSources:
@@ -66,15 +61,15 @@ class SecretSources:
         """`is_released` tells whether the user has allowed a path to be read."""
         self._secrets, self._is_released = app.secrets, is_released
         self._top = str(app.workspace)
-        self._folders: dict[str, _Stamp] = {}  # the top ones first
+        self.folders: dict[str, Stamp] = {}  # all of the project's own, the top ones first
         self._unwalked = deque([self._top])
-        self._project_files: dict[str, _Stamp] = {}
+        self._project_files: dict[str, Stamp] = {}
         home = os.path.expanduser("~")
         named = [path for name in _NAMED_BY_VARIABLE for path in os.environ.get(name, "").split(os.pathsep) if path]
         remotes = f"{app.current_workspace.main_checkout}/.git/config"
         in_home = [f"{home}/{name}" for name in _IN_HOME]
         in_home += [path for folder in _FOLDERS_IN_HOME for path in _paths_in(f"{home}/{folder}")]
-        self._other_files: dict[str, _Stamp] = dict.fromkeys([remotes, *named, *in_home])
+        self._other_files: dict[str, Stamp] = dict.fromkeys([remotes, *named, *in_home])
         self._expects_credentials = False
         self._next_sweep = 0.0
         self._expects_change = False
@@ -96,27 +91,30 @@ class SecretSources:
         self._expects_change |= any(".env" in subject for subject in subjects)
 
     def before_output(self, output: str) -> None:
-        self._expects_change |= re.search(_SIGN_OF_A_SECRET, output[:_MOST_FILE_BYTES].lower()) is not None
+        self._expects_change |= re.search(_SIGN_OF_A_SECRET, output[:MOST_FILE_BYTES].lower()) is not None
         self._check()
         self._walk()
         if self._expects_credentials:
-            self._add(secrets_of_printout(output[:_MOST_FILE_BYTES]))
+            self._add(secrets_of_printout(output[:MOST_FILE_BYTES]))
         if "diff --git " in output:
             self._add_from_diff(output)
         if ".env" in output:
-            self._add_from_matches(output[:_MOST_FILE_BYTES])
+            self._add_from_matches(output[:MOST_FILE_BYTES])
+
+    def add_from_settings(self, text: str) -> None:
+        self._add(secrets_of_text(text, is_dotenv=False))
 
     def _check(self) -> None:
         """Look for changes: in the likeliest places always, and everywhere as often as takes 1% of the time."""
         if self._expects_change or time.monotonic() >= self._next_sweep:
             began = time.thread_time()
-            self._unwalked.extend(_changed(self._folders))
-            changed_files = _changed(self._project_files) + _changed(self._other_files)
+            self._unwalked.extend(changed(self.folders))
+            changed_files = changed(self._project_files) + changed(self._other_files)
             self._expects_change = False
             self._next_sweep = time.monotonic() + (time.thread_time() - began) * _REST_PER_SWEEP
         else:
-            self._unwalked.extend(_changed(self._folders, _ALWAYS_CHECKED))
-            changed_files = _changed(self._project_files, _ALWAYS_CHECKED) + _changed(self._other_files, 1)
+            self._unwalked.extend(changed(self.folders, _ALWAYS_CHECKED))
+            changed_files = changed(self._project_files, _ALWAYS_CHECKED) + changed(self._other_files, 1)
         for path in changed_files:
             self._read(path)
 
@@ -124,25 +122,25 @@ class SecretSources:
         while self._unwalked:
             with suppress(OSError):
                 self._list(self._unwalked.popleft())
-            if time.monotonic() > deadline and len(self._folders) > _ALWAYS_CHECKED:
+            if time.monotonic() > deadline and len(self.folders) > _ALWAYS_CHECKED:
                 return
 
     def _list(self, folder: str) -> None:
-        self._folders[folder] = _stamp(folder)
+        self.folders[folder] = stamp(folder)
         entries = list(os.scandir(folder))
         if folder != self._top and any(entry.name in _SIGNS_OF_A_BUILT_FOLDER for entry in entries):
             return
         for entry in entries:
             if entry.is_dir(follow_symlinks=False):
-                is_new = entry.path not in self._folders and entry.name not in _NOT_THE_PROJECTS
-                if is_new and len(self._folders) < _MOST_FOLDERS:
+                is_new = entry.path not in self.folders and entry.name not in _NOT_THE_PROJECTS
+                if is_new and len(self.folders) < _MOST_FOLDERS:
                     self._unwalked.append(entry.path)
             elif _may_hold_secrets(folder, entry.name) and entry.path not in self._project_files:
-                self._project_files[entry.path] = _stamp(entry.path)
+                self._project_files[entry.path] = stamp(entry.path)
                 self._read(entry.path)
 
     def _read(self, path: str) -> None:
-        if self._is_released(path) or not (text := _text_of(path)):
+        if self._is_released(path) or not (text := text_of(path)):
             return
         name = os.path.basename(path).lower()
         if name in ("token", ".vault-token", "master.key"):
@@ -152,7 +150,7 @@ class SecretSources:
         if "env" in name or name.startswith((".dev.vars", ".secrets")) or _FOLDER_OF_DOTENVS in path:
             self._add_dotenv(path, text)
         else:
-            self._add(secrets_of_text(text, is_dotenv=False))
+            self.add_from_settings(text)
 
     def _add_from_diff(self, output: str) -> None:
         """A diff shows the values that a secrets file had in some commit, which may be in no file now."""
@@ -195,35 +193,9 @@ def _paths_in(folder: str) -> list[str]:
     return []
 
 
-def _stamp(path: str) -> _Stamp:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_ctime_ns, status.st_size
-
-
-def _changed(stamps: dict[str, _Stamp], count: int | None = None) -> list[str]:
-    """Those of the first `count` paths that have changed since this was last asked."""
-    changed = {path: now for path, seen in islice(stamps.items(), count) if (now := _stamp(path)) != seen}
-    stamps.update(changed)
-    return list(changed)
-
-
-def _text_of(path: str) -> str:
-    """A small regular file's text. A `.env` may be a pipe, from which a password manager serves it."""
-    with suppress(OSError):
-        if stat.S_ISREG(os.stat(path).st_mode):
-            with open(path, "rb") as file:
-                data = file.read(_MOST_FILE_BYTES)
-            is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves it
-            return data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
-    return ""
-
-
 def _templates_in(folder: str) -> str:
     """The text of `.env.example` and the like, whose values are public."""
     with suppress(OSError):
         names = [name for name in os.listdir(folder) if re.search(_TEMPLATE, name)]
-        return "\n".join(_text_of(f"{folder}/{name}") for name in names)
+        return "\n".join(text_of(f"{folder}/{name}") for name in names)
     return ""

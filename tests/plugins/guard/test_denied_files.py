@@ -1,0 +1,99 @@
+import json
+import shutil
+import sys
+
+from luxe_core import App
+
+CUSTOMERS = "name,note\nAda Quill,owes hush money since March and is not to be told of it\n"
+FILES = {
+    "secrets/customers.csv": CUSTOMERS,
+    "secrets/clé.txt": "hush\n",  # too short to be masked, but a diff names its file
+    "prod/values.yaml": "replicas: three\r\nregion: hush-north\r\napi_token: hushQ7Zk29XmB4vLp81R\r\n",
+    "staging/values.yaml": "replicas: three\nregion: public-south\n",
+    "run.sh": "MODE=development ./serve  # public\n",
+    ".gitignore": ".env\n",
+}
+
+
+def deny(workspace, *patterns):
+    rules = {"permissions": {"deny": [f"Read({pattern})" for pattern in patterns]}}
+    workspace.write(".claude/settings.json", json.dumps(rules))
+
+
+async def bash(session, command, **more):
+    result = await session.use_tool("bash", {"command": command, **more})
+    assert not result.is_error, result.text
+    return result.text
+
+
+async def test_a_denied_files_lines_are_masked_however_a_command_comes_by_them(workspace, model):
+    deny(workspace, "./secrets/**", "./.env", "prod/*.yaml")
+    workspace.commit({"secrets/gone.txt": "the hush plan of last year\n"})
+    (workspace.path / "secrets/gone.txt").unlink()
+    workspace.commit(FILES)
+    workspace.write(".env", "MODE=development\nOFFICE=hush street 5\n")
+    python = f"{sys.executable} -S -c"
+    async with App(workspace.path) as app:
+        session = await app.open_session()
+        for command in [
+            "git log -p",
+            "git log -p | grep -E 'plan|public'",
+            "grep -rE 'region|owes|OFFICE' . | cut -d: -f2-",
+            "grep -rnE 'public|owes' . | cut -d: -f3- | cut -c1-45",
+            "tar c --exclude='*.txt' --exclude=.git . | tar xO",
+            f"""{python} 'print([open(name).read() for name in (".env", "run.sh")])'""",
+            f"""{python} 'print("public", open("prod/values.yaml").read().split()[-1])'""",
+            "grep -rE 'region|owes' . > found.txt; git log -p > all.patch; cp -r prod old; echo public",
+            "cat found.txt old/values.yaml",
+        ]:
+            text = await bash(session, command)
+            assert ("public" in text, "hush" in text) == (True, False), f"{command}\n{text}"
+
+        copy = (await session.use_tool("read", {"path": "old/values.yaml"})).text
+        assert "replicas: three" in copy and "hush" not in copy
+        written_back = await session.use_tool("write", {"path": "old/values.yaml", "content": "[masked]\n"})
+        assert written_back.is_error
+
+        await bash(session, "grep -r owes . | cut -d: -f2-", background=True)
+        of_job = (await session.use_tool("job", {"id": 1, "action": "wait"})).text
+        assert "[masked]" in of_job and "hush" not in of_job
+
+        workspace.write("secrets/new.txt", "a hush line from just now\n")
+        assert "hush" not in await bash(session, "grep -r 'just now' . | cut -d: -f2")
+
+
+async def test_the_saved_copy_of_a_long_output_gives_nothing_away(workspace, model):
+    deny(workspace, "secrets/**")
+    filler = "a line of filler\n" * 3000
+    workspace.commit({"a.txt": filler, "secrets/old.csv": CUSTOMERS, "z.txt": filler})
+    shutil.rmtree(workspace.path / "secrets")
+    async with App(workspace.path) as app:
+        session = await app.open_session()
+        await bash(session, "git show")
+        (saved,) = workspace.path.glob(".luxe/**/*.log")
+        assert "+[masked]" in await bash(session, f"grep owes {saved}")
+
+
+async def test_what_does_not_come_from_a_denied_file_is_left_alone(workspace, model):
+    deny(workspace, "./.env", "prod/**", "*.log", "dist/**")
+    workspace.commit({**FILES, "prod/same.yaml": "the same in both\n", "staging/same.yaml": "the same in both\n"})
+    workspace.write(".env", "MODE=development\nURL=http://localhost:3000\n")
+    workspace.write("test.log", "AssertionError: 2 is not 3\n")
+    workspace.write("new.sh", "export URL=http://localhost:3000\n")
+    async with App(workspace.path) as app:
+        session = await app.open_session()
+        for name in ("run.sh", "new.sh", "staging/values.yaml", "staging/same.yaml"):
+            assert await bash(session, f"cat {name}") == (workspace.path / name).read_text().strip()
+        assert await bash(session, "echo AssertionError: 2 is not 3") == "AssertionError: 2 is not 3"
+        assert await bash(session, '. ./.env; echo "Serving $MODE on $URL"') == (
+            "Serving development on http://localhost:3000"
+        )
+
+
+async def test_a_denied_folder_outside_the_workspace_counts_too(workspace, model, tmp_path):
+    (notes := tmp_path / "elsewhere/notes").mkdir(parents=True)
+    (notes / "diary.md").write_text(CUSTOMERS, "utf-16")
+    deny(workspace, f"/{notes}/**")
+    async with App(workspace.path) as app:
+        script = f"""{sys.executable} -S -c 'print(open("{notes}/diary.md", encoding="utf-16").read())'"""
+        assert (await bash(await app.open_session(), script)).startswith("[masked]\n[masked]\n")
