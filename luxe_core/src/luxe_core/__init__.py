@@ -5,7 +5,7 @@ from .agent.foresight import foresee
 from .agent.session import Session
 from .basics.data import Json, parse_json, structure, to_wire, unstructure
 from .basics.errors import ConfigError, LuxeError, ProviderError, ToolError, explain
-from .basics.globs import matches_glob
+from .basics.globs import filter_by_globs, matches_glob
 from .basics.prompts import prompt_text
 from .basics.schema import json_schema
 from .basics.text import (
@@ -264,6 +264,7 @@ __all__ = [
     "duration",
     "estimate_tokens",
     "explain",
+    "filter_by_globs",
     "foresee",
     "frozen",
     "git",

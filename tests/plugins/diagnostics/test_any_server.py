@@ -106,9 +106,9 @@ async def test_a_server_is_no_job_and_ends_with_its_workspace(workspace, model, 
 
 
 def test_an_untrusted_project_may_only_turn_a_server_off(workspace, pushing, reported):
-    workspace.project_config(diagnostics={"vendor/**": False, "*.md": pushing})
-    edits = [write(name, "BAD") for name in ("a.txt", "vendor/a.txt", "a.md")]
-    assert [len(lines) for lines in reported(*edits)] == [1, 0, 0]
+    workspace.project_config(diagnostics={"vendor/**": False, "built/": False, "*.md": pushing})
+    edits = [write(name, "BAD") for name in ("a.txt", "vendor/a.txt", "built/a.txt", "a.md")]
+    assert [len(lines) for lines in reported(*edits)] == [1, 0, 0, 0]
     (warning,) = reported.turn.warnings
     assert "diagnostics.servers" in warning
     assert reported(write("b.md", "BAD"), flags={"trust_project": True})[0]

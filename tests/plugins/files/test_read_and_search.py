@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+from luxe_testkit import call
+
 PIXEL = base64.b64decode(
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
 )
@@ -145,3 +147,28 @@ def test_grep_takes_a_pattern_that_was_written_for_the_grep_program(workspace, u
     assert use_tool("grep", pattern=r"one\|two").text.endswith("basic one.]\nf.txt:1:one(\nf.txt:2:two")
     assert use_tool("grep", pattern=r"three\|four").text == "f.txt:3:three|four"
     assert "within one line" in use_tool("grep", pattern=r"two\nthree").text
+
+
+def test_glob_and_grep_read_a_pattern_alike(workspace, model, run_turn):
+    names = ["app/[id]/page.tsx", "app/x.ts", "src/deep/a.py", "test_a.py", "tests/b.py", "{{name}}/c.md"]
+    workspace.commit(dict.fromkeys(names, "needle\n"))
+    meant = {
+        "app/[id]/*.tsx": ["app/[id]/page.tsx"],
+        r"app/\[id\]/*.tsx": ["app/[id]/page.tsx"],
+        "app/[^a-w].ts": ["app/x.ts"],
+        "*.{ts, tsx}": ["app/[id]/page.tsx", "app/x.ts"],
+        "*.{md}": ["{{name}}/c.md"],
+        "src/**.py": ["src/deep/a.py"],
+        "test**": ["test_a.py", "tests/b.py"],
+        "test*/": ["tests/b.py"],
+        "{{name}}/*": ["{{name}}/c.md"],
+        "{src/{deep,flat},tests}/*.py": ["src/deep/a.py", "tests/b.py"],
+    }
+    globs = [call("glob", pattern=pattern) for pattern in meant]
+    greps = [call("grep", pattern="needle", glob=pattern, files_only=True) for pattern in meant]
+    model.script(*globs, *greps, "Done.")
+    assert [result.text.split("\n") for result in run_turn().results] == [*meant.values()] * 2
+
+
+def test_a_glob_with_too_many_alternatives_is_refused(use_tool):
+    assert "over 200 alternatives" in use_tool("glob", pattern="{a,b}" * 40).text

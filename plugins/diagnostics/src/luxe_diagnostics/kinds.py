@@ -28,8 +28,7 @@ class Kind:
 
     def covers(self, name: str) -> bool:
         """Whether it checks a file, which is named relative to the workspace."""
-        globs = (pattern.removeprefix("./") if "/" in pattern else f"**/{pattern}" for pattern in self.patterns)
-        return any(matches_glob(name, glob) for glob in globs)
+        return any(matches_glob(name, pattern, in_any_folder=True) for pattern in self.patterns)
 
 
 VIRTUAL_ENVIRONMENTS = (".venv", "venv")
@@ -153,8 +152,7 @@ def _configured(pattern: str, given: Any) -> Kind:
         raise ValueError(
             f'"{pattern}" is not a file pattern. Write "*.py": "ty" to choose a server, or "*": false for none'
         )
-    is_an_ending = re.fullmatch(r"\.\w+", pattern)
-    patterns = _without_braces(f"*{pattern}" if is_an_ending else pattern)
+    patterns = _without_braces(_as_glob(pattern))
     if not given:
         return Kind("", (), patterns)
     entry: _Entry = structure(given if isinstance(given, dict) else {"command": given}, _Entry, f'"{pattern}"')
@@ -176,6 +174,13 @@ def _configured(pattern: str, given: Any) -> Kind:
         settings=merged(base.settings, entry.settings),
         is_configured=True,
     )
+
+
+def _as_glob(pattern: str) -> str:
+    """People write `.py` for an ending, and `vendor/` for a folder."""
+    if re.fullmatch(r"\.\w+", pattern):
+        return f"*{pattern}"
+    return f"{pattern}**" if pattern.endswith("/") else pattern
 
 
 def _without_braces(pattern: str) -> tuple[str, ...]:

@@ -13,8 +13,9 @@ from attrs import evolve, frozen
 
 from luxe_core import Call, GitError, Read, ToolError, git
 
-from .listing import MORE, fitted, is_ignored, plain_globs
+from .listing import MORE, fitted, is_ignored
 from .paths import search_root, shown
+from .patterns import plain_globs, split_at_commas
 
 _MOST_OUTPUT_BYTES = 2_000_000
 _MOST_LINES_WITH_CONTEXT = 1000
@@ -104,8 +105,7 @@ async def _search(call: Call, root: Path, query: Query) -> _Found:
 def _pathspecs(call: Call, glob: str, folder: Path) -> list[str]:
     """git's spelling of a `glob` argument, which may list several with commas, and exclude one with `!`."""
     pathspecs = []
-    for pattern in re.findall(r"(?:\{[^{}]*\}|[^,])+", glob):
-        pattern = pattern.strip()
+    for pattern in split_at_commas(glob):
         magic = "glob,exclude" if pattern.startswith("!") else "glob"
         pathspecs += [f":({magic}){plain}" for plain in plain_globs(call, pattern.removeprefix("!"), folder)]
     return pathspecs or ["."]

@@ -39,17 +39,12 @@ def command_for(path: Path, root: Path, configured: dict[str, str]) -> list[str]
     """The command that formats a file of the workspace at `root`. Empty if it has none."""
     name = path.relative_to(root).as_posix()
     folders = [folder for folder in path.parents if folder.is_relative_to(root)]  # the nearest first
-    own = [command for glob, command in configured.items() if _matches(name, glob)]
+    own = [command for glob, command in configured.items() if matches_glob(name, glob, in_any_folder=True)]
     words = shlex.split(own[0] if own else _known_command(path, folders))
     if not words:
         return []
     program, *arguments = words
     return [_locate(program, folders), *(argument.replace("{file}", str(path)) for argument in arguments)]
-
-
-def _matches(name: str, glob: str) -> bool:
-    """A glob with no slash holds in every folder."""
-    return matches_glob(name, glob if "/" in glob else f"**/{glob}")
 
 
 def _known_command(path: Path, folders: list[Path]) -> str:
