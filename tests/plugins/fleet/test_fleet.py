@@ -219,3 +219,23 @@ def test_without_the_sdk_one_line_says_how_to_get_it(remotes, fleet, monkeypatch
     monkeypatch.setitem(sys.modules, "temporalio", None)
     for code, output in (fleet.run("--temporal", "127.0.0.1:1"), fleet("worker", "--temporal", "127.0.0.1:1")):
         assert code == 2 and output.count("\n") == 1 and "[temporal]" in output
+
+
+def test_a_run_that_dies_is_named_by_its_last_words_and_status_redraws_only_its_own_lines(
+    workspace, remotes, fleet, monkeypatch
+):
+    remotes.list(remotes.add("api"))
+    remotes.plan(1)
+    python = workspace.write("python", "#!/bin/sh\nprintf 'caf\\351\\nluxe: Out of memory.\\n'\n")
+    python.chmod(0o755)
+    monkeypatch.setattr("sys.executable", str(python))
+    assert fleet.run()[0] == 1
+    assert "ended abruptly. Out of memory." in fleet.rows()["api"]["attention"][0]
+
+    *_, totals = lines = fleet("status")[1].splitlines()
+    monkeypatch.setenv("COLUMNS", str(len(totals)))  # a line that just fits takes one row
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setattr("luxe_fleet.status._REDRAW_SECS", 0)
+    running = iter([True, False])
+    monkeypatch.setattr("luxe_fleet.records.Fleet.is_locked", lambda fleet: next(running))
+    assert f"\x1b[{len(lines)}F" in fleet("status")[1]

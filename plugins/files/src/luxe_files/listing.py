@@ -6,8 +6,8 @@ from pathlib import Path
 
 from luxe_core import Call, ToolError, filter_by_globs, git, list_files
 
-from .patterns import plain_globs
 from .paths import overview, search_root, shown
+from .patterns import plain_globs
 
 MORE = "[There is more. Narrow the pattern or the path.]"
 _MOST_RESULTS = 200

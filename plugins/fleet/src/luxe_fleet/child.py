@@ -1,30 +1,17 @@
-"""The process that runs the loop in one clone.
-
-It talks to its parent over a socket, one JSON object a line. It gets its assignment, and then sends:
-
-    took_over  it has taken up the progress that it was given
-    doing      what the run is at
-    spent      a request's cost
-    more       it has used its allowance; the answer is more dollars, or 0
-    save       progress to push; the answer says only that it may go on
-    ended      the last message
-
-When the parent closes the socket, or dies, the run ends in good order.
-"""
+"""The process that runs the loop in one clone. `messages` has what it and its parent say to each other."""
 
 import asyncio
 import json
 import socket
 from pathlib import Path
 
-from attrs import Factory, evolve, frozen
+from attrs import evolve
 
 from luxe_core import (
     App,
     ConfigError,
     Event,
     Json,
-    PlanRunner,
     ProviderError,
     Session,
     Spent,
@@ -34,46 +21,17 @@ from luxe_core import (
     structure,
     unstructure,
 )
-from luxe_core.checks import Handover
 
 from .budget import OUT_OF_MONEY
-from .records import Orders
+from .messages import LONGEST_MESSAGE, Assignment, Ending, as_line
+from .readiness import plan_runner
 
-LONGEST_MESSAGE = 1 << 28
 _SLOW_PUSH_SECS = 60  # after that the work goes on beside it
 _NO_ACCESS = (401, 403, 404)  # the HTTP statuses for a wrong key, and for a model that the key cannot have
 _NO_GATE = (
     "It has no gate, so nothing would check the work. Set gate.commands in its .luxe/config.json, or in your own "
     "config.json for all."
 )
-
-
-@frozen
-class Assignment:
-    """The parent's first message."""
-
-    orders: Orders
-    plan_file: str
-    state: str | None  # another machine's progress, to go on from
-    allowance: float | None  # in dollars; None if there is no budget
-
-
-@frozen
-class Ending:
-    """The child's last message."""
-
-    outcome: str  # the loop's, or "refused" if it could not start
-    why: str
-    handover: Handover | None = None
-    report: Json = Factory(dict)
-    notes: list[str] = Factory(list)
-    has_no_model: bool = False
-
-
-def plan_runner(app: App) -> PlanRunner:
-    if not (runner := app.service(PlanRunner)):
-        raise ConfigError("`luxe fleet` needs the loop plugin.")
-    return runner
 
 
 async def serve(app: App, descriptor: int) -> None:
@@ -130,7 +88,7 @@ class _Child:
         try:
             last = {"outcome": "interrupted", "why": "interrupted"} if run.cancelled() else run.result()
         except ConfigError as error:
-            return Ending("refused", " ".join([str(error), *self._distrust("Its untrusted settings are")]))
+            return Ending("refused", " ".join([str(error), *self._untrusted_settings("Its untrusted settings are")]))
         ending = Ending(last["outcome"], last["why"])
         if self._ended_by and ending.outcome != "finished":
             ending = self._ended_by
@@ -140,11 +98,11 @@ class _Child:
             ending,
             handover=await self._runner.hand_over(),
             report=await self._runner.report(),
-            notes=self._distrust("It is not trusted, so it was worked on and checked without these settings"),
+            notes=self._untrusted_settings("It is not trusted, so it was worked on and checked without these settings"),
             has_no_model=self._has_no_model and ending.outcome == "failed",
         )
 
-    def _distrust(self, lead: str) -> list[str]:
+    def _untrusted_settings(self, lead: str) -> list[str]:
         """What the repository asks for in vain, so that a person can see what they would be trusting."""
         asked = [f"{key} = {json.dumps(value)}" for key, value in self._app.trust.pending.items()]
         return [f"{lead}: {'; '.join(asked)}"] if asked else []
@@ -158,7 +116,7 @@ class _Child:
 
     def send(self, kind: str, value: object) -> None:
         if not self._writer.is_closing():
-            self._writer.write(json.dumps({"type": kind, "value": value}).encode() + b"\n")
+            self._writer.write(as_line({"type": kind, "value": value}))
 
     async def _listen(self) -> None:
         try:

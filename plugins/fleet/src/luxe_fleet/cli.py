@@ -55,7 +55,7 @@ async def run(app: App, **options: Any) -> int:
 @_which
 async def status(app: App, as_json: bool, branch: str | None) -> None:
     """Show a table of the repositories. At a terminal it follows the run."""
-    from .looking import show_status
+    from .status import show_status
 
     await show_status(app, branch, as_json=as_json)
 
@@ -65,7 +65,7 @@ async def status(app: App, as_json: bool, branch: str | None) -> None:
 @_which
 async def report(app: App, as_json: bool, branch: str | None) -> None:
     """Say what needs attention, with the branches and the cost, as Markdown."""
-    from .looking import show_report
+    from .status import show_report
 
     await show_report(app, branch, as_json=as_json)
 

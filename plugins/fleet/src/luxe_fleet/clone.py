@@ -17,13 +17,12 @@ from luxe_core import GitError, LuxeError, git
 from luxe_core.checks import Handover
 
 from .addresses import folder_name
-from .network import Connection, cause_of
+from .large_files import LargeFiles
+from .network import Courier, Remote, cause_of
 from .records import VERSION
 from .submodules import Submodules
 
 _DECLINED = re.compile(r"declined|denied|deny|does not support|error: 403")
-_NEW_LARGE_FILE = re.compile(r"^\+oid sha256:([0-9a-f]{64})$", re.MULTILINE)  # in the diff of a Git LFS pointer
-_LARGE_FILES_AT_ONCE = 1000  # so many ids fit on a command line
 _SUBJECT = "Record the progress of a Luxe fleet"
 
 
@@ -56,11 +55,10 @@ class Clone:
 
     def __init__(self, home: Path, address: str, url: str, branch: str) -> None:
         self._home, self._address, self._branch = home, address, branch
-        self._connection = Connection(home, address, url)
+        self._remote = Remote(home, address, url)
         self.folder = home / "clone" / folder_name(address)
-        # The agent could set a proxy or a program in the clone's configuration. So git reaches the remote from a bare
-        # repository outside the workspace, which shares only the clone's objects.
-        self._courier = home / "courier.git"
+        self._courier = Courier(self._remote, home / "courier.git", self.folder)
+        self._large_files = LargeFiles(self.folder, self._courier)
         self._branch_ref = f"refs/heads/{branch}"
         self._record_ref = f"refs/luxe/fleet/{branch.removeprefix('luxe/')}"
         self._record = ""  # the newest commit of this clone's chain
@@ -83,9 +81,9 @@ class Clone:
             self._remote_record, self._remote_tip = await self._look_at_the_remote()
             refs = {self._record_ref: self._remote_record, self._branch_ref: self._remote_tip}
             if present := [ref for ref, commit in refs.items() if commit]:
-                await self._by_courier("fetch", "--quiet", "--no-tags", "--", self._address, *present)
+                await self._courier.git("fetch", "--quiet", "--no-tags", "--", self._address, *present)
             if self._remote_tip:
-                await self._download_large_files(self._remote_tip)
+                await self._large_files.download(self._remote_tip)
         except GitError as error:
             raise RemoteError(f"It cannot be {'cloned' if is_new else 'fetched'}: {cause_of(error)}") from None
         self._record, tip = await self._commit_of(self._record_ref), await self._commit_of(self._branch_ref)
@@ -99,34 +97,35 @@ class Clone:
 
     async def _clone(self) -> None:
         """Under another name at first, so that half a clone is never taken for a whole one."""
-        for left_over in (*self._home.glob("cloning-*"), self._courier):
+        for left_over in (*self._home.glob("cloning-*"), self._courier.folder):
             shutil.rmtree(left_over, ignore_errors=True)
         draft = self._home / f"cloning-{os.urandom(4).hex()}"
         # With hard links, a write to the clone's objects would reach the original.
         options = ("--quiet", "--single-branch", "--no-hardlinks", "--origin=origin")
-        await self._connection.git("clone", *options, "--", self._address, str(draft))
+        await self._remote.git("clone", *options, "--", self._address, str(draft))
         if not await git(draft, "rev-parse", "--quiet", "--verify", "HEAD", ok=(0, 1)):
             shutil.rmtree(draft)
             raise LuxeError("It is empty, or the default branch that its HEAD names does not exist.")
-        await self._connection.git(
-            "clone", "--quiet", "--bare", "--shared", "--template=", str(draft), str(self._courier)
+        await self._remote.git(
+            "clone", "--quiet", "--bare", "--shared", "--template=", str(draft), str(self._courier.folder)
         )
         self.folder.parent.mkdir(exist_ok=True)
         draft.rename(self.folder)
 
     async def fetch_submodules(self, *, is_trusted: bool) -> list[str]:
         """Returns a note on each that could not be had."""
-        return await Submodules(self._connection, self.folder, self._home, is_trusted=is_trusted).fetch()
+        return await Submodules(self._remote, self.folder, self._home, is_trusted=is_trusted).fetch()
 
     async def _update_default_branch(self) -> None:
         """It may have gained a gate. What a person has changed in the clone stays."""
-        await self._by_courier("fetch", "--quiet", "--no-tags", "--", self._address, "+HEAD:refs/default")
-        newest = (await self._by_courier("rev-parse", "refs/default")).strip()
+        await self._courier.git("fetch", "--quiet", "--no-tags", "--", self._address, "+HEAD:refs/default")
+        newest = (await self._courier.git("rev-parse", "refs/default")).strip()
         if await self._in_clone("symbolic-ref", "--quiet", "HEAD", ok=(0, 1)) != self._branch_ref:
             await self._in_clone("merge", "--quiet", "--ff-only", newest, ok=(0, 1, 128))
 
     async def _look_at_the_remote(self) -> tuple[str, str]:
-        listing = await self._by_courier("ls-remote", "--", self._address, self._record_ref, self._branch_ref)
+        """The commits of its record and of its branch, each empty if it has none."""
+        listing = await self._courier.git("ls-remote", "--", self._address, self._record_ref, self._branch_ref)
         commits = {ref: commit for commit, _, ref in (line.partition("\t") for line in listing.splitlines())}
         return commits.get(self._record_ref, ""), commits.get(self._branch_ref, "")
 
@@ -196,42 +195,17 @@ class Clone:
 
     async def _push(self, *arguments: str) -> None:
         try:
-            await self._by_courier("push", "--quiet", "--no-follow-tags", "--no-signed", *arguments)
+            await self._courier.git("push", "--quiet", "--no-follow-tags", "--no-signed", *arguments)
         except GitError as error:
             kind = Declined if _DECLINED.search(str(error)) else RemoteError
             raise kind(f"The push was refused: {cause_of(error)}") from None
 
-    # Git LFS
-
     async def _upload_large_files(self, commit: str) -> None:
-        """git leaves that to a hook, which does not run here. Without it the remote would get only the pointers."""
-        store = self.folder / ".git/lfs/objects"
-        if not store.is_dir():
-            return
         delivered = ["HEAD", *filter(None, [self._remote_record, self._remote_tip])]
-        diff = await self._in_clone(
-            "log", "--format=", "--text", "-m", "--unified=0", "-G^oid sha256:", commit, "--not", *delivered
-        )
-        ids = sorted({oid for oid in _NEW_LARGE_FILE.findall(diff) if (store / oid[:2] / oid[2:4] / oid).exists()})
         try:
-            for start in range(0, len(ids), _LARGE_FILES_AT_ONCE):
-                await self._lfs("push", "--object-id", "fleet", *ids[start : start + _LARGE_FILES_AT_ONCE])
+            await self._large_files.upload(commit, since=delivered)
         except GitError as error:
             raise RemoteError(f"Its Git LFS files could not be uploaded: {cause_of(error)}") from None
-
-    async def _download_large_files(self, commit: str) -> None:
-        """Those that another machine added. The loop's checkouts have no credentials to get them with."""
-        uses_lfs = await self._in_clone("grep", "-l", "filter=lfs", commit, "--", "*.gitattributes", ok=(0, 1))
-        if uses_lfs and await self._in_clone("config", "filter.lfs.smudge", ok=(0, 1)):
-            await self._lfs("fetch", "fleet", commit)
-
-    async def _lfs(self, *arguments: str) -> None:
-        # A link, since the setting lfs.storage would hold for a remote folder too, which would then get nothing.
-        (store := self.folder / ".git/lfs").mkdir(exist_ok=True)
-        if not (link := self._courier / "lfs").is_symlink():
-            shutil.rmtree(link, ignore_errors=True)
-            link.symlink_to(store)
-        await self._by_courier("lfs", *arguments, settings={"remote.fleet.url": self._address})
 
     # git
 
@@ -243,7 +217,3 @@ class Clone:
 
     async def _contains(self, head: str, commit: str) -> bool:
         return bool(head and commit) and await self._in_clone("merge-base", head, commit, ok=(0, 1, 128)) == commit
-
-    async def _by_courier(self, *arguments: str, settings: dict[str, str] | None = None) -> str:
-        env = {"GIT_DIR": str(self._courier), "GIT_OBJECT_DIRECTORY": str(self.folder / ".git/objects")}
-        return await self._connection.git(*arguments, env=env, settings=settings)

@@ -12,13 +12,14 @@ from attrs import frozen
 from luxe_core import App, ConfigError, at_terminal, dollars, plural, read_text
 
 from .addresses import key_of, read_list
+from .announcing import announce_end
 from .budget import Budget
-from .child import plan_runner
 from .job import Job
-from .readiness import announce_end, require_ready
+from .readiness import plan_runner, require_ready
 from .records import Fleet, Orders, Row, Run, branch_named, clones_folder
+from .standing import Standing, exit_code
 from .temporal import Placement, require_sdk
-from .views import Standing, Steps, exit_code, show
+from .views import Steps, show, totals
 
 _JOBS_HERE, _JOBS_ON_TEMPORAL = 4, 200
 _NAME_CHARS = 40
@@ -59,16 +60,16 @@ async def run_fleet(app: App, request: Request) -> int:
     with fleet.locked():
         try:
             if request.temporal is None:
-                is_news = await _work_here(app, fleet, run, orders, urls, request.jobs or _JOBS_HERE)
+                must_announce = await _work_here(app, fleet, run, orders, urls, request.jobs or _JOBS_HERE)
             else:
-                is_news = await _work_on_temporal(app, fleet, run, orders, urls, request, request.temporal)
+                must_announce = await _work_on_temporal(app, fleet, run, orders, urls, request, request.temporal)
         except asyncio.CancelledError:
             await _conclude(app, fleet, notify=not at_terminal() and not request.temporal)
             return _INTERRUPTED
         if request.detach and Standing.of(fleet).running:
             show(app, "Temporal has the work. `luxe fleet status` follows it.")
             return 0
-        return await _conclude(app, fleet, notify=is_news)
+        return await _conclude(app, fleet, notify=must_announce)
 
 
 def _check_flags(request: Request) -> None:
@@ -129,7 +130,7 @@ def _begin(app: App, fleet: Fleet, run: Run, orders: Orders) -> list[str]:
 
 
 async def _work_here(app: App, fleet: Fleet, run: Run, orders: Orders, urls: Mapping[str, str], jobs: int) -> bool:
-    """False if there was nothing to do."""
+    """Returns whether the end is to be announced, which it is not if there was nothing to do."""
     if (earlier := fleet.run()) and earlier.workflow and earlier.workflow.is_open:
         app.warn(
             f"Temporal at {earlier.workflow.server} may still be running this fleet. If so, cancel the workflow "
@@ -162,7 +163,7 @@ async def _work_here(app: App, fleet: Fleet, run: Run, orders: Orders, urls: Map
 async def _work_on_temporal(
     app: App, fleet: Fleet, run: Run, orders: Orders, urls: Mapping[str, str], request: Request, server: str
 ) -> bool:
-    """False if there was nothing to do, or a worker has told of the end."""
+    """Returns whether the end is still to be announced, which a worker may have done."""
     from .temporal.following import Follower
 
     if any(url.rstrip("/").lower() != address.lower() for address, url in urls.items()):
@@ -182,7 +183,10 @@ async def _work_on_temporal(
         show(app, f"The work waits for `luxe fleet worker --temporal {server}`, on queue {request.queue}.")
     else:
         return False
-    return not request.detach and not await follower.follow_to_the_end(run)
+    if request.detach:
+        return False
+    was_announced = await follower.follow_to_the_end(run)
+    return not was_announced
 
 
 async def _conclude(app: App, fleet: Fleet, *, notify: bool) -> int:
@@ -191,5 +195,5 @@ async def _conclude(app: App, fleet: Fleet, *, notify: bool) -> int:
     now = Standing.of(fleet, running=False)
     if notify:
         await announce_end(app, now.run.branch, now.counts, now.spent)
-    show(app, f"\n{now.totals()}\nNext: luxe fleet report")
+    show(app, f"\n{totals(now)}\nNext: luxe fleet report")
     return exit_code(now.counts)

@@ -2,13 +2,11 @@
 
 import asyncio
 import json
-import shutil
 import socket
 import subprocess
 import sys
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -21,7 +19,6 @@ from luxe_core import (
     explain,
     in_thread,
     one_line,
-    read_text,
     structure,
     unstructure,
     write_file,
@@ -29,10 +26,11 @@ from luxe_core import (
 from luxe_core.checks import Handover
 
 from .budget import OUT_OF_MONEY
-from .child import LONGEST_MESSAGE, Assignment, Ending, plan_runner
 from .clone import BranchInTheWay, Clone, Declined, Overtaken, RemoteError
+from .messages import LONGEST_MESSAGE, Assignment, Ending, as_line
 from .network import environment_for_the_agent
 from .records import Fleet, Orders, Row, Status, try_to_lock
+from .removing import keep_conversations, remove_home
 
 _GRACE_SECS = 12  # for a run that is told to stop; a command has 20 s to end after a signal
 _MOST_REASONS, _REASON_CHARS = 5, 500
@@ -80,9 +78,8 @@ class Job:
         except BranchInTheWay as error:
             self._conclude("attention", str(error))
         except Exception as error:
-            self.is_worth_retrying = isinstance(error, RemoteError | ChildProcessError) and not isinstance(
-                error, Declined
-            )
+            may_pass = isinstance(error, RemoteError | ChildProcessError)
+            self.is_worth_retrying = may_pass and not isinstance(error, Declined)
             self._conclude("failed", self._app.report(error), *row.reasons)
         finally:
             row.doing = ""
@@ -90,14 +87,14 @@ class Job:
             self._on_change(row)
 
     def _conclude(self, status: Status, *reasons: str) -> None:
-        self.row.status, self.row.reasons = status, [self._line(reason) for reason in reasons[:_MOST_REASONS]]
+        self.row.status, self.row.reasons = status, [self._as_one_line(reason) for reason in reasons[:_MOST_REASONS]]
         if len(reasons) > _MOST_REASONS:
             self.row.reasons.append(f"And {len(reasons) - _MOST_REASONS} more, in the loop's own report.")
 
-    def _line(self, text: str) -> str:
+    def _as_one_line(self, text: str) -> str:
         return one_line(self._app.mask(text), _REASON_CHARS)
 
-    def _doing(self, text: str) -> None:
+    def _set_doing(self, text: str) -> None:
         self.row.doing = text
         self._on_change(self.row)
 
@@ -106,7 +103,7 @@ class Job:
         if allowance == 0:
             self._conclude("stopped", OUT_OF_MONEY)
             return
-        self._doing("cloning")
+        self._set_doing("cloning")
         self._home.mkdir(parents=True, exist_ok=True)
         with (self._home / "lock").open("ab") as lock:
             while not try_to_lock(lock):  # the child of a parent that was killed takes a moment to end
@@ -114,10 +111,10 @@ class Job:
             if recorded := await self._clone.bring_up_to_date():
                 self.row.cost = max(self.row.cost, recorded.cost)
             notes = await self._clone.fetch_submodules(is_trusted=self._orders.trust_project)
-            self.row.notes = [self._line(note) for note in notes[:_MOST_REASONS]]
+            self.row.notes = [self._as_one_line(note) for note in notes[:_MOST_REASONS]]
             plan_file = self._home / "plan.md"
             write_file(plan_file, self._orders.plan)
-            self._doing("starting")
+            self._set_doing("starting")
             state = recorded.state if recorded else None
             await self._run_child(Assignment(self._orders, str(plan_file), state, allowance), lock)
 
@@ -128,7 +125,7 @@ class Job:
         with theirs:
             process = self._start_child(theirs.fileno(), lock.fileno())
         reader, writer = await asyncio.open_connection(sock=ours, limit=LONGEST_MESSAGE)
-        writer.write(json.dumps(unstructure(assignment)).encode() + b"\n")
+        writer.write(as_line(unstructure(assignment)))
         serving = asyncio.create_task(self._serve(reader, writer))
         try:
             await asyncio.shield(serving)
@@ -179,8 +176,9 @@ class Job:
                     self._tell_to_stop(writer)
                     continue
                 if answer is not None and not self._is_stopping:
-                    writer.write(f"{answer}\n".encode())
-        last_words = read_text(self._home / "output.log").strip().rpartition("\n")[2].removeprefix("luxe: ")
+                    writer.write(as_line(answer))
+        output = (self._home / "output.log").read_text(errors="replace")
+        last_words = output.strip().rpartition("\n")[2].removeprefix("luxe: ")
         raise ChildProcessError(0, f"Its run ended abruptly. {last_words or 'It may have been killed.'}")
 
     async def _handle(self, message: Json) -> float | None:
@@ -190,7 +188,7 @@ class Job:
             case "took_over":
                 await self._clone.keep_record()
             case "doing":
-                self._doing(value)
+                self._set_doing(value)
             case "spent":
                 row.cost, row.spent = row.cost + (value or 0), row.spent + (value or 0)
                 row.has_unpriced_requests |= value is None
@@ -234,7 +232,7 @@ class Job:
 
     async def _take_ending(self, ending: Ending) -> None:
         row, phases = self.row, ending.report.get("phases", [])
-        row.notes += [self._line(note) for note in ending.notes]
+        row.notes += [self._as_one_line(note) for note in ending.notes]
         row.has_no_model = ending.has_no_model
         attention = [f"Phase {phase['label']}: {text}" for phase in phases for text in phase["attention"]]
         if ending.report:
@@ -265,7 +263,7 @@ class Job:
         self.row.clone = "" if is_spare else str(clone.folder)
         if is_spare:
             try:
-                _keep_conversations(clone.folder / ".luxe/sessions", self._records_folder / "sessions")
+                keep_conversations(clone.folder / ".luxe/sessions", self._records_folder / "sessions")
                 await remove_home(self._app, self._home)
             except (LuxeError, OSError) as error:
                 self._app.warn(f"A clone could not be removed: {explain(error)}")
@@ -277,19 +275,3 @@ def _wait_for_end(process: subprocess.Popen[bytes]) -> None:
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
-
-
-def _keep_conversations(source: Path, target: Path) -> None:
-    if source.is_dir() and source.resolve() == source:
-        shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
-
-
-async def remove_home(app: App, home: Path) -> None:
-    """Delete a job's folder, with the working copies and the state that Luxe keeps elsewhere for its clone."""
-    folders = [home]
-    for clone in home.glob("clone/*/.git"):
-        async with app.open_workspace(clone.parent, inherit_settings=True) as workspace:
-            await plan_runner(app.within(workspace)).remove_copies()
-        folders.append(workspace.state_dir)
-    for folder in reversed(folders):
-        await in_thread(partial(shutil.rmtree, folder, ignore_errors=True))

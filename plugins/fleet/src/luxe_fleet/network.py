@@ -35,7 +35,7 @@ _NOWHERE = "/dev/null/only-the-fleet-may-push"
 _CHATTER = re.compile(r" To \S+(?= !)|[0-9a-f]{40,} -> | error: failed to push some refs.*| hint: .*")
 
 
-class Connection:
+class Remote:
     """The way to one repository's server. Commands run in `cwd`, which must be out of the agent's reach.
 
     `url` is the address as the list has it, and may hold credentials. It reaches git through the environment, and is
@@ -69,6 +69,20 @@ class Connection:
         if (signed := _SERVER.match(self._url)) and (plain := _SERVER.match(self.address)):
             pairs.append((signed[0], plain[0]))
         return [(f"url.{url}.insteadOf", address) for url, address in pairs]
+
+
+class Courier:
+    """A bare repository in `folder` that fetches and pushes for a clone, and shares only that clone's objects.
+
+    The clone itself never reaches the remote, since the agent could set a proxy or a program in its configuration.
+    """
+
+    def __init__(self, remote: Remote, folder: Path, clone: Path) -> None:
+        self.remote, self.folder = remote, folder
+        self._env = {"GIT_DIR": str(folder), "GIT_OBJECT_DIRECTORY": str(clone / ".git/objects")}
+
+    async def git(self, *arguments: str, settings: Mapping[str, str] | None = None) -> str:
+        return await self.remote.git(*arguments, env=self._env, settings=settings)
 
 
 def environment_for_the_agent(address: str) -> dict[str, str]:

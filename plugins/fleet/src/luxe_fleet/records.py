@@ -15,6 +15,7 @@ from luxe_core import App, ConfigError, read_json, structure, unstructure, write
 from .addresses import key_of
 
 VERSION = 1
+_LATEST_FILE = ".latest.json"  # names the fleet that was started last
 Status = Literal["waiting", "working", "verified", "accepted", "attention", "stopped", "failed"]
 
 
@@ -110,12 +111,12 @@ class Fleet:
     def __init__(self, app: App, branch: str) -> None:
         self._branch, self.name = branch, branch.removeprefix("luxe/").replace("/", "+")
         self.folder = fleets_folder(app) / self.name
-        self._latest_file = fleets_folder(app) / ".latest.json"
+        self._latest_file = fleets_folder(app) / _LATEST_FILE
 
     @classmethod
     def find(cls, app: App, branch: str | None) -> "Fleet":
         """The one with this branch, or else the one that was started last."""
-        if not (name := branch or read_json(fleets_folder(app) / ".latest.json").get("branch")):
+        if not (name := branch or read_json(fleets_folder(app) / _LATEST_FILE).get("branch")):
             raise ConfigError("No fleet has run on this machine. `luxe fleet run PLAN --repos FILE` starts one.")
         fleet = cls(app, branch_named(name))
         if not fleet.run():

@@ -14,7 +14,7 @@ from attrs import frozen
 
 from luxe_core import GitError, git
 
-from .network import Connection, cause_of
+from .network import Remote, cause_of
 
 # What comes before the path, in https://host/api.git or git@host:api.git. A local path has none.
 _SERVER = re.compile(r"(?!file:)(?:[\w+.-]+://)?(?:[^/@?#]*@)?(?P<host>[^/:]+)(?::\d+(?=/)|:(?!//)|(?=/))")
@@ -30,12 +30,12 @@ class _Submodule:
 class Submodules:
     """Those of one clone. A repository names their hosts, so any but its own is reached only if it `is_trusted`."""
 
-    def __init__(self, connection: Connection, clone: Path, scratch: Path, *, is_trusted: bool) -> None:
-        self._connection, self._root, self._scratch, self._is_trusted = connection, clone.resolve(), scratch, is_trusted
+    def __init__(self, remote: Remote, clone: Path, scratch: Path, *, is_trusted: bool) -> None:
+        self._remote, self._root, self._scratch, self._is_trusted = remote, clone.resolve(), scratch, is_trusted
 
     async def fetch(self) -> list[str]:
         """Fetch those that are missing or out of date, and theirs. Returns a note on each that could not be had."""
-        return await self._fetch_those_of(self._root, self._connection.address)
+        return await self._fetch_those_of(self._root, self._remote.address)
 
     async def _fetch_those_of(self, folder: Path, address: str) -> list[str]:
         notes = []
@@ -48,7 +48,7 @@ class Submodules:
 
     async def _fill_in(self, submodule: _Submodule) -> str | None:
         """Returns what stood in the way."""
-        folder, host, own_host = submodule.folder, _host(submodule.address), _host(self._connection.address)
+        folder, host, own_host = submodule.folder, _host(submodule.address), _host(self._remote.address)
         if own_host and not host:
             return "it names a folder of this machine."
         if host != own_host and not self._is_trusted:
@@ -64,12 +64,13 @@ class Submodules:
 
     async def _clone(self, submodule: _Submodule) -> None:
         with TemporaryDirectory(prefix="cloning-", dir=self._scratch) as scratch:
-            draft, reach = Path(scratch, "submodule"), self._connection.git
-            await reach("clone", "--quiet", "--no-checkout", "--no-hardlinks", "--", submodule.address, str(draft))
+            draft, remote = Path(scratch, "submodule"), self._remote
+            await remote.git("clone", "--quiet", "--no-checkout", "--no-hardlinks", "--", submodule.address, str(draft))
             inside = {"GIT_DIR": str(draft / ".git"), "GIT_WORK_TREE": str(draft)}
             if not await git(draft, "rev-parse", "--quiet", "--verify", f"{submodule.commit}^{{commit}}", ok=(0, 1)):
-                await reach("fetch", "--quiet", "--", submodule.address, submodule.commit, env=inside)  # on no branch
-            await reach("checkout", "--quiet", "--detach", submodule.commit, env=inside)
+                # The commit is on no branch.
+                await remote.git("fetch", "--quiet", "--", submodule.address, submodule.commit, env=inside)
+            await remote.git("checkout", "--quiet", "--detach", submodule.commit, env=inside)
             if any(submodule.folder.glob("*")):  # an older checkout, which may hold a person's work
                 submodule.folder.rename(mkdtemp(prefix=f"replaced-{submodule.folder.name}-", dir=self._scratch))
             submodule.folder.parent.mkdir(parents=True, exist_ok=True)

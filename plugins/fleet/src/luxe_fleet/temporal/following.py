@@ -124,9 +124,10 @@ class _Reader:
     async def read(self, *, follow: bool) -> None:
         listening = asyncio.create_task(self._keep_reading_heartbeats()) if follow else None
         try:
-            finished_run = None
-            while finished_run != self._run_id:
-                handle = self._client.get_workflow_handle(self._workflow.id, run_id=(finished_run := self._run_id))
+            run_id = None
+            while run_id != self._run_id:  # a run's last event may name the run that carries on
+                run_id = self._run_id
+                handle = self._client.get_workflow_handle(self._workflow.id, run_id=run_id)
                 events = handle.fetch_history_events(wait_new_event=follow, page_size=100)
                 while event := await (self._next_despite_outages(events) if follow else anext(events, None)):
                     await self._take(event)

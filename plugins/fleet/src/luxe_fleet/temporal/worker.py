@@ -18,10 +18,12 @@ from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 from luxe_core import App, Json, LuxeError, one_line, structure, unstructure
 
 from ..addresses import key_of
+from ..announcing import announce_end
 from ..clone import RemoteError
-from ..job import Job, remove_home
-from ..readiness import announce_end, require_ready
+from ..job import Job
+from ..readiness import require_ready
 from ..records import Orders, Row, Status, clones_folder, try_to_lock
+from ..removing import remove_home
 from ..views import show
 from .connection import connect
 from .workflow import ANNOUNCE, WORK, FleetWorkflow
@@ -78,6 +80,8 @@ async def _remove_folder(app: App, folder: Path) -> None:
 
 
 class _Activities:
+    """What Temporal has this worker do. Its clones are in `folder`."""
+
     def __init__(self, app: App, client: Client, folder: Path) -> None:
         self._app, self._client, self._folder = app, client, folder
         self._latest_orders: tuple[str | None, Orders | None] = None, None  # a workflow run's id, and its orders
@@ -90,7 +94,8 @@ class _Activities:
         row.status, row.doing, row.reasons = "working", "starting", []
         beating = asyncio.create_task(_keep_beating(row, info.heartbeat_timeout))
         try:
-            if await self._attempt(row, info) and info.attempt < _TRIES_OF_A_REMOTE:
+            is_worth_retrying = await self._attempt(row, info)
+            if is_worth_retrying and info.attempt < _TRIES_OF_A_REMOTE:
                 raise ApplicationError(row.reasons[0], unstructure(row))
         except asyncio.CancelledError:
             if not ((why := activity.cancellation_details()) and why.cancel_requested):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import shutil
 import sys
 
@@ -10,8 +11,9 @@ import click
 from luxe_core import App, LuxeError
 
 from .records import Fleet
+from .standing import Standing
 from .temporal import require_sdk
-from .views import Standing, show
+from .views import report, show, table
 
 _REDRAW_SECS = 1.0
 _UP_AND_CLEAR = "\x1b[{lines}F\x1b[J"
@@ -23,7 +25,7 @@ async def show_status(app: App, branch: str | None, *, as_json: bool) -> None:
     if as_json:
         return show(app, json.dumps(Standing.of(fleet).as_json()))
     if not sys.stdout.isatty():
-        return show(app, "\n".join(Standing.of(fleet).table(sys.maxsize)))
+        return show(app, "\n".join(table(Standing.of(fleet), sys.maxsize)))
     following = asyncio.create_task(_ask_temporal(app, fleet, follow=True))
     try:
         await _draw_until_it_ends(app, fleet)
@@ -35,13 +37,13 @@ async def _draw_until_it_ends(app: App, fleet: Fleet) -> None:
     drawn = 0
     while True:
         now, size = Standing.of(fleet), shutil.get_terminal_size()
-        lines = now.table(size.columns - 1, size.lines if now.running else None)
+        lines = table(now, size.columns - 1, size.lines if now.running else None)
         if drawn:
             click.echo(_UP_AND_CLEAR.format(lines=drawn), nl=False)
         show(app, "\n".join(lines))
         if not now.running:
             return
-        drawn = sum(len(line) // size.columns + 1 for line in lines)
+        drawn = sum(math.ceil(len(line) / size.columns) for line in lines)
         await asyncio.sleep(_REDRAW_SECS)
 
 
@@ -49,7 +51,7 @@ async def show_report(app: App, branch: str | None, *, as_json: bool) -> None:
     fleet = Fleet.find(app, branch)
     await _ask_temporal(app, fleet, follow=False)
     now = Standing.of(fleet)
-    show(app, json.dumps(now.as_json(), indent=2) if as_json else "\n".join(now.report()).rstrip())
+    show(app, json.dumps(now.as_json(), indent=2) if as_json else "\n".join(report(now)).rstrip())
 
 
 async def _ask_temporal(app: App, fleet: Fleet, *, follow: bool) -> None:
