@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from luxe_core import App, frozen, positive, setting
 
 Target = str | tuple[str, ...]
+DEFAULT_MAX_TURNS, DEFAULT_PAUSE_PERCENT = 50, 90
 
 
 def _check_targets(_instance: object, _field: object, targets: tuple[Target, ...]) -> None:

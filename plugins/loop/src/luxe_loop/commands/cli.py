@@ -11,6 +11,8 @@ import click
 
 from luxe_core import App, at_terminal, command, confirm, plural, printable
 
+from ..settings import DEFAULT_MAX_TURNS, DEFAULT_PAUSE_PERCENT
+
 _UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1, "": 1}
 _AMOUNT = r"(\d+(?:\.\d+)?)\s*(?:(d|h|m|s)(?:ays?|ours?|rs?|in(?:ute)?s?|ec(?:ond)?s?)?\s*|$)"
 _PERCENT = click.FloatRange(1, 100)
@@ -37,11 +39,23 @@ def _run_options(function: Callable[..., Any]) -> Callable[..., Any]:
         option("--worktree", is_flag=True, help="Work on a new branch, and leave your checkout alone."),
         option("--jobs", type=click.IntRange(1), metavar="N", help="Work on N phases at once, each in a worktree."),
         option("--branch", metavar="NAME", help="The new branch, in place of luxe/NAME."),
-        option("--max-turns", type=click.IntRange(1), default=50, show_default=True, help="Counted over every start."),
+        option(
+            "--max-turns",
+            type=click.IntRange(1),
+            default=DEFAULT_MAX_TURNS,
+            show_default=True,
+            help="Counted over every start.",
+        ),
         option("--max-cost", type=click.FloatRange(0, min_open=True), metavar="DOLLARS", help="For this run."),
         option("--max-time", callback=_seconds, metavar="TIME", help="For this run, such as 90s, 45m or 8h."),
         option("--compact-percent", type=_PERCENT, help="How full the context gets before it is summarised."),
-        option("--pause-percent", type=_PERCENT, default=90, show_default=True, help="And before the run pauses."),
+        option(
+            "--pause-percent",
+            type=_PERCENT,
+            default=DEFAULT_PAUSE_PERCENT,
+            show_default=True,
+            help="And before the run pauses.",
+        ),
     ]
     for add_to in reversed(parameters):
         function = add_to(function)

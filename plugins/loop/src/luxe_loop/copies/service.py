@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from luxe_core import App, ConfigError, Workspace, git, in_thread, list_files, read_json, write_file
-from luxe_core.checks import Snapshots
 
+from ..checkpoints import snapshots_of
 from ..settings import Redirection
 from .furnishing import Copy
 from .mirror import remove
@@ -146,8 +146,7 @@ class Copies:
             self._idle.append(replay)
 
     async def _new_replay(self) -> Replay:
-        if not (snapshots := self._app.service(Snapshots)):
-            raise ConfigError("Replaying a snapshot needs the checkpoints plugin.")
+        snapshots = snapshots_of(self._app)
         if problems := await self._paths_that_lead_astray():
             raise ConfigError(problems[0])
         with Copy(self._app, self._home).explaining_failures():

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from luxe_core import one_line, prompt_text
 
+from ..phrasing import paragraphs
 from ..places.attention import name_files
 from ..records.state import Progress
 from .context import Run
@@ -15,10 +16,6 @@ _SUMMARY_CHARS, _JOURNAL_CHARS = 240, 2500
 
 def prompt(name: str, /, **values: object) -> str:
     return prompt_text(__package__, name, **values)
-
-
-def paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))
 
 
 def _listed(name: str, items: Sequence[str]) -> str:

@@ -7,6 +7,8 @@ from attrs import evolve, fields, frozen
 
 from luxe_core import App
 
+from ..settings import DEFAULT_MAX_TURNS, DEFAULT_PAUSE_PERCENT
+
 
 @frozen(kw_only=True)
 class Options:
@@ -14,11 +16,11 @@ class Options:
 
     file: Path | None = None  # of the plan
     goal: str | None = None
-    max_turns: int = 50
+    max_turns: int = DEFAULT_MAX_TURNS
     max_cost: float | None = None  # in dollars
     max_time: float | None = None  # in seconds
     compact_percent: float | None = None
-    pause_percent: float = 90
+    pause_percent: float = DEFAULT_PAUSE_PERCENT
     commit: bool = False
     worktree: bool = False
     jobs: int | None = None  # any number implies `worktree`

@@ -2,6 +2,7 @@
 
 from luxe_core import App, LuxeError, TurnEnded
 
+from ..phrasing import paragraphs
 from ..records import events
 from ..records.state import BLOCKED, Progress
 from ..rulings import Record
@@ -109,7 +110,7 @@ class _Turns:
         self._raise_if_it_has_had_its_tries()
         if idle == "warn":
             run.remark("no progress in the last turns — warning the agent", phase)
-            return briefing.paragraphs(prompt, briefing.prompt("no_progress"))
+            return paragraphs(prompt, briefing.prompt("no_progress"))
         return prompt
 
     def _reminder(self) -> str:
@@ -117,7 +118,7 @@ class _Turns:
         if not self._builder.ran_out_of_rounds:
             return reminder
         self._run.remark(f"the turn was ended after {rounds} rounds (loop.max_rounds)", self._phase)
-        return briefing.paragraphs(briefing.prompt("too_many_rounds", rounds=rounds), reminder)
+        return paragraphs(briefing.prompt("too_many_rounds", rounds=rounds), reminder)
 
     def _raise_if_it_cannot_go_on(self, end: TurnEnded) -> None:
         builder, detail = self._builder, end.detail.removeprefix("Stopped: ")

@@ -8,13 +8,14 @@ from attrs import Factory, define
 
 from luxe_core import AgentSettings, App, AskingRules, ConfigError, Confinement, CredentialShield, Mode, Session
 
+from ..checkpoints import authorship_of, snapshots_of
 from ..copies import Copies
 from ..places.branch import OwnBranch
 from ..places.checkout import Checkout
 from ..places.place import Place
 from ..places.repository import Repository
 from ..places.seal import lift_abandoned_seal
-from ..places.stock import Stocktaker, authorship_of, snapshots_of
+from ..places.stock import Stocktaker
 from ..plans import Plan
 from ..records.control import is_requested, locked
 from ..records.events import Listener, Remark, Setup

@@ -6,12 +6,13 @@ from contextlib import asynccontextmanager
 
 from luxe_core import App, ConfigError, LuxeError, plural
 
+from ..checkpoints import snapshots_of
 from ..places.attention import name_files
 from ..places.commits import changed_contents, commit_changes, refresh_index
 from ..places.merging import FileMerge
 from ..places.repository import Repository
 from ..places.seal import lift_abandoned_seal
-from ..places.stock import Stocktaker, snapshots_of
+from ..places.stock import Stocktaker
 from ..records.control import locked
 from ..records.standing import Standing, take_up
 from ..records.state import Progress

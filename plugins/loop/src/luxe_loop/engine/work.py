@@ -10,10 +10,12 @@ from attrs import evolve
 
 from luxe_core import GitError, Session
 
+from ..checkpoints import authorship_of, snapshots_of
+from ..phrasing import paragraphs
 from ..places.attention import matters
 from ..places.branch import OwnBranch
 from ..places.place import CannotLand, Landing
-from ..places.stock import Stock, authorship_of, snapshots_of
+from ..places.stock import Stock
 from ..records import events
 from ..records.folder import loop_file
 from ..records.state import Attempt, Progress
@@ -51,7 +53,7 @@ class Work:
         return Surroundings(
             loop_file(run.app, f"baseline-{self._phase.number}.json"),
             run.place.stocktaker.is_work,
-            background=briefing.paragraphs(*said, run.plan.background),
+            background=paragraphs(*said, run.plan.background),
             carried_red=run.state.left_red,
             read_at_run_start=self._read_at_run_start,
             guard=self._guard,

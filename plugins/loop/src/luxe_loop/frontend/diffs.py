@@ -4,8 +4,9 @@ from copy import deepcopy
 
 from luxe_core import App, git
 
+from ..checkpoints import snapshots_of
 from ..copies import Copies
-from ..places.stock import Stocktaker, snapshots_of
+from ..places.stock import Stocktaker
 from ..records.state import Attempt, Progress, State
 
 _PLAIN_DIFF = ("--no-color", "--no-ext-diff", "--no-textconv", "--src-prefix=a/", "--dst-prefix=b/")

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from luxe_core import App, ConfigError, LuxeError, explain, some_of
 
+from ..checkpoints import snapshots_of
 from ..copies import Copies
 from ..copies.ignored import is_environment
 from ..copies.lending import documents_to_lend
@@ -25,7 +26,7 @@ from .attention import about_left_out, ignored_sources
 from .commits import changed_contents, commit_changes, commit_files, unfit_to_commit
 from .place import CannotLand, Landing, Place
 from .repository import Repository
-from .stock import Stock, Stocktaker, snapshots_of
+from .stock import Stock, Stocktaker
 
 _PREFIX = "luxe/"
 _NAME_CHARS = 40

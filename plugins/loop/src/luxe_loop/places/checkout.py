@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from luxe_core import App, ConfigError, GitError, LuxeError
 
+from ..checkpoints import snapshots_of
 from ..records.lost_work import content_id, id_of_file
 from ..records.state import Aside, Attempt, Contents, Progress, State
 from .attention import about_left_out, about_lost, ignored_sources, name_files
@@ -14,7 +15,7 @@ from .commits import commit_files, refresh_index, unfit_to_commit
 from .merging import FileMerge, merge_texts
 from .place import CannotLand, Landing, Place
 from .repository import Repository
-from .stock import Stock, Stocktaker, snapshots_of
+from .stock import Stock, Stocktaker
 
 _UNSTAGED_EDIT = " M"
 _HOLDS_USERS_WORK = "they also hold your own work"

@@ -12,9 +12,9 @@ from pathlib import Path
 from luxe_core import App, GitError, git, is_secrets_file, write_file
 from luxe_core.checks import Snapshots
 
+from ..checkpoints import snapshots_of
 from ..records.state import Contents, FileStatus
 from .repository import Repository
-from .stock import snapshots_of
 
 _ATTRIBUTES = ".gitattributes"
 _LARGEST_SEARCHED = 1_000_000

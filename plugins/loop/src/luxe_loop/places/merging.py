@@ -6,7 +6,7 @@ from pathlib import Path
 
 from luxe_core import App, GitError, git, write_file
 
-from .stock import authorship_of, snapshots_of
+from ..checkpoints import authorship_of, snapshots_of
 
 _LABELS = ("-L", "now", "-L", "before", "-L", "this phase")
 

@@ -6,28 +6,16 @@ from pathlib import Path, PurePosixPath
 
 from attrs import frozen
 
-from luxe_core import App, ConfigError
-from luxe_core.checks import AuthoredChange, Authorship, Snapshots
+from luxe_core import App
+from luxe_core.checks import AuthoredChange
 
+from ..checkpoints import authorship_of, snapshots_of
 from ..records.lost_work import id_of_file
 from ..records.state import Attempt, FileStatus
 
 _IGNORED, _UNTRACKED = "!!", "??"
 # What running a project's tools leaves behind, in a repository that has forgotten to ignore it.
 _BY_PRODUCTS = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", ".DS_Store"})
-_NEEDS_CHECKPOINTS = "The loop needs the checkpoints plugin, to see what each phase changed."
-
-
-def snapshots_of(app: App) -> Snapshots:
-    if not (found := app.service(Snapshots)):
-        raise ConfigError(_NEEDS_CHECKPOINTS)
-    return found
-
-
-def authorship_of(app: App) -> Authorship:
-    if not (found := app.service(Authorship)):
-        raise ConfigError(_NEEDS_CHECKPOINTS)
-    return found
 
 
 @frozen

@@ -10,6 +10,7 @@ from attrs import Factory, define, frozen
 
 from luxe_core import Spent
 
+from ..phrasing import titled
 from ..rulings.record import Record
 
 Status = Literal["waiting", "working", "accepted", "parked", "skipped"]
@@ -131,7 +132,7 @@ class Progress:
 
     @property
     def heading(self) -> str:
-        return f"Phase {self.name}: {self.title}".removesuffix(": ")
+        return titled(f"Phase {self.name}", self.title)
 
     def accept(self) -> None:
         self.status, self.accepted_at, self.reason = "accepted", time.time(), ""

@@ -9,6 +9,7 @@ from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, Review, 
 from luxe_core.runners import Selection
 
 from .. import GateSettings
+from ..phrasing import paragraphs
 from .baselines import Baseline, load_baseline
 from .choosing import Checks
 from .gates import Gates
@@ -112,7 +113,7 @@ class Checker:
         if reading.still_red and not reading.unexcused_red(known, ()):
             red = reading.failures
             excused = prompt_text(__package__, "known_red", tests=some_of(known, NAMED_TESTS))
-        return _paragraphs(
+        return paragraphs(
             _section(prompt_text(__package__, "already_red"), red),
             excused,
             _section("Findings that are still open:", self._record.findings),
@@ -258,7 +259,7 @@ class Checker:
     def _back(self, findings: list[str], advice: Sequence[str]) -> Ruling:
         self._record.findings = findings
         lead = prompt_text(__package__, "not_accepted", phase=self._phase.label or self._phase.number)
-        return Ruling("back", _paragraphs(_section(lead, findings), *advice))
+        return Ruling("back", paragraphs(_section(lead, findings), *advice))
 
     async def _review(self, reviews: Reviews, reading: Reading, doubts: list[str], account: str) -> Review:
         record, changes, task = self._record, self._changes, self._phase.text
@@ -276,7 +277,7 @@ class Checker:
             self._session,
             task,
             await changes.snapshots.diff(changes.before, changes.after, paths) if paths else "",
-            output=_paragraphs(*(result.output for result in self._results.values())),
+            output=paragraphs(*(result.output for result in self._results.values())),
             disputed=tuple(trimmed(doubts)),
             earlier=tuple(record.objections),
             account=account,
@@ -325,7 +326,3 @@ class Checker:
 
 def _section(lead: str, items: Sequence[str]) -> str:
     return "\n".join([lead, *(f"- {item}" for item in items)]) if items else ""
-
-
-def _paragraphs(*parts: str) -> str:
-    return "\n\n".join(filter(None, parts))

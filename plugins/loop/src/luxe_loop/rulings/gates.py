@@ -10,7 +10,6 @@ from functools import partial
 from attrs import evolve
 
 from luxe_core import (
-    ConfigError,
     Event,
     LuxeError,
     Session,
@@ -20,10 +19,11 @@ from luxe_core import (
     structure,
     unstructure,
 )
-from luxe_core.checks import Changes, CommandRun, Gate, GateResult, GateRun, Snapshots
+from luxe_core.checks import Changes, CommandRun, Gate, GateResult, GateRun
 from luxe_core.runners import Selection
 
 from .. import GateSettings
+from ..checkpoints import snapshots_of
 from .choosing import Checks
 from .record import Surroundings
 
@@ -35,9 +35,7 @@ class Gates:
     """The gates in force, at work in one session's workspace."""
 
     def __init__(self, checks: Checks, session: Session, surroundings: Surroundings) -> None:
-        if not (snapshots := session.app.service(Snapshots)):
-            raise ConfigError("The loop needs the checkpoints plugin, to see what each phase changed.")
-        self.snapshots = snapshots
+        self.snapshots = snapshots_of(session.app)
         self._checks, self._session, self._surroundings = checks, session, surroundings
         self.runs = 0  # of the gates that gather evidence, and so may leave files behind
         self._agent_acted = False

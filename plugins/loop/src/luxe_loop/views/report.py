@@ -10,13 +10,14 @@ from luxe_core import markdown_code as code
 from luxe_core import markdown_text as inline
 
 from ..copies import Copies
+from ..phrasing import titled
 from ..places.repository import Repository
 from ..records.lost_work import missing_work
 from ..records.state import Progress, State
 from ..rulings.record import Check
 from .markdown import fenced, table
 from .status import Status, current_status
-from .wording import phases_named, sentence, spend_lines, titled, total_cost
+from .wording import phases_named, sentence, spend_lines, total_cost
 
 _MOST_FILES, _MOST_TESTS = 40, 10
 _RESULTS = {
@@ -234,7 +235,7 @@ def _row(state: State, phase: Progress) -> list[str]:
 
 
 def _phase_lines(state: State, phase: Progress) -> Iterator[str]:
-    yield f"## {inline(titled(f'Phase {phase.name}', phase.title))} — {_outcome(state, phase)}\n"
+    yield f"## {inline(phase.heading)} — {_outcome(state, phase)}\n"
     if phase.summary:
         yield f"The agent's summary: {inline(phase.summary)}\n"
     record = phase.record

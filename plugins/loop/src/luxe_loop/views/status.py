@@ -10,7 +10,7 @@ from ..places.repository import Repository
 from ..records.control import is_requested, is_running
 from ..records.standing import standing
 from ..records.state import State
-from .wording import phases_named, spend_block, titled, total_cost
+from .wording import phases_named, spend_block, total_cost
 
 _START = "luxe loop start"
 
@@ -53,7 +53,7 @@ class Status:
         if not (phase := state.current):
             return f"Phase {state.phases[-1].name} was the last: the plan is finished."
         done = sum(one.done for one in state.phases)
-        return f"{titled(f'Phase {phase.name}', phase.title)} ({done} of {len(state.phases)} done)"
+        return f"{phase.heading} ({done} of {len(state.phases)} done)"
 
     def as_json(self) -> Json:
         state = self.state

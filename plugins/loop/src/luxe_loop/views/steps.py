@@ -25,11 +25,12 @@ from luxe_core import (
     unstructure,
 )
 
+from ..phrasing import titled
 from ..records import events
 from ..records.events import LoopEvent
 from ..records.log import as_json
 from .banner import banner_lines
-from .wording import phases_named, spend_block, titled
+from .wording import phases_named, spend_block
 
 _LINE_CHARS = 400
 _MOST_FINDINGS, _FINDING_LINES = 10, 7

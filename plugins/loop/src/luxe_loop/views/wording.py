@@ -30,11 +30,6 @@ def sentence(text: str) -> str:
     return text if text.endswith((".", "?", "!", ":", "…")) else f"{text}."
 
 
-def titled(name: str, title: str) -> str:
-    """Like `Phase 2: Parser`, or `Phase 2` if it has no title."""
-    return f"{name}: {title}" if title else name
-
-
 def phases_named(labels: Iterable[str]) -> str:
     """Like `phase 2` and `phases 2, 3`."""
     names = list(labels)
