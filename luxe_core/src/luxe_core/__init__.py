@@ -21,7 +21,7 @@ from .basics.text import (
     suggest,
 )
 from .basics.values import frozen, positive
-from .cli.command import command
+from .cli.command import FrontendOption, command
 from .cli.terminal import at_terminal, confirm, offer_trust
 from .host.app import App
 from .host.options import PICK_SESSION
@@ -123,6 +123,7 @@ from .system.http import certificates, readable_no_proxy
 from .system.process import Completed, Process
 from .system.secret_files import is_secrets_file
 from .system.threads import in_thread
+from .system.waiting import reporting_progress
 from .system.workspace import Workspace
 
 __all__ = [
@@ -171,6 +172,7 @@ __all__ = [
     "FileHistory",
     "Finding",
     "Frontend",
+    "FrontendOption",
     "GitError",
     "Grant",
     "Handoff",
@@ -290,6 +292,7 @@ __all__ = [
     "read_json",
     "read_text",
     "readable_no_proxy",
+    "reporting_progress",
     "repository_programs",
     "setting",
     "some_of",

@@ -213,6 +213,9 @@ class Review:
 
     verdict: Literal["approve", "fix", "none"]
     findings: tuple[str, ...] = ()
+    # With `none`, if the provider is why: it stayed down for longer than Luxe waits, or a person must mend a key, a
+    # quota or an address. The loop then holds nothing against the work, and asks again at its next start.
+    unavailable: Literal["outage", "no_access"] | None = None
 
 
 @frozen

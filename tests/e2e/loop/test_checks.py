@@ -124,7 +124,7 @@ def test_a_missing_program_pauses_at_the_claim_until_a_person_repairs_the_script
     done = luxe("loop", "start")
     assert (done.returncode, len(model.requests)) == (3, 2)
     assert "paused: the commands gate could not run" in done.stdout
-    assert "luxe loop phase --set 1" in done.stdout
+    assert "luxe loop phase --accept 0" in done.stdout
     workspace.write("check.sh", "true\n")
     model.script(DONE, write("b.txt"), DONE)
     assert luxe("loop", "start").returncode == 0

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import threading
@@ -112,6 +113,10 @@ def test_pr_refuses_what_it_cannot_propose_and_pushes_nothing(workspace, model, 
     luxe("loop", "start", "--commit")
     refused = luxe("loop", "pr")
     assert (refused.returncode, "--head" in refused.stderr) == (2, True)
+    only_git = workspace.home / "only-git"
+    only_git.mkdir()
+    (only_git / "git").symlink_to(shutil.which("git"))
+    assert "`git push origin main:luxe/night`" in luxe("loop", "pr", env={"PATH": str(only_git)}).stderr
     unreachable = luxe("loop", "pr", "--head", "night", "--remote", "../gone.git")
     assert (unreachable.returncode, "no pull request was opened" in unreachable.stderr) == (1, True)
     assert workspace.git("ls-remote", "origin") == ""

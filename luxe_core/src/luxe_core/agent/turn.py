@@ -35,6 +35,7 @@ _REPEATING = "You keep making the same calls and getting the same results. Do so
 _EXIT_CODES: dict[EndReason, int] = {"done": 0, "tool": 0, "error": 1, "cancelled": 130}
 _A_PERSON_IS_NEEDED = 3
 _PATIENT_RESENDS = 3
+_NO_ACCESS = (401, 403, 404)  # the HTTP statuses for a wrong key, and for a model that the key cannot have
 _TOO_LARGE = 413  # an HTTP status, for too many bytes or too many tokens in a minute, whatever the window
 
 
@@ -44,8 +45,16 @@ def ended(reason: EndReason, text: str = "", detail: str = "") -> TurnEnded:
 
 
 def ended_by(error: Exception, session: Session, text: str = "") -> TurnEnded:
-    failure = error.kind if isinstance(error, ProviderError) else None
-    return TurnEnded("error", text, session.app.report(error), getattr(error, "exit_code", 1), failure)
+    end = TurnEnded("error", text, session.app.report(error), getattr(error, "exit_code", 1))
+    if not isinstance(error, ProviderError):
+        return end
+    return evolve(end, failure=error.kind, no_access=_shows_no_access(error, session))
+
+
+def _shows_no_access(error: ProviderError, session: Session) -> bool:
+    if error.kind == "unreachable":  # a provider that has never answered has more likely a wrong address than an outage
+        return session.model.provider not in session.app.models.answered
+    return error.kind == "quota" or (error.kind == "fatal" and error.status in _NO_ACCESS)
 
 
 class Turn:

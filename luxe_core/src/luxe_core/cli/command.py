@@ -7,7 +7,7 @@ import gc
 import inspect
 import signal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import click
@@ -19,6 +19,10 @@ from ..spec.models import THINKING_LEVELS
 INTERRUPTED = 130
 _GRACE_SECS = 20
 _OBJECTS_PER_COLLECTION = 5_000  # at 700, late imports are searched over and over; at 20,000, garbage piles up
+
+
+class FrontendOption(click.Option):
+    """A flag for `luxe_options` that is about `luxe` with no subcommand. Subcommands take it, but do not list it."""
 
 
 def _shared_options(app: App, runs_agent: bool) -> list[click.Option]:
@@ -44,6 +48,7 @@ class AppCommand(click.Command):
     """A command that calls its function with an open `App`, whose `flags` hold the shared options."""
 
     runs_agent = False
+    unlisted: Collection[str] = ()
     _shared: list[click.Option] | None = None
 
     def get_params(self, ctx: click.Context) -> list[click.Parameter]:
@@ -52,6 +57,9 @@ class AppCommand(click.Command):
             options = _shared_options(app, self.runs_agent) if app else []
             own_names = {parameter.name for parameter in self.params}
             self._shared = [option for option in options if option.name not in own_names]
+            for option in self._shared:
+                is_misplaced = isinstance(option, FrontendOption) and ctx.parent is not None
+                option.hidden |= is_misplaced or option.name in self.unlisted
         help_option = super().get_params(ctx)[len(self.params) :]
         return [*self.params, *self._shared, *help_option]
 
@@ -100,15 +108,18 @@ def _handle_signals(can_cancel: bool) -> None:
     loop.add_signal_handler(signal.SIGUSR2, lambda: None)
 
 
-def command(name: str | None = None, *, runs_agent: bool = False) -> Callable[[Callable[..., Any]], click.Command]:
+def command(
+    name: str | None = None, *, runs_agent: bool = False, unlisted: Collection[str] = ()
+) -> Callable[[Callable[..., Any]], click.Command]:
     """Like `click.command`, for a function (async or not) that takes the `App` first and may return an exit code.
 
-    With `runs_agent` it takes the flags of `luxe` itself, such as `--model`.
+    With `runs_agent` it takes the flags of `luxe` itself, such as `--model`. `unlisted` names those of them that
+    mean nothing to it, as `app.options` spells them. Its help leaves them out.
     """
 
     def decorate(function: Callable[..., Any]) -> click.Command:
         made = click.command(name, cls=AppCommand)(function)
-        made.runs_agent = runs_agent
+        made.runs_agent, made.unlisted = runs_agent, unlisted
         return made
 
     return decorate

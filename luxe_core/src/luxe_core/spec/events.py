@@ -217,6 +217,8 @@ class TurnEnded(Tagged):
     detail: str = ""
     exit_code: int = 0
     failure: FailureKind | None = None  # the kind of error, if it was the model's service that failed
+    # Until a person acts, any request to this model would fail too: for its key, its quota or its address.
+    no_access: bool = False
 
 
 # The events that a session's log stores, and that a resume replays.

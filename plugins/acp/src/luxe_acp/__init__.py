@@ -18,6 +18,6 @@ async def _serve(app: App, set_up: bool) -> None:
 
 @hookimpl
 def luxe_commands() -> Iterator[click.Command]:
-    acp = command("acp", runs_agent=True)(_serve)
+    acp = command("acp", runs_agent=True, unlisted=("format",))(_serve)
     acp.params.append(click.Option([SET_UP_FLAG], is_flag=True, help="Choose a model and give its key, then end."))
     yield acp

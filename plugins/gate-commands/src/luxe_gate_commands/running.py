@@ -8,7 +8,7 @@ from typing import Literal
 
 from attrs import frozen
 
-from luxe_core import Completed, Session, Workspace, clip, explain, printable
+from luxe_core import Completed, Notice, Session, Workspace, clip, explain, printable, reporting_progress
 from luxe_core.checks import CommandRun, WorkingCopies
 from luxe_core.runners import Recorder, Report, Selection, TestRunner
 
@@ -55,10 +55,18 @@ async def run_command(
                 recorder.record(argv, root=workspace.root, cwd=cwd, env=whole, junit=command.junit, selection=selection)
             )
             argv, env = recording.argv, env | dict(recording.env)
+        progress = reporting_progress(name, timeout, "gate.timeout_secs", lambda text: session.emit(Notice(text)))
         try:
-            done = await app.runner.run(
-                argv, cwd=cwd, env=env, timeout=timeout, limit=_PARSED_BYTES, confined=session.confined
-            )
+            with progress as on_output:
+                done = await app.runner.run(
+                    argv,
+                    cwd=cwd,
+                    env=env,
+                    timeout=timeout,
+                    limit=_PARSED_BYTES,
+                    confined=session.confined,
+                    on_output=on_output,
+                )
         except OSError as error:
             return Finished(
                 CommandRun(name, "error", command.argv, command.cwd), f"{name} could not run: {explain(error)}"

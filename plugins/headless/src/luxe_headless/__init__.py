@@ -4,16 +4,18 @@ from collections.abc import Iterator
 
 import click
 
-from luxe_core import App, ConfigError, Frontend, hookimpl
+from luxe_core import App, ConfigError, Frontend, FrontendOption, hookimpl
 
 
 @hookimpl
 def luxe_options() -> Iterator[click.Option]:
-    yield click.Option(["--headless"], is_flag=True, help="Run one turn without the app.")
-    yield click.Option(["-p", "--prompt", "headless_prompt"], metavar="TEXT", help="The prompt; piped input is added.")
-    yield click.Option(["--wait-for-input"], is_flag=True, help="Wait for piped input, however late it begins.")
+    yield FrontendOption(["--headless"], is_flag=True, help="Run one turn without the app.")
+    yield FrontendOption(
+        ["-p", "--prompt", "headless_prompt"], metavar="TEXT", help="The prompt; piped input is added."
+    )
+    yield FrontendOption(["--wait-for-input"], is_flag=True, help="Wait for piped input, however late it begins.")
     formats = click.Choice(["text", "json"], case_sensitive=False)
-    yield click.Option(["--format"], type=formats, help="What --headless prints.")
+    yield click.Option(["--format"], type=formats, help="Print text, or JSON lines, when not in the app.")
 
 
 @hookimpl

@@ -11,6 +11,7 @@ from luxe_core import (
     Call,
     ConfigError,
     Effect,
+    FrontendOption,
     Mode,
     PlanFiles,
     Read,
@@ -46,7 +47,7 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
 
 @hookimpl
 def luxe_options() -> Iterator[click.Option]:
-    yield click.Option(["--plan"], is_flag=True, help="Start in plan mode.")
+    yield FrontendOption(["--plan"], is_flag=True, help="Start in plan mode.")
 
 
 @hookimpl

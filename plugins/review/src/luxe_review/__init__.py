@@ -79,7 +79,7 @@ def luxe_slash_commands() -> Iterator[SlashCommand]:
 
 @hookimpl
 def luxe_commands() -> Iterator[click.Command]:
-    @command(runs_agent=True)
+    @command(runs_agent=True, unlisted=("mode", "on_ask"))
     @click.argument("focus", nargs=-1)
     @click.option("--base", metavar="REF", help="Review the branch's commits since REF too.")
     async def review(app: App, focus: tuple[str, ...], base: str | None) -> int:

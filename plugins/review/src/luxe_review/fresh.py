@@ -19,6 +19,7 @@ from luxe_core import (
     Retrying,
     Session,
     Tool,
+    TurnEnded,
     Verdict,
     prompt_text,
     tool,
@@ -146,8 +147,15 @@ async def _review(request: ReviewRequest) -> Review:
         if not given and end.reason == "done":
             end = await session.send(prompt_text(__package__, "reminder", verdict=_VERDICT))
     if not given:
-        return Review("none", (end.detail or f"it ended without calling {_VERDICT}",))
+        return _no_verdict(end)
     return next((review for review in given if review.verdict == "fix"), given[0])
+
+
+def _no_verdict(end: TurnEnded) -> Review:
+    why = (end.detail or f"it ended without calling {_VERDICT}",)
+    if end.no_access:
+        return Review("none", why, "no_access")
+    return Review("none", why, "outage" if end.failure in ("passing", "unreachable") else None)
 
 
 FRESH = Reviewer("fresh", _review)

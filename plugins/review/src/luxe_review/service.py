@@ -45,7 +45,7 @@ class ConfiguredReviews:
         request = evolve(request, model=settings.model, thinking=settings.thinking)
         try:
             review = await _in_time(reviewer, request, settings.timeout_secs)
-            return Review(review.verdict, tuple(map(app.mask, review.findings)))
+            return evolve(review, findings=tuple(map(app.mask, review.findings)))
         except TimeoutError:
             return Review("none", (f"it timed out after {settings.timeout_secs:g} s (reviewer.timeout_secs)",))
         except Exception as error:

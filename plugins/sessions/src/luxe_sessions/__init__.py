@@ -12,6 +12,7 @@ from luxe_core import (
     ConfigError,
     Effect,
     Event,
+    FrontendOption,
     OwnFile,
     Record,
     Session,
@@ -69,15 +70,15 @@ def luxe_own_files() -> Iterator[OwnFile]:
 
 @hookimpl
 def luxe_options() -> Iterator[click.Option]:
-    yield click.Option(["-c", "--continue"], is_flag=True, help="Go on with the latest session.")
-    yield click.Option(
+    yield FrontendOption(["-c", "--continue"], is_flag=True, help="Go on with the latest session.")
+    yield FrontendOption(
         ["--resume"],
         is_flag=False,
         flag_value=PICK_SESSION,
         metavar="[ID]",
         help="Go on with the session of this id or name, or pick one.",
     )
-    yield click.Option(["--fork"], is_flag=True, help="With --continue or --resume: go on in a copy of the session.")
+    yield FrontendOption(["--fork"], is_flag=True, help="With --continue or --resume: go on in a copy of the session.")
 
 
 @hookimpl

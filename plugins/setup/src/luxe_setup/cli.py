@@ -30,7 +30,7 @@ async def init(app: App, defaults: bool, checks: tuple[str, ...]) -> None:
     say_what_is_next(app)
 
 
-@command(runs_agent=True)
+@command(runs_agent=True, unlisted=("format", "mode", "on_ask", "add_dir"))
 @click.option("--live", is_flag=True, help="Try tools, images, thinking, the cache and the sandbox for real.")
 async def doctor(app: App, live: bool) -> int:
     """Check the configuration, keys, model, sandbox and plugins."""

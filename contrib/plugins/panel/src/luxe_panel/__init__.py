@@ -51,11 +51,13 @@ async def review(request: ReviewRequest) -> Review:
             given = await member.review(evolve(request, model=model))
         except LuxeError as error:
             given = Review("none", (str(error),))
-        return Review(given.verdict, tuple(f"{model}: {finding}" for finding in given.findings))
+        return evolve(given, findings=tuple(f"{model}: {finding}" for finding in given.findings))
 
     reviews = await asyncio.gather(*map(seat, settings.models))
     approved = sum(one.verdict == "approve" for one in reviews) >= (settings.quorum or len(reviews) // 2 + 1)
     refused = any(one.verdict == "fix" for one in reviews)
     shown = "fix" if refused else "none"
     findings = tuple(finding for one in reviews if one.verdict == shown for finding in one.findings)
-    return Review("approve" if approved else "fix" if refused else "none", findings)
+    if approved or refused:
+        return Review("approve" if approved else "fix", findings)
+    return Review("none", findings, next((one.unavailable for one in reviews if one.unavailable), None))

@@ -184,7 +184,7 @@ async def stop(app: App) -> None:
 @click.option("--set", "name", metavar="N", help="Go to phase N, and take those before it as done.")
 @click.option("--accept", "accepted", metavar="N", help="Take phase N as it is, and leave the others.")
 async def phase(app: App, name: str | None, accepted: str | None) -> None:
-    """Show the phase, or set it."""
+    """Show the phase, accept one as it is, or go to another."""
     from ..views.status import current_status
 
     if name is not None and accepted is not None:

@@ -1,6 +1,7 @@
 """`luxe loop pr`: push the run's branch, and open a pull request with the report as its description."""
 
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -14,6 +15,7 @@ from ..views.wording import phases_named
 
 _LONGEST_BODY = 60_000  # in bytes; GitHub takes 65,536 characters
 _USUAL_TRUNKS = ("main", "master")
+_EXAMPLE_BRANCH = "luxe/night"
 # As in https://HOST/OWNER/NAME and git@HOST:OWNER/NAME, and not in a folder's path.
 _REMOTE_AND_OWNER = re.compile(r"(?m)^remote\.(\S+)\.url (?:\w+://[^/\s]+/|[^/:\s]+:)([\w.-]+)/[\w.-]+/?$")
 
@@ -25,10 +27,18 @@ async def open_pull_request(app: App, *, draft: bool, remote: str | None, base: 
     remote = remote or await _usual_remote(app, state)
     base = base or state.base_branch
     head = head or state.branch
-    if head in {base, *await _trunks(app, remote)}:
+    is_a_trunk = head in {base, *await _trunks(app, remote)}
+    if not shutil.which("gh"):
+        target = _EXAMPLE_BRANCH if is_a_trunk else head
+        by_hand = ["git", "push", remote, target if target == state.branch else f"{state.branch}:{target}"]
         raise ConfigError(
-            f"The run committed to {head}, and pushing that would need no pull request. "
-            "Name a new branch for the push, as in `luxe loop pr --head luxe/night`."
+            "Opening a pull request needs GitHub's `gh`. Install it and run `gh auth login`. For another host, run "
+            f"`{shlex.join(by_hand)}`, propose {target} there, and take the description from `luxe loop report`."
+        )
+    if is_a_trunk:
+        raise ConfigError(
+            f"Pushing the work to {head} would leave no pull request to open. "
+            f"Name a new branch for the push, as in `luxe loop pr --head {_EXAMPLE_BRANCH}`."
         )
     # The person's own git, with their credentials, hooks and prompts. It never forces.
     push = ["git", "push", "--", remote, f"refs/heads/{state.branch}:refs/heads/{head}"]
@@ -74,11 +84,6 @@ def _refuse_what_cannot_be_proposed(report: Report) -> None:
         )
     if not report.diffstat:
         raise ConfigError(f"The branch {state.branch} holds no work from this plan, so there is nothing to propose.")
-    if not shutil.which("gh"):
-        raise ConfigError(
-            "Opening a pull request needs GitHub's `gh`. Install it and run `gh auth login`. For another host, "
-            f"push {state.branch} yourself, and take the description from `luxe loop report`."
-        )
 
 
 async def _note_unpushed_base(app: App, state: State, remote: str, base: str) -> None:

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from luxe_core import App, ConfigError, RunScreen, at_terminal
+from luxe_core import App, ConfigError, RunScreen, at_terminal, printable
 
 from ..records import control
 from ..records.events import RunEnded
@@ -48,9 +48,9 @@ async def tell(app: App, text: str, phase_name: str | None) -> None:
     if not state.open_phases:
         raise ConfigError("No phase is open, so no agent would read that.")
     phase = _open_phase(state, phase_name) if phase_name else None
-    control.tell(app, Message(text, phase.number if phase else None))
+    control.tell(app, state, Message(text, phase.number if phase else None))
     if not control.is_running(app):
-        click.echo("Kept for the next `luxe loop start`.")
+        click.echo(printable(f"Kept for the next `luxe loop start` of {state.plan_file or 'the goal'}."))
     elif phase and phase.status != "working":
         click.echo(f"Kept for when phase {phase.name} is taken up.")
     else:

@@ -17,7 +17,7 @@ from ..places.seal import SettingsRestored
 from ..records.events import Listener, LoopEvent
 from ..views.notifications import Notifications
 from ..views.outlook import outlook_as_json, outlook_lines
-from ..views.steps import Steps, step_lines
+from ..views.steps import LINE_CHARS, Steps, step_lines
 from .detach import detaching, start_detached
 
 _BAD_CONFIGURATION = 2
@@ -55,7 +55,7 @@ async def check(app: App, options: Options, *, as_json: bool) -> int:
     def show_progress(event: LoopEvent) -> None:
         for line in step_lines(event):
             if not line.minor:
-                click.echo(f"… {one_line(app.mask(line.text))}", err=True)
+                click.echo(f"… {one_line(app.mask(line.text), LINE_CHARS)}", err=True)
 
     outlook = await check_plan(app, options, [show_progress])
     outlook = evolve(outlook, warnings=[*outlook.warnings, *notify_problems(app)])

@@ -10,7 +10,17 @@ from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import App, ConfigError, GitError, Workspace, clone_file, explain, in_thread, list_files
+from luxe_core import (
+    App,
+    ConfigError,
+    GitError,
+    Workspace,
+    clone_file,
+    explain,
+    in_thread,
+    list_files,
+    reporting_progress,
+)
 
 from ..settings import LoopSettings, Redirection
 from . import outside
@@ -161,21 +171,18 @@ class Copy:
         settings = self.app.settings(LoopSettings)
         for command in settings.setup:
             argv, limit = [self.repoint(word) for word in command], settings.setup_timeout_secs
+            name, env = f"loop.setup: `{shlex.join(command)}`", {"LUXE_ORIGINAL": str(self.original)}
             try:
-                done = await workspace.runner.run(
-                    argv, timeout=limit, limit=_SETUP_OUTPUT, env={"LUXE_ORIGINAL": str(self.original)}
-                )
+                with reporting_progress(name, limit, "loop.setup_timeout_secs", self.app.warn) as on_output:
+                    done = await workspace.runner.run(
+                        argv, timeout=limit, limit=_SETUP_OUTPUT, env=env, on_output=on_output
+                    )
             except OSError as error:
-                raise ConfigError(f"loop.setup: `{shlex.join(command)}` could not start: {explain(error)}") from None
+                raise ConfigError(f"{name} could not start: {explain(error)}") from None
             if done.timed_out:
-                raise ConfigError(
-                    f"loop.setup: `{shlex.join(command)}` took more than {limit:g} s. Raise loop.setup_timeout_secs."
-                )
+                raise ConfigError(f"{name} took more than {limit:g} s. Raise loop.setup_timeout_secs.")
             if done.code:
-                raise ConfigError(
-                    f"loop.setup: `{shlex.join(command)}` failed in {self.root} with exit code {done.code}:\n"
-                    f"{done.output.strip()}"
-                )
+                raise ConfigError(f"{name} failed in {self.root} with exit code {done.code}:\n{done.output.strip()}")
 
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:

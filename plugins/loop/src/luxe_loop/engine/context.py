@@ -115,21 +115,17 @@ class Run:
         others = (one for one in self.state.open_phases if one is not phase)
         return (self.options.jobs or 1) > 1 and any(phase.number not in self.state.waits_for(one) for one in others)
 
-    def how_to_accept(self, phase: Progress) -> str:
-        """A hint on taking a phase as it is. `--set` would take the phases before it too, and open later ones."""
-        later = [one for one in self.state.phases if one.number > phase.number]
-        if self.state.open_phases[0] is not phase or any(one.done for one in later):
-            return f"or, to accept the phase as it is: luxe loop phase --accept {phase.name}"
-        return f"or, to accept the phase as it is: luxe loop phase --set {later[0].name if later else phase.number + 1}"
-
     def take_messages(self) -> None:
         """Take in what `luxe loop tell` has left. An answer to a parked phase lets it start again."""
-        waiting = waiting_messages(self.app)
+        waiting = waiting_messages(self.app, self.state)
         for message in waiting.values():
             self.state.messages.append(message)
             self.remark(f"you said: {message.text}")
             if message.phase is not None:
                 self.parked.discard(message.phase)
+            for phase in self.state.open_phases:
+                if message.phase in (None, phase.number):
+                    phase.unreviewed_claim = None  # its agent must hear this first
         if not waiting:
             return
         self.save()

@@ -6,7 +6,7 @@ from luxe_core import App, dollars, duration, plural
 
 from ..records.control import is_requested
 from ..records.events import Outcome
-from ..records.state import State
+from ..records.state import Progress, State
 from .options import Options
 
 _EXIT_CODES: dict[Outcome, int] = {"finished": 0, "failed": 1, "paused": 3, "stopped": 3, "interrupted": 130}
@@ -81,6 +81,11 @@ class Limits:
             return halt
         why = f"stopped at the turn limit: {used} of {most} turns used (--max-turns)"
         return OutOfTurns("paused", why, first="luxe loop fresh")
+
+
+def how_to_accept(phase: Progress) -> str:
+    """A hint for a `Halt`."""
+    return f"or, to accept the phase as it is: luxe loop phase --accept {phase.name}"
 
 
 def no_price(app: App, model: str) -> str:

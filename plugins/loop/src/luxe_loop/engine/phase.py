@@ -8,7 +8,7 @@ from ..records.state import BLOCKED, Progress
 from ..rulings import Record
 from ..settings import LoopSettings
 from . import briefing
-from .builder import Builder
+from .builder import Builder, Claim
 from .context import Run
 from .limits import Halt, Stuck
 from .work import Work
@@ -32,7 +32,7 @@ async def run_phase(run: Run, app: App, phase: Progress) -> None:
                 return await _Turns(run, builder, phase).take_until_accepted()
         except Stuck as stuck:
             phase.reason = run.line(str(stuck))
-        if phase.escalated or not stronger_model:
+        if phase.escalated or not stronger_model or phase.unreviewed_claim is not None:
             return await _park(run, app, phase)
         await _start_over(run, app, phase)
         run.emit(events.PhaseEscalated(phase.reason, stronger_model), phase)
@@ -80,9 +80,20 @@ class _Turns:
         builder.assignment = lambda: briefing.assignment(run, phase, work.checker.briefing(), subjects)
         run.take_messages()
         builder.has_heard_all_messages()
-        prompt: str | None = builder.assignment()
+        prompt = await self._first_prompt()
         while prompt:
             prompt = await self._turn(prompt)
+
+    async def _first_prompt(self) -> str | None:
+        """None if the phase needs no turn, as a claim that only lacked its review has passed now."""
+        run, phase, work = self._run, self._phase, self._work
+        assignment = self._builder.assignment()
+        if phase.unreviewed_claim is None:
+            return assignment
+        run.remark(f"phase {phase.name} was waiting for its review, so its claim is checked again", phase)
+        refusal = await work.judge(Claim(phase.unreviewed_claim, ""), await work.take_stock())
+        run.save()
+        return refusal and paragraphs(assignment, refusal)
 
     async def _turn(self, prompt: str) -> str | None:
         """Returns the next turn's prompt, or None once the phase is accepted."""
@@ -132,9 +143,7 @@ class _Turns:
             raise Stuck(detail)
         if end.reason != "error":
             raise Halt("paused", f"paused: {detail}")
-        # A provider that has never answered has more likely a wrong address than an outage.
-        is_known = end.failure != "unreachable" or builder.session.model.provider in self._app.models.answered
-        if self._phase.escalated or (end.failure in _MENDABLE_FAILURES and is_known):
+        if self._phase.escalated or (end.failure in _MENDABLE_FAILURES and not end.no_access):
             raise Stuck(f"the provider failed: {detail}")
         raise Halt("failed", f"failed: {detail}", code=end.exit_code)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from attrs import Factory, define
 
-from luxe_core import AgentSettings, App, AskingRules, ConfigError, Confinement, CredentialShield, Mode, Session
+from luxe_core import AgentSettings, App, AskingRules, ConfigError, Confinement, CredentialShield, Mode, Notice, Session
 
 from ..checkpoints import authorship_of, snapshots_of
 from ..copies import Copies
@@ -199,6 +199,7 @@ async def _run_gates_once(app: App, prepared: Preparation, outlook: Outlook, emi
         if prepared.setup.own_branch and prepared.checks.gates:  # they must work in a copy too
             workspace = await exits.enter_async_context(app.shared(Copies).replay(tree))
         session = await exits.enter_async_context(await app.open_session(mode=prepared.mode, workspace=workspace))
+        session.subscribe(lambda event: emit(Remark(event.text)) if isinstance(event, Notice) else None)
         checker = Checker(prepared.checks, session, outlook.plan.phase(outlook.state.number), record, surroundings)
         outlook.problems += await checker.take_baseline()
         outlook.warnings += checker.warnings()

@@ -8,7 +8,7 @@ from luxe_core import App, LuxeError
 from ..places.place import CannotLand
 from ..records.state import Progress
 from .context import Run
-from .limits import Halt, OutOfTurns, failure, finished
+from .limits import Halt, OutOfTurns, failure, finished, how_to_accept
 from .phase import run_phase
 
 _HOW_TO_ANSWER = 'answer first with: luxe loop tell "TEXT"'
@@ -82,7 +82,7 @@ class Scheduler:
             return self._first_halt
         parked = [phase for phase in state.open_phases if phase.number in run.parked]
         if len(parked) == 1:
-            hint = "; ".join(filter(None, [_HOW_TO_ANSWER, run.how_to_accept(parked[0])]))
+            hint = f"{_HOW_TO_ANSWER}; {how_to_accept(parked[0])}"
             return Halt("paused", f"paused: {parked[0].reason} (phase {parked[0].name} is parked)", hint=hint)
         reasons = "; ".join(f"phase {phase.name}: {phase.reason}" for phase in parked)
         return Halt("paused", f"paused: {len(parked)} phases are parked — {reasons}", hint=_HOW_TO_ANSWER)

@@ -25,7 +25,7 @@ from . import briefing
 from .builder import Claim
 from .context import Run
 from .left_red import settle_red_tests
-from .limits import Halt, Stuck
+from .limits import Halt, Stuck, how_to_accept
 
 _CONFLICT_MARKER = re.compile(rb"(?m)^(<{7}|>{7}) ")
 
@@ -96,7 +96,8 @@ class Work:
             if stock.files or stock.ignored or not phase.attempt.left:
                 await self._resume(stock)
                 return stock.tree
-            phase.attempt = None  # nothing is lost by a new baseline, which may show what a person has mended
+            # Nothing is lost by a new baseline, which may show what a person has mended.
+            phase.attempt = phase.unreviewed_claim = None
         await self._begin()
         return self.attempt.start
 
@@ -154,6 +155,8 @@ class Work:
         began = time.time()
         ruling = await self.checker.rule(self.attempt.judged_from, stock.tree, account)
         run.checking_secs = time.time() - began
+        still_stands = ruling.awaits_review and not run.builders[self._session].missed_messages()
+        self._phase.unreviewed_claim = run.app.mask(claim.summary) if still_stands else None
         await self._note_ignored_by_products(stock, since=began)
         if refusal := await self._refusal(ruling, stock):
             return refusal
@@ -179,6 +182,7 @@ class Work:
         return lead + claim.summary
 
     def _conflict(self, files: Sequence[str]) -> str:
+        self._phase.unreviewed_claim = None
         self._run.emit(events.MergeConflicted(tuple(files)), self._phase)
         return briefing.conflict(files)
 
@@ -227,7 +231,7 @@ class Work:
             raise halt
         if ruling.kind == "parked":
             raise Stuck(ruling.text)
-        raise Halt("paused", f"paused: {ruling.text}", hint=self._run.how_to_accept(self._phase))
+        raise Halt("paused", f"paused: {ruling.text}", hint=how_to_accept(self._phase))
 
     def _has_broken_a_gate(self) -> bool:
         """Whether the gate that could not run did run before the work. If not, no other phase would fare better."""

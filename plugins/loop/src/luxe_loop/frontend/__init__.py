@@ -65,9 +65,11 @@ class LoopRuns:
     def tell(self, text: str, phase: int | None = None) -> None:
         from ..records import control
         from ..records.state import Message
+        from ..records.storage import load_state
 
         self._app.require_person("tell the loop something")
-        control.tell(self._app, Message(control.checked_message(text), phase))
+        state = self._follower.state if self._follower.state.phases else load_state(self._app)
+        control.tell(self._app, state, Message(control.checked_message(text), phase))
 
     def pause(self, wanted: bool = True) -> None:
         from ..records import control

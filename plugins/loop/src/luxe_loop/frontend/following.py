@@ -64,7 +64,7 @@ class Follower:
         unsaved_secs = max(0.0, time.time() - saved_at(self._app)) if status.running else 0.0
         unread = []
         with suppress(LuxeError, OSError):  # the run may be taking one at this moment
-            unread = [message.text for message in control.waiting_messages(self._app).values() if message.text]
+            unread = [message.text for message in control.waiting_messages(self._app, state).values() if message.text]
         return RunView(
             title=state.title or state.plan_file,
             phases=tuple(_phase_view(state, phase, unsaved_secs) for phase in state.phases),

@@ -201,19 +201,19 @@ class _Start:
         places[Option("In this checkout", "Your files change, with no commits")] = []
         if not await (await place_for(app, found, Options(commit=True))).problems():
             places[Option("In this checkout, with commits", "One commit for each phase")] = ["--commit"]
-        text = "\n".join([f"Where should the loop work? {_outline(found, setup)}", *notes, *self._waiting_note()])
+        text = "\n".join([f"Where should the loop work? {_outline(found, setup)}", *notes, *self._waiting_note(found)])
         answer = await self._choose(text, [*places], next(iter(places)))
         self._words += next(flags for option, flags in places.items() if option.label == answer)
 
     async def _confirm(self, found: Standing, setup: Setup, is_under_way: bool) -> None:
         yes = _GO_ON if is_under_way else Option("Start")
         asked = "Go on with the loop?" if is_under_way else "Start the loop?"
-        text = "\n".join([f"{asked} {_outline(found, setup)}", self._command, *self._waiting_note()])
+        text = "\n".join([f"{asked} {_outline(found, setup)}", self._command, *self._waiting_note(found)])
         await self._choose(text, (yes, _NOT_NOW), yes)
 
-    def _waiting_note(self) -> list[str]:
-        """Messages wait for the next start, whichever plan that runs, and may have been forgotten."""
-        texts = [message.text for message in control.waiting_messages(self._app).values()]
+    def _waiting_note(self, found: Standing) -> list[str]:
+        """Messages wait for the plan's next start, and may have been forgotten."""
+        texts = [message.text for message in control.waiting_messages(self._app, found.state).values()]
         if not texts:
             return []
         return [f"It gets {plural(len(texts), 'message')} that you left earlier: {one_line(' / '.join(texts), 80)}"]

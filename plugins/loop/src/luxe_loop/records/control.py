@@ -11,7 +11,7 @@ from luxe_core import App, ConfigError, read_json, write_json
 
 from .doorbell import ring
 from .folder import loop_file
-from .state import Message
+from .state import Message, State
 
 Request = Literal["pause", "stop"]
 _LOCK_TRIES, _LOCK_WAIT_SECS = 10, 0.03
@@ -83,14 +83,24 @@ def checked_message(text: str) -> str:
     return text.strip()
 
 
-def tell(app: App, message: Message) -> None:
-    """Leave a message for the run, or for the next start. It reaches an agent with that agent's next request."""
+def tell(app: App, state: State, message: Message) -> None:
+    """Leave a message for this plan's run, or for its next start. An agent gets it with its next request."""
     path = loop_file(app, "messages") / f"{time.time_ns()}.json"
-    write_json(path, {"version": 1, "text": app.mask(message.text), "phase": message.phase}, private=True)
+    plan = state.id if state.runs else _source(state)  # before its first run, a plan's id is not stored
+    data = {"version": 1, "text": app.mask(message.text), "phase": message.phase, "plan": plan}
+    write_json(path, data, private=True)
     ring(app)
 
 
-def waiting_messages(app: App) -> dict[Path, Message]:
-    """The messages that no run has taken yet, oldest first, by their files."""
+def waiting_messages(app: App, state: State) -> dict[Path, Message]:
+    """The messages for this plan that no run has taken yet, oldest first, by their files."""
     stored = {path: read_json(path) for path in sorted(loop_file(app, "messages").glob("*.json"))}
-    return {path: Message(data.get("text", ""), data.get("phase")) for path, data in stored.items()}
+    return {
+        path: Message(data.get("text", ""), data.get("phase"))
+        for path, data in stored.items()
+        if data.get("plan") in (state.id, _source(state))
+    }
+
+
+def _source(state: State) -> list[str]:
+    return [state.plan_file, state.goal]

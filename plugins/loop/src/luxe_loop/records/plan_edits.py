@@ -97,5 +97,7 @@ def _update(progress: Progress, phase: Phase) -> None:
         progress.status, progress.attention = "skipped", []
     elif progress.ticked and not phase.ticked and progress.status == "skipped":
         progress.status = "waiting"
+    if progress.digest != digest_of(phase):
+        progress.unreviewed_claim = None  # it was made for another task
     progress.number, progress.title, progress.label = phase.number, phase.title, phase.label
     progress.digest, progress.after, progress.ticked = digest_of(phase), list(phase.after), phase.ticked

@@ -116,6 +116,7 @@ class Progress:
     escalated: bool = False  # it is on its second try, with `loop.escalate`
     reclaimed: list[str] = Factory(list)  # files whose earlier work was taken away, so that they are its own to commit
     commit_message: str = ""
+    unreviewed_claim: str | None = None  # the summary of a claim that the next start checks before any turn
     landing: str = ""  # a commit that has passed, from when it is made until its landing is complete
     accepted_at: float = 0.0
     accepted_tree: str = ""  # the snapshot that passed, in the user's checkout

@@ -74,7 +74,8 @@ class Checker:
         self._baseline.save(path)
         self._note_failed_checks(results)
         return [
-            f"{run.title} timed out before any work, so no phase could pass. Raise gate.timeout_secs, or narrow it."
+            f"{run.title} timed out before any work, so no phase could pass. If it is only slow, raise "
+            "gate.timeout_secs, or narrow it. If it hangs, as in a watch mode, make it end by itself."
             for result in results.values()
             for run in result.evidence
             if run.timed_out
@@ -177,8 +178,14 @@ class Checker:
             return self._refuse(review)
         if review.verdict == "approve":
             return self._accept(reading, doubts, red, approved=True)
+        said = "; ".join(review.findings)
+        is_needed = self._checks.reviews_all or bool(reading.disputable)
+        if review.unavailable == "no_access":  # every other phase would meet it too
+            return Ruling("error", f"{self._name} could not be reviewed: {said}", awaits_review=True)
+        if review.unavailable and is_needed:
+            return Ruling("parked", f"the reviewer's provider failed: {said}", awaits_review=True)
         if self._checks.reviews_all:
-            return Ruling("parked", f"the reviewer gave no verdict: {'; '.join(review.findings)}")
+            return Ruling("parked", f"the reviewer gave no verdict: {said}")
         if reading.disputable:
             self._record.findings, self._record.attention = reading.disputable, trimmed(reading.disputable)
             why = "the reviewer gave no verdict on it" if reviews else "there is no reviewer to rule on it"

@@ -43,6 +43,7 @@ class Ruling:
     kind: Literal["back", "accepted", "parked", "error"]
     text: str = ""
     tree: str = ""  # the snapshot that was checked
+    awaits_review: bool = False  # nothing stands in the claim's way but that the reviewer's provider failed
 
 
 @define

@@ -32,7 +32,7 @@ from ..records.log import as_json
 from .banner import banner_lines
 from .wording import phases_named, spend_block
 
-_LINE_CHARS = 400
+LINE_CHARS = 400
 _MOST_FINDINGS, _FINDING_LINES = 10, 7
 _FAILURES = (1, 2)  # the exit codes whose reason goes to stderr too
 _ENDING_COLOURS = {0: "green", 3: "yellow"}  # by exit code
@@ -146,7 +146,7 @@ class Steps:
             self._print("", {**unstructure(event.event), "phase": event.phase})
             return
         for index, line in enumerate(step_lines(event)):
-            text = one_line(self._mask(line.text), _LINE_CHARS)
+            text = one_line(self._mask(line.text), LINE_CHARS)
             data = {"type": "step", "seconds": round(seconds, 1), "text": text, "phase": event.phase}
             if self._as_json and index == 0:
                 data["event"] = as_json(event)
@@ -164,7 +164,7 @@ class Steps:
             self._print("\n".join(["", *spend_block(event.spend), f"  Next: {event.next}"]), _result(event))
         if event.exit_code and (self._quiet or event.exit_code in _FAILURES):
             with suppress(OSError):
-                print(f"luxe: {one_line(self._mask(event.why), _LINE_CHARS)}", file=sys.stderr)
+                print(f"luxe: {one_line(self._mask(event.why), LINE_CHARS)}", file=sys.stderr)
 
     def _show_end_without_start(self, event: events.RunEnded) -> None:
         """There was nothing to do, as the plan is finished or the loop is paused."""
