@@ -18,6 +18,7 @@ async def test_the_user_lists_reads_and_stops_a_job_and_the_agent_loses_no_outpu
     async with App(workspace.path) as app:
         session = await app.open_session()
         assert (await session.submit("/jobs")).text == "There are no background jobs."
+        assert (await session.submit("/jobs stop 1")).exit_code == 1
         await session.send("Serve")
         await until((workspace.path / "up").exists)
         assert (await session.submit("/jobs")).text.startswith("1  running for ")

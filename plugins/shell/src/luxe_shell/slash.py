@@ -11,9 +11,9 @@ _USAGE = "/jobs N shows a job's output, and /jobs stop N or /jobs stop all ends 
 
 async def jobs_command(session: Session, argument: str) -> str:
     jobs = {str(number): job for number, job in session.shared(Jobs).by_number.items()}
-    if not jobs:
-        return "There are no background jobs."
     match argument.lower().split():
+        case [] | ["stop" | "kill", "all"] if not jobs:
+            return "There are no background jobs."
         case []:
             return _listing(list(jobs.values()))
         case ["stop" | "kill", "all"]:
@@ -22,7 +22,7 @@ async def jobs_command(session: Session, argument: str) -> str:
             return await _stop(session, jobs[number])
         case [number] if number in jobs:
             return _output(session, jobs[number])
-    raise LuxeError(f"{_USAGE} The jobs are: {', '.join(jobs)}.")
+    raise LuxeError(f"{_USAGE} The jobs are: {', '.join(jobs) or 'none'}.")
 
 
 def _listing(jobs: list[Job]) -> str:
