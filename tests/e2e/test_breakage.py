@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from luxe_core import explain
 from luxe_testkit import Raw, call, wait_until
 
 HANGING = """
@@ -96,6 +97,22 @@ def test_sessions_stay_out_of_git_after_a_first_run_on_a_full_disk(workspace, mo
     luxe("--headless", "-p", "Go.", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
     assert luxe("--headless", "-p", "Go.").returncode == 0
     assert workspace.git("status", "--short") == ""
+
+
+def test_an_ascii_locale_takes_any_character_and_commands_keep_that_locale(workspace, model, luxe):
+    model.script(
+        call("write", path="thé ☕", content=""), call("bash", command="echo ☕ $LC_ALL $PYTHONUTF8"), "Thé ☕"
+    )
+    done = luxe("--headless", "-p", "Un thé ☕", env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"})
+    assert (done.stdout, (workspace.path / "thé ☕").exists()) == ("Thé ☕\n", True)
+    assert model.requests[0].last.startswith("Un thé ☕") and model.requests[2].last.startswith("☕ C 0")
+
+
+def test_a_character_that_the_locale_lacks_is_named_with_the_way_out(monkeypatch):
+    monkeypatch.setattr("sys.getfilesystemencoding", lambda: "iso8859-1")  # few machines have such a locale
+    with pytest.raises(UnicodeEncodeError) as failure:
+        "thé ☕".encode("latin-1")
+    assert "has no U+2615" in explain(failure.value) and "PYTHONUTF8=1" in explain(failure.value)
 
 
 def test_a_terminal_that_is_not_utf8_still_gets_the_reply(model, luxe):

@@ -1,5 +1,6 @@
 """Errors whose message is written for whoever reads it: the user, or the model."""
 
+import sys
 from typing import Literal
 
 FailureKind = Literal[
@@ -63,4 +64,7 @@ def explain(error: BaseException) -> str:
         return str(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    if isinstance(error, UnicodeEncodeError) and (encoding := sys.getfilesystemencoding()) != "utf-8":
+        character = f"U+{ord(error.object[error.start]):04X}"
+        return f"This locale's encoding, {encoding}, has no {character}. To use it, start Luxe with PYTHONUTF8=1."
     return " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
