@@ -125,7 +125,7 @@ async def git(
 ) -> str:
     """Look at the repository's changes and history. It changes nothing, takes no options, and works in every mode.
     diff compares the working files with rev, and log gives the last 50 commits."""
-    from .history import look_up
+    from .git_tool import look_up
 
     return await look_up(call, command, rev, _path_shown(rev, path))
 

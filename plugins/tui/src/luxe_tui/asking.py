@@ -7,13 +7,10 @@ empty and no key is on its way, and one that asks for consent takes nothing but 
 from __future__ import annotations
 
 import asyncio
-import re
 import time
 from typing import TYPE_CHECKING
 
 from attrs import evolve
-from rich.console import Console
-from rich.text import Text
 from textual import events
 from textual.geometry import Size
 from textual.widget import Widget
@@ -22,52 +19,19 @@ from luxe_core import Approval, Decision, Option, Question, one_line
 
 from . import luxe_question_widget
 from .cards import Card, NoticeCard
-from .paint import Line, Painted, Painter, styled
-from .panel import Pending
+from .numbered import NumberedChoices
+from .panel import Answer, Pending
 
 if TYPE_CHECKING:
     from .app import LuxeApp
 
-Answer = tuple[str, ...]
-
 REACTION_SECS = 0.35
 """A question of consent takes no key sooner than this after it appears, or after the last key."""
 
-_TYPED_FORMS = {Decision(allowed=True): "Or type y", Decision(allowed=False): "Or type why, and the agent is told"}
+_HINTS_FOR_TYPING = {Decision(allowed=True): "Or type y", Decision(allowed=False): "Or type why, and the agent is told"}
 _YES = ("y", "yes")
 _POLL_SECS = 0.05
 _PASTE_SECS = 0.02  # nobody types two keys in this time
-
-
-class NumberedChoices(Painted):
-    """A question without the picker plugin. It is answered in the composer."""
-
-    def __init__(self, console: Console, question: Question, pending: Pending[Answer]) -> None:
-        super().__init__(console)
-        self._question, self._pending = question, pending
-
-    def paint(self, painter: Painter) -> list[Line]:
-        question = self._question
-        lines = painter.prose(styled(question.question, "bold"))
-        for number, option in enumerate(question.options, start=1):
-            mark = Text(" (recommended)" if option.label == question.recommended else "", "ok")
-            words = Text.assemble(styled(option.label), mark, styled(f"  {option.reason}", "muted"))
-            lines += painter.marked(f"{number}. ", words)
-        ways = []
-        if question.options:
-            ways.append("numbers" if question.multiple else "a number")
-        if question.free_text:
-            ways.append("an answer")
-        return [*lines, painter.row(Text(f"Send {' or '.join(ways)} below", "muted"))]
-
-    def take(self, text: str) -> None:
-        question = self._question
-        labels = {str(number): option.label for number, option in enumerate(question.options, start=1)}
-        words = re.split(r"[\s,]+", text.strip())
-        if all(word in labels for word in words) and (question.multiple or len(words) == 1):
-            self._pending.give(tuple(labels[word] for word in dict.fromkeys(words)))
-        elif question.free_text:
-            self._pending.give((text,))
 
 
 class Person:
@@ -84,21 +48,21 @@ class Person:
         self.drafts_aside: list[str] = []  # they return to the composer once the question is answered
 
     async def ask(self, question: Question) -> Answer:
-        return await self._put("Question", question)
+        return await self._show_and_wait("Question", question)
 
     async def approve(self, approval: Approval) -> Decision:
         # The call being judged is the last that started. Its card shows the preview, however long that is.
         card = next(reversed(self._ui.conversation.feed.running.values()), None)
         subject = one_line(f"{approval.tool} {approval.summary}", 60)
         choices = approval.choices()
-        options = tuple(Option(one.label, _TYPED_FORMS.get(choices[one], one.reason)) for one in choices)
+        options = tuple(Option(one.label, _HINTS_FOR_TYPING.get(choices[one], one.reason)) for one in choices)
         question = Question(f"Allow {subject}? {approval.reason}", options, consent=True)
         if card:
             card.set_preview(approval.preview)
         else:
             self._ui.conversation.tell(approval.preview)
         try:
-            return _as_decision(" ".join(await self._put("Approval", question)), choices)
+            return _as_decision(" ".join(await self._show_and_wait("Approval", question)), choices)
         finally:
             if card:
                 card.set_preview("")
@@ -133,7 +97,7 @@ class Person:
         elif key.is_printable and key.time - self._entered_at < _PASTE_SECS:
             self._was_pasted = True
 
-    async def _put(self, title: str, question: Question) -> Answer:
+    async def _show_and_wait(self, title: str, question: Question) -> Answer:
         ui, pending = self._ui, Pending[Answer]()
         question, card = _fit_to_screen(question, ui.size)
         offered = ui.luxe.plugins.call(luxe_question_widget, question=question, answer=pending.give)

@@ -15,10 +15,13 @@ _IN_MOVED_TO = 0x80  # git replaces a file by renaming its lock
 
 
 class Branch:
-    """Linux says when HEAD is replaced. Elsewhere, call `check` whenever it may have been, which costs two stats."""
+    """Calls `changed` with the branch's name, each time that it is another.
 
-    def __init__(self, root: Path, changed: Callable[[], None]) -> None:
-        self.name = ""
+    Linux says when HEAD is replaced. Elsewhere, call `check` whenever it may have been, which costs two stats.
+    """
+
+    def __init__(self, root: Path, changed: Callable[[str], None]) -> None:
+        self._name = ""
         self._root, self._changed = root, changed
         self._git_dir: Path | None = None
         self._seen: object = None
@@ -54,9 +57,9 @@ class Branch:
                 name = await self._read_name()
             except (LuxeError, OSError):
                 name = ""
-            if name != self.name:
-                self.name = name
-                self._changed()
+            if name != self._name:
+                self._name = name
+                self._changed(name)
         self._reading = None
 
     async def _read_name(self) -> str:

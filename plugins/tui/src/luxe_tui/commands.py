@@ -8,7 +8,7 @@ from luxe_core import THINKING_LEVELS, LuxeError
 
 from .cards import ReplyCard, SheetCard, ToolCard
 from .conversation import TRY_AGAIN
-from .feature import Command, Feature, has_plugin_command
+from .feature import Command, Feature, stand_in_for
 from .keys import KEY_HELP
 from .menu import Item
 
@@ -94,12 +94,7 @@ _COMMANDS = {
     "thinking": Command("Set how hard the model thinks", _thinking, THINKING_LEVELS),
     "new": Command("Start a new session", _new),
     "clear": Command("Start a new session, as /new does", _new),
-    "jobs": Command(
-        "List the background commands, to see one's output or to stop it",
-        _jobs,
-        stands_in=True,
-        is_available=lambda app: has_plugin_command(app, "jobs"),
-    ),
+    "jobs": stand_in_for("jobs", "List the background commands, to see one's output or to stop it", _jobs),
     "retry": Command("Go on with a turn that failed or was stopped", _retry),
     "copy": Command("Copy the last reply, its code, or a command", _copy),
     "mouse": Command("Give the mouse to the terminal, or take it back", _mouse),

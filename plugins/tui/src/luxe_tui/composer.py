@@ -4,14 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from textual import events
-from textual.containers import Horizontal
-from textual.widgets import Static
 
 from luxe_core import Image, LuxeError, explain, in_thread, printable
 
 from .completion import Completer
 from .composing.labels import LabelledField
-from .keys import EDITING_KEYS, NEW_LINE_KEYS, PASTE_KEYS
+from .keys import EDITING_KEYS, NEW_LINE_KEYS, PASTE_KEYS, typed_by
 from .menu import Choices, Item
 from .recall import Recall
 
@@ -23,7 +21,7 @@ class Listener(Protocol):
     """What the composer needs of the app."""
 
     def submit(self, text: str, *, later: bool = False) -> None:
-        """Send what was typed, with the composer already empty. With `later`, only once the turn is over."""
+        """Send what was typed, which may be nothing. With `later`, only once the turn is over."""
 
     def takes_key(self, key: str) -> bool:
         """Act on a key that types nothing, or return False to leave it to the composer."""
@@ -41,7 +39,7 @@ class Composer(LabelledField):
     def __init__(self, suggestions: Choices, completer: Completer, recall: Recall, listener: Listener) -> None:
         super().__init__()
         self._suggestions, self._completer, self._recall, self._listener = suggestions, completer, recall, listener
-        self._word = ""
+        self._word = ""  # the one at the cursor, which a suggestion would replace
         self._search: Callable[[str], None] | None = None  # set while the draft is a search of earlier messages
         self._draft_before_search = ""
 
@@ -56,6 +54,10 @@ class Composer(LabelledField):
     @property
     def is_searching(self) -> bool:
         return self._search is not None
+
+    @property
+    def is_on_first_row(self) -> bool:
+        return self.navigator.is_first_wrapped_line(self.cursor_location)
 
     def put(self, text: str) -> None:
         """Replace the draft, in a way that can be undone."""
@@ -95,19 +97,13 @@ class Composer(LabelledField):
         key, previous_action, self.last_action = event.key, self.last_action, ""
         if self._steer_list(key):
             return
-        # alt+d arrives with the character d.
-        is_typed = event.is_printable and key != f"alt+{event.character}"
-        if not is_typed and self._listener.takes_key(key):
+        character = typed_by(event)
+        if not character and self._listener.takes_key(key):
             return
         match key:
-            case _ if is_typed:
-                if event.character == "#" and previous_action == _FILE_COMPLETED:
-                    self.replace_before_cursor(1, "")  # lines follow, and completion has added a space
-                if event.character == "?" and not self.text:  # which is how other agents are asked for help
-                    self._listener.remark("/help lists the commands and keys.")
-                self.type_in(event.character or "")
-                self._suggest()
-            case _ if key in _UP and self.navigator.is_first_wrapped_line(self.cursor_location):
+            case _ if character:
+                self._type(character, previous_action)
+            case _ if key in _UP and self.is_on_first_row:
                 self.put(self._recall.step(self.text, 1))
             case _ if key in _DOWN and self.navigator.is_last_wrapped_line(self.cursor_location):
                 self.put(self._recall.step(self.text, -1))
@@ -123,6 +119,14 @@ class Composer(LabelledField):
             case _ if key in EDITING_KEYS:
                 await self.press_editing_key(key, previous_action)
                 self._after_edit(suggest=key == "backspace")
+
+    def _type(self, character: str, previous_action: str) -> None:
+        if character == "#" and previous_action == _FILE_COMPLETED:
+            self.replace_before_cursor(1, "")  # lines follow, and completion has added a space
+        if character == "?" and not self.text:  # which is how other agents are asked for help
+            self._listener.remark("/help lists the commands and keys.")
+        self.type_in(character)
+        self._suggest()
 
     def _steer_list(self, key: str) -> bool:
         """Let a key move in the suggestions or the search's matches, or take one. False if it does not."""
@@ -240,20 +244,3 @@ class Composer(LabelledField):
     async def _find_files(self) -> None:
         await self._completer.find_files()
         self._suggest(look_for_files=False)
-
-
-class StopButton(Static):
-    async def on_click(self) -> None:
-        await self.run_action("app.stop")
-
-
-class Frame(Horizontal):
-    """The composer's border, whose title is the mode."""
-
-    def __init__(self, composer: Composer) -> None:
-        self.stop_button = StopButton("■ Stop", markup=False)
-        super().__init__(composer, self.stop_button)
-
-    async def on_click(self, event: events.Click) -> None:
-        if event.screen_y == self.region.y:
-            await self.run_action("app.menu('mode')")

@@ -42,6 +42,10 @@ class Typed(NamedTuple):
     by_plugin: bool = False  # a plugin wrote it, so it is a message however it begins
     excerpts: tuple[Excerpt, ...] = ()  # read when it is sent
 
+    @classmethod
+    def command(cls, name: str, argument: str = "") -> "Typed":
+        return cls(f"/{name} {argument}".rstrip())
+
 
 class Waiting(NamedTuple):
     """Something of the user's that has not gone yet."""
@@ -86,10 +90,10 @@ class Conversation:
         self._thinking: str | None = None
         self._work: asyncio.Task[None] | None = None
         self._cancel_work: Callable[[], object] = lambda: None
-        self._handoff: Handoff | None = None
-        self._follow_ups: list[str] = []
-        self._unsent: Typed | None = None
-        self._in_turn = False
+        self._handoff: Handoff | None = None  # the move to another session that this turn has asked for
+        self._follow_ups: list[str] = []  # what plugins want sent after this turn
+        self._unsent: Typed | None = None  # the user's message, until the session has taken it
+        self._in_turn = False  # the agent is at work, and so can be steered
 
     async def open(self, resume: str | None = None, mode: str | None = None) -> None:
         """Go on in another session. If it cannot be opened, the present one stays."""
@@ -143,6 +147,7 @@ class Conversation:
 
     @property
     def has_waiting(self) -> bool:
+        """Unlike `waiting`, this counts what plugins have queued."""
         return bool(self.steered or self.queued)
 
     @property
@@ -231,7 +236,7 @@ class Conversation:
         self._view.show()
 
     def stop(self) -> None:
-        self._give_back([typed.text for typed in self.queued if not typed.by_plugin])
+        self._give_back_all([typed.text for typed in self.queued if not typed.by_plugin])
         self.queued.clear()
         self._cancel_work()
 
@@ -284,27 +289,27 @@ class Conversation:
 
         self.feed.add(card)
         self._view.show()
-        running = asyncio.create_task(run_own_command(self.session, command, show))
-        self._cancel_work = running.cancel
         try:
-            await asyncio.wait([running])
+            await self._until_done_or_stopped(asyncio.create_task(run_own_command(self.session, command, show)))
         finally:
-            running.cancel()
             self.feed.cards.remove(card)  # the message that it left has a card of its own
             self._in_turn = False
 
     async def _run_with_excerpts(self, typed: Typed) -> None:
         reading = asyncio.create_task(attach(self.session, typed.text, typed.excerpts))
-        self._cancel_work = reading.cancel
-        try:
-            await asyncio.wait([reading])
-        finally:
-            reading.cancel()
+        await self._until_done_or_stopped(reading)
         if reading.cancelled() or reading.exception():
             self.stop()
             self._view.give_back(typed.text)
         if not reading.cancelled():
             await self._run_in_session(typed, reading.result())
+
+    async def _until_done_or_stopped(self, task: asyncio.Task[object]) -> None:
+        self._cancel_work = task.cancel
+        try:
+            await asyncio.wait([task])
+        finally:
+            task.cancel()
 
     async def _run_in_session(self, typed: Typed, prompt: str) -> None:
         self._cancel_work = self.session.cancel
@@ -317,7 +322,10 @@ class Conversation:
             end = await self.session.send(prompt, typed.images)
         else:
             end = await self.session.submit(typed.text, typed.images)
+        await self._arrange_what_follows(end)
 
+    async def _arrange_what_follows(self, end: TurnEnded) -> None:
+        """Queue, give back or drop all that was waiting for the turn which has just ended."""
         late, self.steered = self.steered, []
         follow_ups, self._follow_ups = self._follow_ups, []
         unsent, self._unsent = self._unsent, None
@@ -326,7 +334,7 @@ class Conversation:
         if end.reason in ("done", "tool"):
             self.queued[:0] = map(Typed, late)
         else:  # a turn that ends early drops what was to follow it, and none of the user's words are lost
-            self._give_back([unsent.text, *late] if unsent else late)
+            self._give_back_all([unsent.text, *late] if unsent else late)
             follow_ups = []
         if end.reason in ("error", "cancelled"):
             self.stop()
@@ -346,7 +354,7 @@ class Conversation:
             first = Typed(text, images, earlier.by_plugin, earlier.excerpts + first.excerpts)
         self.queued += [first, *later]
 
-    def _give_back(self, texts: list[str]) -> None:
+    def _give_back_all(self, texts: list[str]) -> None:
         for text in reversed(texts):  # each goes in front
             self._view.give_back(text)
 

@@ -4,13 +4,13 @@ from rich.console import Console
 from rich.text import Text
 from textual import events
 
-from luxe_core import dollars, one_line
+from luxe_core import one_line
 
 from .checklist import paint_checklist
-from .code import tally
 from .conversation import Conversation
+from .diff_rows import tally
 from .extensions import Extensions
-from .figures import context_share, short, total_spent
+from .figures import context_share, cost_of, short, total_spent
 from .paint import BLANK, Line, Painted, Painter, end_of, styled
 from .palette import tone
 from .terminal import DOCK_COLUMNS
@@ -73,7 +73,7 @@ class Dock(Painted):
         figures = {
             "tokens": f"↑{short(sent)} ↓{short(spent.usage.output)}",
             "cache hits": f"{spent.usage.cache_read / max(1, sent):.0%}",
-            "cost": "unknown" if spent.cost is None else dollars(spent.cost),
+            "cost": cost_of(spent),
         }
         return [painter.row(Text(name), Text(figure)) for name, figure in figures.items()]
 
@@ -94,7 +94,7 @@ class Dock(Painted):
         return lines + _rest(painter, len(files))
 
     async def on_click(self, event: events.Click) -> None:
-        await self.run_action(f"app.menu('{_MENU_AT_ROW.get(event.y, 'mode')}')")
+        await self.run_action(f"screen.menu('{_MENU_AT_ROW.get(event.y, 'mode')}')")
 
 
 def _rest(painter: Painter, total: int) -> list[Line]:

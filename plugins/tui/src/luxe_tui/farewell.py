@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from rich.cells import cell_len, set_cell_size
 
-from luxe_core import AssistantMessage, Session, SessionStore, dollars, one_line, plural, printable
+from luxe_core import AssistantMessage, Session, SessionStore, one_line, plural, printable
 
-from .figures import short, total_spent
+from .figures import cost_of, short, total_spent
 
 _MOST_FILES = 20
 
@@ -50,5 +50,4 @@ def _spending(session: Session) -> str:
     spent = total_spent(session)
     if not spent.calls:
         return ""
-    cost = "unknown" if spent.cost is None else dollars(spent.cost)
-    return f"Cost: {cost}, for {short(spent.usage.total)} tokens in {plural(spent.calls, 'request')}"
+    return f"Cost: {cost_of(spent)}, for {short(spent.usage.total)} tokens in {plural(spent.calls, 'request')}"

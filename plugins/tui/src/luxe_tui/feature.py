@@ -29,9 +29,13 @@ class Command(NamedTuple):
     is_available: Callable[[App], bool] = lambda app: True
 
 
-def has_plugin_command(app: App, name: str) -> bool:
-    """Whether a plugin offers it, and not a command file. Unlike asking for a service, this loads nothing."""
-    return name in app.slash_commands and not app.slash_commands[name].spare_name
+def stand_in_for(name: str, help: str, run: Callable[[LuxeApp, str], Coroutine[None, None, None]]) -> Command:
+    """The app's form of a plugin's command, available only where a plugin, and not a command file, offers that."""
+
+    def is_available(app: App) -> bool:  # unlike asking for a service, this loads nothing
+        return name in app.slash_commands and not app.slash_commands[name].spare_name
+
+    return Command(help, run, stands_in=True, is_available=is_available)
 
 
 class Key(NamedTuple):

@@ -45,7 +45,7 @@ from .cards import (
     UserCard,
 )
 from .checklist import Checklist
-from .code import count_changes
+from .diff_rows import count_changes
 from .own_command import recognise
 
 _HEAD_CHARS = 300
@@ -72,7 +72,7 @@ class ArrivingCall:
 class Feed:
     """One session's conversation, as the app shows it."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, shows_checklist: bool = True) -> None:
         self.cards: list[Card] = []
         self.checklist: Checklist = ()
         self.current_step = ""  # the checklist's item in hand, if this turn has set it
@@ -81,7 +81,7 @@ class Feed:
         self.arriving: ArrivingCall | None = None
         self.retry_at = 0.0  # on the monotonic clock
         self._session, self._mask = session, session.app.mask
-        self._checklists = session.app.service(Checklists)
+        self._checklists = session.app.service(Checklists) if shows_checklist else None
         self._all_open = False
         self._checklist_card: ChecklistCard | None = None
         self._open_calls: dict[str, ToolCall] = {}  # the last reply's, until their results or answers are shown
@@ -97,6 +97,14 @@ class Feed:
         for card in self.cards:
             if isinstance(card, Folding):
                 card.set_open(self._all_open)
+
+    def last_refused_command(self, *, in_latest_turn: bool = False) -> str:
+        for card in reversed(self.cards):
+            if isinstance(card, ToolCard) and card.refused_command:
+                return card.refused_command
+            if in_latest_turn and isinstance(card, UserCard):
+                break
+        return ""
 
     def replay(self, records: Iterable[Record]) -> None:
         """Show a resumed session's past. Only the checklist's latest state is known, so that comes last."""

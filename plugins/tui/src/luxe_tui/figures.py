@@ -1,6 +1,6 @@
 """A session's figures, as the dock and the status line give them."""
 
-from luxe_core import Session, Spent, Usage
+from luxe_core import Session, Spent, Usage, dollars
 
 
 def short(number: int) -> str:
@@ -13,6 +13,10 @@ def short(number: int) -> str:
 
 def total_spent(session: Session) -> Spent:
     return sum(session.ledger.values(), Spent("", Usage(), cost=0.0, calls=0))
+
+
+def cost_of(spent: Spent) -> str:
+    return "unknown" if spent.cost is None else dollars(spent.cost)
 
 
 def context_share(session: Session) -> float:

@@ -3,96 +3,23 @@
 import asyncio
 import gc
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable
 from pathlib import Path
-from types import SimpleNamespace
 from typing import TypeVar
 
-from textual import events, screen
-from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
+from textual import events
 from textual._xterm_parser import XTermParser
 from textual.app import App
-from textual.drivers import linux_driver
-from textual.drivers._writer_thread import WriterThread
-from textual.keys import Keys
-from textual.message import Message
 
 from luxe_core import in_thread, one_line
 
 from . import AppSettings, desktop
-from .terminal import ALTERNATE_SCREEN, Heard, without_answers
+from .driver import SET_TITLE, Driver
+from .terminal import Heard
 
 T = TypeVar("T")
 
-_SET_TITLE = "\x1b]2;"
-_SAVE_TITLE = "\x1b[22;2t"
-_RESTORE_TITLE = f"{_SET_TITLE}\a\x1b[23;2t"  # emptied first, for a terminal that could not save it
 _MOUSE_MODES = "\x1b[?1000{0}\x1b[?1003{0}\x1b[?1015{0}\x1b[?1006{0}"
-
-# Many terminals send one of these for alt+enter or shift+enter, and Textual would take it for a plain enter.
-for _sequence in ("\x1b\r", "\x1b\n", "\x1b[27;2;13~", "\x1b[27;3;13~"):
-    ANSI_SEQUENCES_KEYS[_sequence] = (Keys.ControlJ,)  # type: ignore[index]
-
-# Textual takes this for ctrl+w, which deletes further than alt+backspace does.
-ANSI_SEQUENCES_KEYS["\x1b\x7f"] = (SimpleNamespace(value="alt+backspace"),)  # type: ignore[index]
-
-# After a pause, Textual's timer can hold a change back for two frames, which at its 60 a second is 33 ms.
-screen.UPDATE_PERIOD = 1 / 90  # type: ignore[misc]
-
-
-class _Parser(XTermParser):
-    """Over a slow link, the answers to `EarlyScreen`'s queries come after it has given up. Textual would type them."""
-
-    _held_back = ""
-
-    def feed(self, data: str) -> Iterable[Message]:
-        if not data:  # which is the end of the input
-            return super().feed(data)
-        typed, self._held_back = without_answers(self._held_back + data)
-        return super().feed(typed) if typed else ()
-
-
-linux_driver.XTermParser = _Parser  # type: ignore[attr-defined]
-
-
-class _Writer(WriterThread):
-    """Textual's writer dies when the terminal is closed, and the app then waits for ever for room in its queue."""
-
-    def run(self) -> None:
-        while (text := self._queue.get()) is not None:
-            with suppress(OSError):
-                self._file.write(text)
-                if self._queue.empty():
-                    self._file.flush()
-        with suppress(OSError):
-            self._file.flush()
-
-
-linux_driver.WriterThread = _Writer  # type: ignore[attr-defined]
-
-
-class _Driver(linux_driver.LinuxDriver):
-    """Takes over from `EarlyScreen`. Entering the alternate screen again would blank it.
-
-    Whenever it gives the terminal back, the title is the user's again.
-    """
-
-    _entered = _has_title = False
-
-    def write(self, data: str) -> None:
-        if data == ALTERNATE_SCREEN and not self._entered:
-            self._entered = True
-            return
-        if data.startswith(_SET_TITLE) and not self._has_title:
-            self._has_title, data = True, _SAVE_TITLE + data
-        super().write(data)
-
-    def stop_application_mode(self) -> None:
-        if self._has_title:
-            self._has_title = False
-            super().write(_RESTORE_TITLE)
-        super().stop_application_mode()
 
 
 class Host(App[None]):
@@ -102,7 +29,7 @@ class Host(App[None]):
     ALLOW_SELECT = False
 
     def __init__(self, settings: AppSettings, heard: Heard) -> None:
-        super().__init__(_Driver, ansi_color=True)
+        super().__init__(Driver, ansi_color=True)
         self._settings, self._heard = settings, heard
         self.crash: Exception | None = None  # the error that ended the app
         self.has_mouse = settings.mouse
@@ -117,7 +44,7 @@ class Host(App[None]):
             self.post_message(key)
 
     def on_mount(self) -> None:
-        if isinstance(self._driver, _Driver):  # it found the echo already off
+        if isinstance(self._driver, Driver):  # it found the echo already off
             self._driver.attrs_before = self._heard.settings
         self.take_mouse(self.has_mouse)
         self.app_resume_signal.subscribe(self, lambda _: self._resume())
@@ -161,7 +88,7 @@ class Host(App[None]):
 
     def _write_title(self) -> None:
         if self._settings.title:
-            self.write_raw(f"{_SET_TITLE}{self._window_title}\a")
+            self.write_raw(f"{SET_TITLE}{self._window_title}\a")
 
     def take_mouse(self, wanted: bool) -> None:
         self.has_mouse = wanted

@@ -14,9 +14,11 @@ if TYPE_CHECKING:
 
 
 async def manage_jobs(ui: LuxeApp, argument: str) -> None:
-    if not argument and ui.conversation.jobs and not (argument := await _choose(ui)):
-        return
-    await ui.conversation.send(Typed(f"/jobs {argument}".rstrip()))
+    if ui.conversation.jobs and not argument:
+        argument = await _choose(ui)
+        if not argument:
+            return
+    await ui.conversation.send(Typed.command("jobs", argument))
 
 
 async def may_end_jobs(ui: LuxeApp) -> bool:

@@ -1,26 +1,25 @@
 """The app's own keys, and what `/help` says of them."""
 
+from textual import events
 from textual.binding import Binding
 from textual.widgets import TextArea
 
-# Each with the name of its action in `LuxeApp`.
+SCROLLING_KEYS = ("pageup", "pagedown", "ctrl+home", "ctrl+end")
+# Each with the name of its action in `Controls`.
 APP_KEYS = {
     "escape": "escape",
     "ctrl+escape": "escape",
     "ctrl+c": "interrupt",
     "ctrl+d": "end_of_input",
-    "ctrl+z": "suspend_process",
     "shift+tab": "toggle_plan",
     "alt+m": "menu('mode')",
     "ctrl+g": "editor",
     "ctrl+o": "details",
     "alt+r": "take_refused",
     "ctrl+t": "dock",
-    "pageup": "page(-1)",
-    "pagedown": "page(1)",
-    "ctrl+home": "top",
-    "ctrl+end": "bottom",
+    **{key: f"scroll('{key}')" for key in SCROLLING_KEYS},
 }
+SUSPEND_KEY = "ctrl+z"
 NEW_LINE_KEYS = ("shift+enter", "alt+enter", "ctrl+j")
 PASTE_KEYS = ("ctrl+v", "alt+v")
 _LEFT_TO_PLUGINS = ("f6", "f7")
@@ -45,7 +44,7 @@ EDITING_KEYS = {
     "ctrl+minus": "undo",
     "ctrl+shift+z": "redo",
 }
-TAKEN_KEYS = {"enter", "tab", "ctrl+q", "ctrl+r", *APP_KEYS, *PASTE_KEYS, *NEW_LINE_KEYS, *EDITING_KEYS}
+TAKEN_KEYS = {"enter", "tab", "ctrl+q", "ctrl+r", SUSPEND_KEY, *APP_KEYS, *PASTE_KEYS, *NEW_LINE_KEYS, *EDITING_KEYS}
 
 KEY_HELP = {
     "enter": "Send. During a turn, steer the agent at its next step",
@@ -66,3 +65,9 @@ KEY_HELP = {
     "pgup pgdn": "Scroll; ctrl+home and ctrl+end go all the way",
     "ctrl+c": "Clear the draft, stop the turn, or twice over quit",
 }
+
+
+def typed_by(event: events.Key) -> str:
+    """The character that a key types, if it types one. alt+d types none, though it arrives with the character d."""
+    is_typed = event.is_printable and event.key != f"alt+{event.character}"
+    return (event.character or "") if is_typed else ""

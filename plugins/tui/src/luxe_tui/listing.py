@@ -1,7 +1,6 @@
 """The parts that pages with a list are made of."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from rich.console import Console
@@ -11,9 +10,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from luxe_core import one_line
-
-from .paint import BLANK, Line, Painted, Painter, end_of
+from .paint import BLANK, Line, Painted, Painter
 
 T = TypeVar("T")
 
@@ -63,10 +60,8 @@ class Listing(Widget, Generic[T]):
         index, width = self._first + y, self.size.width
         if index >= len(self.items):
             return BLANK.padded(width)
-        painter, is_current = Painter(self._inks, width), index == self.index
         left, right = self._describe(self.items[index], width - 3)
-        row = painter.row(Text.assemble(("❯ " if is_current else "  ", "accent"), left), right + " ")
-        return painter.tint([row], "chosen" if is_current else "none")[0].padded(width)
+        return Painter(self._inks, width).list_row(left, right + " ", is_current=index == self.index).padded(width)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) is not None and self._first + offset.y < len(self.items):
@@ -94,26 +89,3 @@ class Bar(Painted):
 
     def paint(self, painter: Painter) -> list[Line]:
         return [painter.row(self._left, self._right)]
-
-
-def key_hints(keys: Mapping[str, str]) -> Text:
-    return Text("  ").join(Text.assemble((key, "accent"), (f" {does}", "muted")) for key, does in keys.items())
-
-
-def entry_line(text: str, hint: str, width: int) -> Text:
-    """A line that is typed into, with its cursor at the end."""
-    return Text.assemble(("› ", "muted"), end_of(text, width - 4), (" ", "reverse"), ("" if text else hint, "muted"))
-
-
-def after_typing(text: str, event: events.Key | events.Paste) -> str:
-    """What such a line holds after a key or a paste."""
-    if isinstance(event, events.Paste):
-        return text + one_line(event.text, 500)
-    match event.key:
-        case "backspace":
-            return text[:-1]
-        case "ctrl+w":
-            return re.sub(r"\S*\s*$", "", text, count=1)
-        case "ctrl+u":
-            return ""
-    return f"{text}{event.character}" if event.is_printable else text

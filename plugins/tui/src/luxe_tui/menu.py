@@ -9,6 +9,7 @@ from textual import events
 
 from luxe_core import one_line, printable
 
+from .entry import after_typing, entry_line
 from .paint import Line, Painted, Painter
 
 _ROWS = 8
@@ -63,8 +64,7 @@ class Choices(Painted):
                 label.stylize("bold")
             detail = Text(one_line(self.items[index].detail, 300), "muted")
             place = Text(f"{index + 1}/{len(self.items)} ", "muted") if current and len(self.items) > _ROWS else None
-            row = painter.row(Text.assemble(("❯ " if current else "  ", "accent"), label, "  ", detail), place)
-            lines += painter.tint([row], "chosen" if current else "none")
+            lines.append(painter.list_row(Text.assemble(label, "  ", detail), place, is_current=current))
         return lines
 
 
@@ -109,9 +109,8 @@ class Menu(Choices, can_focus=True):
         self.offer(items, values.index(wanted) if wanted in values else 0)
 
     def paint(self, painter: Painter) -> list[Line]:
-        shown = ("•" * len(self._typed) if self._secret else self._typed)[-(painter.width - 4) :]
-        entry = Text.assemble(("› ", "muted"), shown, (" ", "reverse"), ("" if shown else self._hint, "muted"))
-        return [painter.row(entry), *super().paint(painter)]
+        shown = "•" * len(self._typed) if self._secret else self._typed
+        return [painter.row(entry_line(shown, self._hint, painter.width)), *super().paint(painter)]
 
     def on_key(self, event: events.Key) -> None:
         event.stop()
@@ -122,14 +121,11 @@ class Menu(Choices, can_focus=True):
                 self.step(1)
             case "enter" if self.items:
                 self._answer(self.items[self.index].chosen)
-            case "backspace":
-                self._narrow(self._typed[:-1])
-            case "ctrl+u":
-                self._narrow("")
-            case _ if event.is_printable:
-                self._narrow(f"{self._typed}{event.character}")
+            case _ if (typed := after_typing(self._typed, event)) != self._typed:
+                self._narrow(typed)
 
     def on_paste(self, event: events.Paste) -> None:
+        """It is taken whole, since it may be a long key."""
         event.stop()
         self._narrow(self._typed + printable(" ".join(event.text.split())))
 

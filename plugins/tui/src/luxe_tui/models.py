@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from difflib import get_close_matches
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
-from luxe_core import App, Catalog, Json, LuxeError, Model, read_json, write_json
+from luxe_core import App, Catalog, Model
 
 from .figures import short
 from .menu import Item, Menu
 from .panel import Pending
+from .providers import add_key, add_server
 
 if TYPE_CHECKING:
     from .app import LuxeApp
@@ -38,7 +37,7 @@ async def pick_model(ui: LuxeApp, name: str = "") -> bool:
     if not chosen:
         return False
     model = models.find(chosen)
-    if not models.has_key(model.endpoint) and not await _add_key(ui, model.provider):
+    if not models.has_key(model.endpoint) and not await add_key(ui, model.provider):
         return False
     ui.conversation.choose(model=chosen)
     return True
@@ -63,9 +62,9 @@ async def _choose_model(ui: LuxeApp) -> str | None:
     """The list comes back after a key or a server is added, with its models in it."""
     while chosen := await _show_list(ui):
         if chosen.startswith(_ADD_KEY):
-            await _add_key(ui, chosen.removeprefix(_ADD_KEY))
+            await add_key(ui, chosen.removeprefix(_ADD_KEY))
         elif chosen.startswith(_ADD_SERVER):
-            await _add_server(ui, chosen.removeprefix(_ADD_SERVER))
+            await add_server(ui, chosen.removeprefix(_ADD_SERVER))
         else:
             return chosen
     return None
@@ -123,79 +122,6 @@ def _typed_item(text: str) -> Item | None:
     if " " in text:
         return None
     if "://" in text:
-        return _address_item(text)
+        return Item(f"Add the server at {text}", value=_ADD_SERVER + text)
     provider, _, model_id = text.partition("/")
     return Item(text, "use this id") if provider and model_id else None
-
-
-def _address_item(text: str) -> Item | None:
-    return Item(f"Add the server at {text}", "", _ADD_SERVER + text) if text else None
-
-
-async def _ask_for_text(
-    ui: LuxeApp, title: str, hint: str, as_item: Callable[[str], Item | None], *, secret: bool = False
-) -> str | None:
-    pending = Pending[str]()
-    menu = Menu(ui.palette.console, pending.give, (), hint=hint, typed_item=as_item, secret=secret)
-    return await ui.panel.run(title, menu, pending)
-
-
-async def _ask_for_key(ui: LuxeApp, provider: str, *, optional: bool = False) -> str | None:
-    def as_item(key: str) -> Item | None:
-        if key:
-            return Item("Save it", f"in {ui.luxe.models.path}, for your eyes only", key)
-        return Item("It needs no key", value="") if optional else None
-
-    return await _ask_for_text(ui, f"Key for {provider}", "Paste the key", as_item, secret=True)
-
-
-async def _add_key(ui: LuxeApp, provider: str) -> bool:
-    key = await _ask_for_key(ui, provider)
-    if key:
-        _save_provider(ui.luxe, provider, {"api_key": key})
-    return bool(key)
-
-
-async def _add_server(ui: LuxeApp, address: str) -> None:
-    if not address:
-        hint = "An OpenAI-compatible server, like http://127.0.0.1:8000/v1"
-        address = (await _ask_for_text(ui, "Address", hint, _address_item) or "").removeprefix(_ADD_SERVER)
-    if not address:
-        return
-    url = _base_url(address)
-    provider = _name_for(ui.luxe, url)
-    key = await _ask_for_key(ui, provider, optional=True)
-    if key is not None:
-        _save_provider(ui.luxe, provider, {"base_url": url, "api_key": key} if key else {"base_url": url})
-        ui.conversation.tell(f'Added {url} to {ui.luxe.models.path}, as "{provider}".')
-
-
-def _base_url(address: str) -> str:
-    """People give a bare host and port, or the whole address of a request."""
-    url = address if "://" in address else f"http://{address}"
-    url = url.rstrip("/").removesuffix("/chat/completions")
-    try:
-        parts = urlsplit(url)
-        is_address = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and " " not in url
-    except ValueError:
-        is_address = False
-    if not is_address:
-        raise LuxeError(f'"{address}" is not an address like http://127.0.0.1:8000/v1.')
-    return url if parts.path else f"{url}/v1"
-
-
-def _name_for(app: App, url: str) -> str:
-    """A provider's name that is free, or that already stands for this address."""
-    endpoints = app.models.endpoints
-    name, number = "server", 1
-    while name in endpoints and endpoints[name].base_url != url:
-        number += 1
-        name = f"server{number}"
-    return name
-
-
-def _save_provider(app: App, provider: str, values: Json) -> None:
-    data = read_json(app.models.path)
-    data.setdefault("providers", {}).setdefault(provider, {}).update(values)
-    write_json(app.models.path, data, private=True)
-    app.models.reload()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -28,6 +28,11 @@ class Line(NamedTuple):
     margin: int = 0  # the cells at its start that a copy leaves out
     joint: str = "\n"  # what a copy puts before it: a line break, or the spaces that wrapping took out
 
+    @property
+    def text(self) -> str:
+        """Without its margin."""
+        return self.strip.crop(self.margin).text
+
     def padded(self, width: int) -> Strip:
         return self.strip.adjust_cell_length(width, self.fill)
 
@@ -45,6 +50,16 @@ def end_of(text: str, cells: int) -> str:
 def styled(text: str, style: str = "") -> Text:
     """Outside text, made harmless."""
     return Text(printable(text), style)
+
+
+def key_hints(keys: Mapping[str, str]) -> Text:
+    return Text("  ").join(Text.assemble((key, "accent"), (f" {does}", "muted")) for key, does in keys.items())
+
+
+def restyled(strip: Strip, start: int, end: int, style: Style) -> Strip:
+    """With a style laid over the cells from `start` to `end`."""
+    inside = Strip(Segment.apply_style(strip.crop(start, end), post_style=style))
+    return Strip.join([strip.crop(0, start), inside, strip.crop(end)])
 
 
 class Painter(NamedTuple):
@@ -106,6 +121,16 @@ class Painter(NamedTuple):
         style = self.console.get_style(name)
         return [Line(line.strip.apply_style(style), style, line.margin, line.joint) for line in lines]
 
+    def quoted(self, lines: Iterable[Line], ink: str) -> list[Line]:
+        """On a panel, behind a thick bar, as the user's own words are."""
+        bar = Text("▌ ", ink)
+        return self.tint(self.indent(lines, bar, bar), "panel")
+
+    def list_row(self, left: Text, right: Text | None = None, *, is_current: bool) -> Line:
+        """One row of a list. The current one has a pointer and a tint."""
+        row = self.row(Text.assemble(("❯ " if is_current else "  ", "accent"), left), right)
+        return self.tint([row], "chosen" if is_current else "none")[0]
+
 
 def _source_lines(text: Text) -> Iterable[Text]:
     for line in text.split(allow_blank=True):
@@ -120,7 +145,7 @@ class Painted(Widget):
 
     def __init__(self, console: Console) -> None:
         super().__init__()
-        self._inks = console
+        self._inks = console  # the palette's, which knows each ink by name
         self._painted: list[Line] = []
         self._painted_width: int | None = None
 

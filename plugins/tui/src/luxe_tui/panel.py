@@ -12,6 +12,7 @@ from textual.widget import Widget
 from luxe_core import one_line
 
 T = TypeVar("T")
+Answer = tuple[str, ...]  # to a question: the labels that were chosen, or the user's own words
 
 
 class Pending(Generic[T]):

@@ -31,7 +31,7 @@ class Router:
 
     def __init__(self, ui: LuxeApp) -> None:
         self._ui = ui
-        self._taken_for_typo = ""
+        self._taken_for_typo = ""  # the last text that was refused as a mistyped command
 
     async def route(self, text: str, *, later: bool = False) -> None:
         """With `later`, it waits for the end of the turn, unless it is a command of the app's own."""
@@ -43,7 +43,7 @@ class Router:
             await apps_own.run(ui, argument)
             return
         if plugins_own := plugin_commands(ui.luxe).get(name):
-            await conversation.send(Typed(f"/{plugins_own.name} {argument}".rstrip()), later=later)
+            await conversation.send(Typed.command(plugins_own.name, argument), later=later)
             return
         if text.startswith("!"):
             await conversation.send(Typed(text))

@@ -10,16 +10,26 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.geometry import Region
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
 from .cards import Card, Folding
-from .paint import BLANK, Line, Painter
+from .keys import SCROLLING_KEYS
+from .paint import BLANK, Line, Painter, restyled
 
 _WHEEL_LINES = 3
 _GAP = -1
+_PAGER_LINE_KEYS = {"up": -1, "k": -1, "down": 1, "j": 1}
+_PAGER_ALIASES = {
+    "space": "pagedown",
+    "b": "pageup",
+    "home": "ctrl+home",
+    "g": "ctrl+home",
+    "end": "ctrl+end",
+    "G": "ctrl+end",
+}
 
 
 class Place(NamedTuple):
@@ -29,10 +39,18 @@ class Place(NamedTuple):
     line: int
 
 
+class _Bookmark(NamedTuple):
+    """The place that was scrolled to, and the width at which its lines were counted."""
+
+    place: Place
+    width: int
+
+
 class Transcript(Widget):
     """The cards. It follows their end until the user scrolls up. A click opens or folds one, and a drag selects.
 
-    Its last column is the scrollbar.
+    Its last column is the scrollbar. With `is_document`, a view that reaches the end still keeps its place when the
+    window shrinks, since there is nothing to follow.
     """
 
     class Selected(Message):
@@ -40,11 +58,13 @@ class Transcript(Widget):
             super().__init__()
             self.text = text
 
-    def __init__(self, console: Console) -> None:
+    def __init__(self, console: Console, *, is_document: bool = False) -> None:
         super().__init__()
-        self._inks = console
+        self._inks, self._is_document = console, is_document
         self._cards: list[Card] = []
-        self._top: Place | None = None  # None while following the end
+        self._top: Place | None = None  # None while the end is in view
+        self._bookmark: _Bookmark | None = None  # where the view returns to when the size changes
+        self._last_size = Size()
         self._view: list[Place] = []
         self._drag: list[tuple[Place, int]] = []  # where it began, and where it is now
         self._thumb = range(0)  # the scrollbar's rows that stand for the view
@@ -53,23 +73,28 @@ class Transcript(Widget):
 
     def show(self, cards: list[Card]) -> None:
         if cards is not self._cards:
-            self._cards, self._top, self._drag = cards, None, []
+            self._cards, self._drag = cards, []
+            self.follow()
         self.refresh()
 
     def follow(self) -> None:
-        self._top = None
+        self._top = self._bookmark = None
+        self.refresh()
+
+    def _put_on_top(self, top: Place) -> None:
+        self._top, self._bookmark = top, _Bookmark(top, self.painter.width)
         self.refresh()
 
     def reveal(self, index: int) -> None:
         """Show a card from its first line, if it is too long to be seen whole at the end."""
-        self._top = Place(index % len(self._cards), 0)
-        self.refresh()
+        if self._cards:
+            self._put_on_top(Place(index % len(self._cards), 0))
 
     def bring_into_view(self, place: Place) -> None:
         """Scroll, unless this line is in plain view already."""
         in_view = self._places()
         if place not in (in_view[:-1] if self._top else in_view):
-            self._top = [place, *islice(self._before(place), self.size.height // 3)][-1]
+            self._put_on_top([place, *islice(self._before(place), self.size.height // 3)][-1])
         self.refresh()
 
     @property
@@ -87,8 +112,30 @@ class Transcript(Widget):
         if view := self._places():
             top = view[0]
             passed = islice(self._after(top), lines + 1) if lines > 0 else islice(self._before(top), -lines)
-            self._top = [top, *passed][-1]
-            self.refresh()
+            self._put_on_top([top, *passed][-1])
+            if self._is_document and self.is_at_end:  # it has gone less far than it was asked to
+                self._put_on_top(self._places()[0])
+
+    def scroll_by_key(self, key: str) -> bool:
+        """False if the key is none of the `SCROLLING_KEYS`."""
+        page = max(1, self.size.height - 2)
+        match key:
+            case "pageup":
+                self.move(-page)
+            case "pagedown":
+                self.move(page)
+            case "ctrl+home":
+                self.reveal(0)
+            case "ctrl+end":
+                self.follow()
+        return key in SCROLLING_KEYS
+
+    def scroll_as_a_pager(self, key: str) -> bool:
+        """For a screen that is not typed into, where the keys of `less` can scroll too. False for any other key."""
+        if key in _PAGER_LINE_KEYS:
+            self.move(_PAGER_LINE_KEYS[key])
+            return True
+        return self.scroll_by_key(_PAGER_ALIASES.get(key, key))
 
     @property
     def painter(self) -> Painter:
@@ -117,12 +164,27 @@ class Transcript(Widget):
     def _places(self) -> list[Place]:
         """What is in view. A view that reaches the end starts to follow it."""
         height = self.size.height
+        if self._bookmark and self.size != self._last_size:
+            self._top = self._rewrapped(self._bookmark)
+        self._last_size = self.size
         if self._top:
             places = list(islice(self._after(self._top), height + 1))
             if len(places) > height:
                 return places[:height]
         self._top = None
+        if not self._is_document:
+            self._bookmark = None
         return list(islice(self._before(Place(len(self._cards), 0)), height))[::-1]
+
+    def _rewrapped(self, bookmark: _Bookmark) -> Place:
+        """The line that holds the same words at the present width. It has as many letters above it in its card."""
+        place, painter = bookmark.place, self.painter
+        if place.line <= 0 or place.card >= len(self._cards) or bookmark.width == painter.width:
+            return place
+        card = self._cards[place.card]
+        letters_above = sum(map(_letters, card.lines(Painter(self._inks, bookmark.width))[: place.line]))
+        line_ends = list(accumulate(map(_letters, card.lines(painter))))
+        return Place(place.card, bisect(line_ends, letters_above))
 
     def _line(self, place: Place) -> Line:
         return BLANK if place.line == _GAP else self._cards[place.card].lines(self.painter)[place.line]
@@ -158,8 +220,7 @@ class Transcript(Widget):
         starts = self._card_starts()
         line = max(0, int(share * (starts[-1] - self.size.height)))
         card = min(bisect(starts, line), len(self._cards)) - 1
-        self._top = Place(card, line - starts[card])
-        self.refresh()
+        self._put_on_top(Place(card, line - starts[card]))
 
     def render_line(self, y: int) -> Strip:
         bar = Segment("▐", self._inks.get_style("faint")) if y in self._thumb else Segment(" ", Style())
@@ -174,10 +235,7 @@ class Transcript(Widget):
         strip, (start, end) = line.padded(width), self._selected(self._view[y], line)
         if self.decorate:
             strip = self.decorate(self._view[y], strip)
-        if start >= end:
-            return strip
-        inside = Strip(Segment.apply_style(strip.crop(start, end), post_style=Style(reverse=True)))
-        return Strip.join([strip.crop(0, start), inside, strip.crop(end)])
+        return restyled(strip, start, end, Style(reverse=True)) if start < end else strip
 
     def _selected(self, place: Place, line: Line) -> tuple[int, int]:
         """The cells of a line that the drag covers."""
@@ -239,10 +297,15 @@ class Transcript(Widget):
     def _toggle(self, index: int) -> None:
         if index < len(self._cards) and isinstance(card := self._cards[index], Folding):
             card.set_open(not card.is_open)
-            self._top = min(self._view[0], Place(index, 0))  # its title stays in view
+            self._put_on_top(min(self._view[0], Place(index, 0)))  # its title stays in view
 
     def on_mouse_scroll_up(self) -> None:
         self.move(-_WHEEL_LINES)
 
     def on_mouse_scroll_down(self) -> None:
         self.move(_WHEEL_LINES)
+
+
+def _letters(line: Line) -> int:
+    """Spaces and borders come and go with the width, but these do not."""
+    return sum(map(str.isalnum, line.text))

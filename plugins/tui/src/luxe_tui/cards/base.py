@@ -29,7 +29,7 @@ class Card:
 
     def searchable(self, painter: Painter) -> str:
         """All its text, folded or not. A card that is common, or that folds, gives this without painting itself."""
-        return "".join(line.joint + line.strip.crop(line.margin).text for line in self.lines(painter))
+        return "".join(line.joint + line.text for line in self.lines(painter))
 
     def changed(self) -> None:
         self._painted = None

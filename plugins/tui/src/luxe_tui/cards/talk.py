@@ -11,9 +11,9 @@ from rich.text import Text
 from luxe_core import clip, one_line, plural
 
 from ..checklist import Checklist, paint_checklist, progress
-from ..code import diff_rows, is_diff, paint_diff
 from ..composing.excerpts import detach
-from ..paint import BLANK, Line, Painter, styled
+from ..diff_rows import diff_rows, is_diff, paint_diff
+from ..paint import BLANK, Line, Painter, key_hints, styled
 from .base import Card, Folding, left_out
 
 if TYPE_CHECKING:
@@ -35,8 +35,7 @@ class WelcomeCard(Card):
         self._folder = Path("~", folder.relative_to(home)) if folder.is_relative_to(home) else folder
 
     def paint(self, painter: Painter) -> list[Line]:
-        keys = [Text.assemble((key, "accent"), (f" {does}", "muted")) for key, does in _FIRST_KEYS.items()]
-        beside = (styled(str(self._folder), "bold"), Text("  ").join(keys), Text())
+        beside = (styled(str(self._folder), "bold"), key_hints(_FIRST_KEYS), Text())
         rows = (Text.assemble("  ", (row, "accent"), "   ", words) for row, words in zip(_NAME, beside, strict=True))
         return [BLANK, *map(painter.row, rows)]
 
@@ -60,8 +59,7 @@ class UserCard(Folding):
         if self._images:
             lines.append(inner.row(Text(f"▣ {plural(self._images, 'image')} attached", "name")))
         lines += [inner.row(styled(f"▣ {title} attached", "name")) for title in self._excerpts]
-        bar = Text("▌ ", "accent")
-        return painter.tint(painter.indent(lines, bar, bar), "panel")
+        return painter.quoted(lines, "accent")
 
 
 class Streamed(Card):
@@ -139,9 +137,9 @@ class AnswerCard(Card):
 
     def paint(self, painter: Painter) -> list[Line]:
         answer = styled(self._answer, "bold") if self._answer else Text("Not answered", "muted")
-        inner, bar = painter.inset(3), Text("▌ ", "plan")
+        inner = painter.inset(3)
         lines = inner.prose(styled(self._question, "muted")) + inner.marked(Text("→ ", "plan"), answer)
-        return painter.tint(painter.indent(lines, bar, bar), "panel")
+        return painter.quoted(lines, "plan")
 
 
 class ChecklistCard(Folding):

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from luxe_core import ToolCall, ToolKind, ToolResult, one_line, plural, printable
 
-from ..code import DiffRow, diff_rows, highlight, is_diff, paint_diff, tally
+from ..code import highlight
+from ..diff_rows import DiffRow, diff_rows, is_diff, paint_diff, tally
 from ..paint import Line, Painter, styled
 from .base import Folding, left_out
 
@@ -41,7 +42,7 @@ class ToolCard(Folding):
         command = self._call.arguments.get("command")
         if self._kind != "execute" or not isinstance(command, str):
             return ""
-        is_main_argument = self._summary == one_line(command) or len(self._texts) == 1
+        is_main_argument = self._summary == one_line(command) or len(self._text_arguments) == 1
         return command if is_main_argument else ""
 
     @property
@@ -49,8 +50,13 @@ class ToolCard(Folding):
         return self.command if self._result and self._result.refused else ""
 
     @property
-    def _texts(self) -> list[str]:
+    def _text_arguments(self) -> list[str]:
         return [value for value in self._call.arguments.values() if isinstance(value, str)]
+
+    @property
+    def _task(self) -> str:
+        """What a sub-agent was asked to do, whatever its tool calls that argument."""
+        return max(self._text_arguments, key=len, default="")
 
     def set_preview(self, preview: str) -> None:
         """Show this, whole, while the call waits for approval."""
@@ -72,7 +78,7 @@ class ToolCard(Folding):
     def searchable(self, painter: Painter) -> str:
         title = self.command or f"{self._call.name} {self._summary}"
         if self._kind == "delegate":
-            title = max(self._texts, key=len, default="")
+            title = self._task
         if self.diff:
             return "\n".join([title, *(row.text for row in self.diff)])
         return f"{title}\n{self._live}{self._result.text if self._result else ''}"
@@ -98,8 +104,8 @@ class ToolCard(Folding):
                 lines = lines[:_COMMAND_LINES] + left_out(inner, len(lines) - _COMMAND_LINES)
             return painter.indent(lines, self._mark() + Text("$ ", "bold"))
         if self._kind == "delegate":
-            task = max(self._texts, key=len, default="")
-            return painter.marked(self._mark() + f"{_COMPASS} ", styled(task if self.is_open else one_line(task, 200)))
+            task = self._task if self.is_open else one_line(self._task, 200)
+            return painter.marked(self._mark() + f"{_COMPASS} ", styled(task))
         name = Text(one_line(self._call.name), "bold")
         return [painter.row(Text.assemble(self._mark(), name, " ", self._summary, "  ", self._extent()))]
 

@@ -19,7 +19,8 @@ async def manage_waiting(ui: LuxeApp) -> None:
     if not (waiting := conversation.waiting):
         raise LuxeError("No message is waiting. During a turn, tab queues the draft for after it.")
     items = [Item(one.text, one.when, str(index)) for index, one in enumerate(waiting)]
-    if (index := await ui.choose("Waiting", items) if len(items) > 1 else "0") is None:
+    index = await ui.choose("Waiting", items) if len(items) > 1 else "0"
+    if index is None:
         return
     chosen = waiting[int(index)]
     if not (action := await ui.choose(one_line(chosen.text, 60), [_EDIT, _DROP])):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from luxe_core import SessionChanges, in_thread
 
 from ..conversation import Typed
-from ..feature import Command, Feature, has_plugin_command
+from ..feature import Feature, stand_in_for
 
 if TYPE_CHECKING:
     from ..app import LuxeApp
@@ -24,7 +24,7 @@ async def show_diff(ui: LuxeApp, title: str, diff: str) -> None:
 
 async def _diff(ui: LuxeApp, argument: str) -> None:
     if not (changes := ui.luxe.service(SessionChanges)):  # so /diff is some other plugin's
-        await ui.conversation.send(Typed(f"/diff {argument}".rstrip()))
+        await ui.conversation.send(Typed.command("diff", argument))
         return
     diff = await changes.diff(ui.conversation.session, renames=True)
     if diff:
@@ -33,13 +33,4 @@ async def _diff(ui: LuxeApp, argument: str) -> None:
         ui.conversation.tell("This session has changed no files.")
 
 
-FEATURE = Feature(
-    {
-        "diff": Command(
-            "Show what this session has changed",
-            _diff,
-            stands_in=True,
-            is_available=lambda app: has_plugin_command(app, "diff"),
-        )
-    }
-)
+FEATURE = Feature({"diff": stand_in_for("diff", "Show what this session has changed", _diff)})

@@ -7,7 +7,7 @@ from rich.text import Text
 from luxe_core import one_line, plural
 
 from ..cards import Card
-from ..code import DiffRow, diff_rows, paint_diff
+from ..diff_rows import DiffRow, diff_rows, gap_between_hunks, number_width, paint_diff
 from ..paint import Line, Painter, styled
 from .files import FileDiff
 
@@ -45,7 +45,7 @@ class Rows(Card):
         self.height = len(rows)
 
     def paint(self, painter: Painter) -> list[Line]:
-        gap = [painter.row(Text(f"{'⋮':>{self._digits + 1}}", "faint"))] if self._follows_a_gap else []
+        gap = [gap_between_hunks(painter, self._digits)] if self._follows_a_gap else []
         # A remark, such as "No newline at end of file", is no gap in the hunk, so each run is painted alone.
         runs = (list(run) for _, run in groupby(map(_shortened, self._rows), lambda row: bool(row.sign)))
         return gap + [line for run in runs for line in paint_diff(painter, run, digits=self._digits)]
@@ -59,7 +59,7 @@ def _shortened(row: DiffRow) -> DiffRow:
 
 def cards_of(file: FileDiff) -> list[Card]:
     rows = list(diff_rows("\n".join([f"+++ b/{one_line(file.name, 300)}", *file.hunks, ""])))
-    digits = len(str(max((row.number for row in rows), default=0)))
+    digits = number_width(rows)
     hunks = [list(hunk) for is_inside, hunk in groupby(rows, lambda row: bool(row.sign or row.text)) if is_inside]
     cards: list[Card] = [Heading(file)]
     for number, hunk in enumerate(hunks):

@@ -11,10 +11,10 @@ from textual.containers import Container
 from luxe_core import one_line, plural
 
 from ..cards import Card, NoticeCard
-from ..code import tally
-from ..listing import Bar, Listing, key_hints
+from ..diff_rows import tally
+from ..listing import Bar, Listing
 from ..page import Page
-from ..paint import end_of
+from ..paint import end_of, key_hints
 from ..transcript import Transcript
 from .cards import cards_of
 from .files import FileDiff
@@ -55,7 +55,7 @@ class DiffPage(Page[None]):
         self._title = Text.assemble((one_line(title), "bold"), (f"  {plural(len(files), 'file')}  ", "muted"), extent)
         self._heading = Bar(console)
         self._list = Listing(console, _describe, self._show_file)
-        self._changes = Transcript(console)
+        self._changes = Transcript(console, is_document=True)
         self._cards: dict[int, list[Card]] = {}  # of the files that have been shown
 
     def compose(self) -> ComposeResult:
@@ -84,26 +84,14 @@ class DiffPage(Page[None]):
         self._heading.say(self._title, Text(f"{index + 1:,} of {len(self._files):,}" if file else "", "muted"))
 
     def on_key(self, event: events.Key) -> None:
-        changes = self._changes
-        page = max(1, changes.size.height - 2)
         match event.key:
             case "right" | "tab" | "n" | "l":
                 self._list.step(1)
             case "left" | "shift+tab" | "p" | "h":
                 self._list.step(-1)
-            case "space" | "pagedown" if changes.is_at_end:
+            case "space" | "pagedown" if self._changes.is_at_end:
                 self._list.step(1)
-            case "space" | "pagedown":
-                changes.move(page)
-            case "pageup" | "b":
-                changes.move(-page)
-            case "down" | "j":
-                changes.move(1)
-            case "up" | "k":
-                changes.move(-1)
-            case "home" | "ctrl+home" | "g":
-                changes.reveal(0)
-            case "end" | "ctrl+end" | "G":
-                changes.follow()
             case "q":
                 self.action_leave()
+            case key:
+                self._changes.scroll_as_a_pager(key)

@@ -16,7 +16,8 @@ from rich.text import Text
 from luxe_core import LuxeError, Runs, one_line
 from luxe_core.runs import PhaseView, RunRequest, RunView, Starter
 
-from ..listing import Bar, key_hints
+from ..listing import Bar
+from ..paint import key_hints
 from .page import RunPage
 from .waiting import wait_in
 from .wording import standing
@@ -30,8 +31,13 @@ _NOTE = 'The user has started a loop on "{title}". Other agents build that, in a
 class Reminder(Bar):
     """A line above the conversation's composer, while there is a run to look at."""
 
-    async def on_click(self) -> None:
-        await self.run_action("app.menu('loop')")
+    def __init__(self, night: Night) -> None:
+        super().__init__(night.ui.palette.console)
+        self._night = night
+        self.display = False
+
+    def on_click(self) -> None:
+        self._night.ui.start(self._night.show())
 
 
 class Night:
@@ -46,8 +52,7 @@ class Night:
         self._page: RunPage | None = None
         self._following: asyncio.Task[object] | None = None
         self.is_starting = False
-        self._reminder = Reminder(ui.palette.console)
-        self._reminder.display = False
+        self._reminder = Reminder(self)
         ui.screen_stack[0].mount(self._reminder, before=ui.panel)
         ui.luxe.exits.callback(self._say_goodbye)
 
@@ -198,5 +203,7 @@ class Night:
 
 
 def _is_a_sentence(argument: str) -> bool:
+    """Several words, which begin with neither a flag nor a file's name that has its spaces quoted or escaped."""
     words = argument.split()
-    return len(words) > 1 and not any(word.startswith(("--", "'", '"')) or word.endswith("\\") for word in words[:2])
+    is_shell_like = any(word.startswith(("--", "'", '"')) or word.endswith("\\") for word in words[:2])
+    return len(words) > 1 and not is_shell_like

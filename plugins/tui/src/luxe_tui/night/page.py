@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Coroutine, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from rich.console import Console
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -15,51 +13,29 @@ from textual.content import Content
 from luxe_core import LuxeError, one_line
 from luxe_core.runs import PhaseView, RunView
 
-from ..listing import Bar, key_hints
+from ..errands import Errands
+from ..keys import SCROLLING_KEYS
+from ..listing import Bar
 from ..page import Page
-from ..paint import Line, Painted, Painter, styled
+from ..paint import key_hints
 from ..slash import every_command, parse_command
 from . import WATCHING
-from .field import Desk
+from .desk import Desk
 from .panes import MOST_PANES, Panes
 from .phases import PhaseTable
+from .remarks import Remarks
 from .steering import Steering
-from .wording import standing, total_cost
+from .wording import heading, invitation, is_done
 
 if TYPE_CHECKING:
     from .following import Night
 
-_MOST_UNREAD_SHOWN, _MOST_NOTICE_LINES = 2, 5
 _ROWS_FOR_THE_REST, _FEWEST_TABLE_ROWS = 18, 3
 _ORDERS = {"/pause": "pause", "/loop pause": "pause", "/stop": "stop", "/loop stop": "stop"}  # they act on this screen
 
 
-class Remarks(Painted):
-    """The messages that no agent has taken yet, and Luxe's last word."""
-
-    DEFAULT_CSS = "Remarks { padding: 0 2; }"
-
-    def __init__(self, console: Console, night: Night) -> None:
-        super().__init__(console)
-        self._night, self._notice = night, ""
-        self.is_asking = False  # a question is on the screen, so nothing is starting yet
-
-    def say(self, text: str) -> None:
-        if text != self._notice:
-            self._notice = text
-            self.repaint()
-
-    def paint(self, painter: Painter) -> list[Line]:
-        run = self._night.run
-        when = Text("at the next step" if run.is_running else "at the next start", "muted")
-        is_starting = self._night.is_starting and not (run.is_running or self.is_asking)
-        notice = self._notice or ("Starting…" if is_starting else "")
-        lines = [painter.row(Text(f"↳ {one_line(text, 300)}"), when) for text in run.unread[-_MOST_UNREAD_SHOWN:]]
-        return lines + (painter.prose(styled(notice, "literal"))[:_MOST_NOTICE_LINES] if notice else [])
-
-
 class RunPage(Page[str]):
-    """It is dismissed with what was typed here for the conversation, if anything was."""
+    """The screen of a run. It is dismissed with what was typed here for the conversation, if anything was."""
 
     AUTO_FOCUS = "Field"
 
@@ -72,7 +48,8 @@ class RunPage(Page[str]):
         self._panes = Panes(night.ui, night.runs)
         self._desk = Desk(night.ui, self._take_key, self._make_room_for_a_question)
         self._steering = Steering(night, self._desk, self._remarks.say, self._table.choose)
-        self._errands: set[asyncio.Task[object]] = set()
+        # A failure is told here, since the conversation is out of sight.
+        self._errands = Errands(lambda error: self._remarks.say(night.ui.luxe.report(error)))
         self._reported: object = None  # how the run stood when the report was read
         self._was_seen = False
 
@@ -87,8 +64,7 @@ class RunPage(Page[str]):
         self._draw()
 
     def on_unmount(self) -> None:
-        for task in self._errands:
-            task.cancel()
+        self._errands.cancel()
 
     def on_screen_suspend(self) -> None:
         self._table.keep_time(is_in_view=False)
@@ -111,18 +87,6 @@ class RunPage(Page[str]):
         self._remarks.is_asking = is_asking
         self._remarks.repaint()
 
-    def _attempt(self, work: Coroutine[Any, Any, object]) -> None:
-        """Run something beside the page. If it fails, the page says why, as the conversation is out of sight."""
-
-        def ended(task: asyncio.Task[object]) -> None:
-            self._errands.discard(task)
-            if not task.cancelled() and (error := task.exception()):
-                self._remarks.say(self._ui.luxe.report(error))
-
-        task = asyncio.create_task(work)
-        self._errands.add(task)
-        task.add_done_callback(ended)
-
     # Drawing
 
     def take(self, before: RunView, newly_parked: Sequence[PhaseView]) -> None:
@@ -140,9 +104,9 @@ class RunPage(Page[str]):
             self._reported = None
             self._panes.report.clear()
         if steering.owes_a_start():
-            self._attempt(steering.go_on(again=True))
+            self._errands.start(steering.go_on(again=True))
         elif newly_parked and is_free:
-            self._attempt(steering.answer(newly_parked[0]))
+            self._errands.start(steering.answer(newly_parked[0]))
         self._draw()
 
     def _choose_for_the_report(self) -> None:
@@ -166,7 +130,7 @@ class RunPage(Page[str]):
         run_stands_at = (run.state, run.why, [phase.status for phase in run.phases])
         if self._panes.report.display and run_stands_at != self._reported:
             self._reported = run_stands_at
-            self._attempt(self._read_the_report())
+            self._errands.start(self._read_the_report())
         self._draw_words()
 
     async def _read_the_report(self) -> None:
@@ -187,34 +151,20 @@ class RunPage(Page[str]):
 
     def _draw_words(self) -> None:
         run, field = self._night.run, self._desk.field
-        title = Text(one_line(run.title or "The loop", max(20, self.app.size.width // 3)), "bold")
-        left = Text.assemble(" ", title, "  ", standing(run))
-        place = "" if run.state == "new" else one_line(run.branch or "your checkout")
-        has_room = left.cell_len + len(place) + 14 < self.app.size.width
-        self._heading.say(left, Text("  ".join(filter(None, [place if has_room else "", total_cost(run)])), "muted"))
+        self._heading.say(*heading(run, self.app.size.width))
         phase = self._addressee
         field.border_title = Content(f"phase {one_line(phase.label)}" if phase else "loop")
-        field.placeholder = Content(self._invitation())
+        field.placeholder = Content(invitation(run, phase))
         self._hints.say(Text(" ") + key_hints(self._keys()))
 
     @property
     def _addressee(self) -> PhaseView | None:
+        """The phase that a message typed now is for. None is the whole run."""
         phase = self._table.chosen
-        return phase if phase and phase.status not in ("accepted", "skipped") else None
-
-    def _invitation(self) -> str:
-        run, phase = self._night.run, self._addressee
-        if run.state == "finished":
-            return "Type to go on in the conversation…"
-        if phase and phase.status == "parked":
-            return "Answer it…"
-        if run.is_running:
-            return "Steer this phase…" if phase else "Steer every phase…"
-        return "Type a message for the loop, or for the conversation…"
+        return phase if phase and not is_done(phase) else None
 
     def _keys(self) -> dict[str, str]:
         run, phase = self._night.run, self._table.chosen
-        control = "pause, stop" if run.is_running else "start" if run.state == "new" else "go on"
         keys = {"↑↓": "phase"}
         if phase:
             keys["enter"] = "answer" if phase.status == "parked" else "diff"
@@ -223,8 +173,10 @@ class RunPage(Page[str]):
         if self.app.size.width >= 100 and any(one.needs_attention for one in run.phases):
             keys["→"] = "next to need you"
         keys["tab"] = "cards" if self._shows_report else "report"
-        if run.state != "finished":
-            keys["ctrl+p"] = control
+        if run.is_running:
+            keys["ctrl+p"] = "pause, stop"
+        elif run.state != "finished":
+            keys["ctrl+p"] = "start" if run.state == "new" else "go on"
         return keys | ({"ctrl+c": "leave"} if self._is_watching else {"esc": "back"})
 
     # Keys
@@ -260,8 +212,10 @@ class RunPage(Page[str]):
                 self.action_leave()
             case "enter":
                 self._enter()
-            case "up" | "down" if "\n" not in field.text:
-                self._table.step(1 if key == "down" else -1)
+            case "up" if "\n" not in field.text:
+                self._table.step(-1)
+            case "down" if "\n" not in field.text:
+                self._table.step(1)
             case "left" if not field.text:
                 self._table.choose(None)
             case "right" if not field.text:
@@ -270,24 +224,19 @@ class RunPage(Page[str]):
                 self._shows_report, self._reported = not self._shows_report, None
                 self._draw()
             case "ctrl+p" if not is_asking:
-                self._attempt(self._steering.control())
+                self._errands.start(self._steering.control())
             case _:
                 return self._scroll(key)
         return True
 
     def _scroll(self, key: str) -> bool:
-        if key in ("pageup", "pagedown") and self._desk.scroll_question(1 if key == "pagedown" else -1):
-            return True
         if key == "ctrl+o":
             self._panes.toggle_details()
-        for pane in self._panes.shown:
-            if key in ("pageup", "pagedown"):
-                pane.move(max(1, pane.size.height - 2) * (1 if key == "pagedown" else -1))
-            elif key == "ctrl+home":
-                pane.go_to_the_top()
-            elif key == "ctrl+end":
-                pane.follow()
-        return key in ("ctrl+o", "pageup", "pagedown", "ctrl+home", "ctrl+end")
+            return True
+        if not self._desk.scroll_question(key):
+            for pane in self._panes.shown:
+                pane.scroll_by_key(key)
+        return key in SCROLLING_KEYS
 
     def action_leave(self) -> None:
         """A question is closed first. A draft is taken along, so that it is not lost."""
@@ -303,11 +252,11 @@ class RunPage(Page[str]):
         if self._desk.typed_answer:
             self._desk.typed_answer.take(text)
         elif text:
-            self._attempt(self._send(text))
+            self._errands.start(self._send(text))
         elif phase and phase.status == "parked":
-            self._attempt(self._steering.answer(phase))
+            self._errands.start(self._steering.answer(phase))
         elif phase:
-            self._attempt(self._steering.show_changes(phase))
+            self._errands.start(self._steering.show_changes(phase))
 
     async def _send(self, text: str) -> None:
         name, argument = parse_command(text)

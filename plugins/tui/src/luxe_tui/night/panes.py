@@ -16,7 +16,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from luxe_core import Runs, Session, one_line
+from luxe_core import Runs, one_line
 from luxe_core.runs import PhaseView, ReportSection
 
 from ..cards import Card, NoticeCard, ReplyCard
@@ -32,14 +32,6 @@ MOST_PANES = 4
 _MOST_CARDS = 2000
 _TWO_ABREAST_FROM_COLUMNS = 120
 _CRAMPED_BELOW_ROWS, _MOST_GISTS = 32, 12
-
-
-class PhaseFeed(Feed):
-    """The cards of an agent in another process. The app's own session says only what kinds its tools are."""
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._checklists = None  # they would be the conversation's
 
 
 class Gist(Card):
@@ -63,13 +55,9 @@ class Pane(Transcript):
     Pane { border-top: solid $border-blurred; border-title-color: $accent; border-title-style: bold; }
     """
 
-    def __init__(self, console: Console) -> None:
-        super().__init__(console)
+    def __init__(self, console: Console, *, is_document: bool = False) -> None:
+        super().__init__(console, is_document=is_document)
         self.display = False
-
-    def go_to_the_top(self) -> None:
-        if self._cards:
-            self.reveal(0)
 
     def name_it(self, title: str) -> None:
         self.border_title = Content(f" {one_line(title, 200)} ")
@@ -84,8 +72,12 @@ class PhasePane(Pane):
         self.is_cramped = False  # it has so few rows that each card gets one
         self._drawn: list[Line] = []  # the rows that are on the screen
         self.number: int | None = None
-        self.feed = PhaseFeed(ui.conversation.session)
+        self.feed = self._new_feed()
         self._reading: asyncio.Task[object] | None = None
+
+    def _new_feed(self) -> Feed:
+        """The agent is in another process. The app's own session says only what kinds its tools are."""
+        return Feed(self._ui.conversation.session, shows_checklist=False)
 
     def turn_to(self, phase: PhaseView | None) -> None:
         self.display = phase is not None
@@ -97,7 +89,7 @@ class PhasePane(Pane):
             self._reading.cancel()
         if phase:
             self.name_it(f"{phase.label} {phase.title}")
-            self.feed = PhaseFeed(self._ui.conversation.session)
+            self.feed = self._new_feed()
             self.show([])
             self._reading = self._ui.start(self._read(phase.number))
 
@@ -142,7 +134,7 @@ class ReportPane(Pane):
     """The report, of which only the sections in view are laid out."""
 
     def __init__(self, console: Console) -> None:
-        super().__init__(console)
+        super().__init__(console, is_document=True)
         self._sections: Sequence[ReportSection] = ()
         self.name_it("Report")
 

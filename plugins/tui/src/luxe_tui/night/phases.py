@@ -16,6 +16,7 @@ from ..paint import Line, Painted, Painter
 from .wording import phase_state
 
 _LABEL_CELLS, _STATE_CELLS, _TIME_CELLS, _COST_CELLS = 8, 10, 6, 7
+_TITLE_STYLES = {"muted": "muted", "accent": "bold"}  # by the ink of the phase's state
 
 
 class PhaseTable(Painted):
@@ -99,12 +100,10 @@ class PhaseTable(Painted):
 
     def _row(self, painter: Painter, phase: PhaseView, label_cells: int, title_cells: int) -> Line:
         mark, state, ink = phase_state(phase, is_running=self.run.is_running)
-        is_chosen = phase.number == self.chosen_number
         left = Text.assemble(
-            ("❯ " if is_chosen else "  ", "accent"),
             (f"{mark} ", ink),
             (f"{one_line(phase.label, label_cells):>{label_cells}} ", "muted"),
-            _fitted(phase.title, title_cells, "muted" if ink == "muted" else "bold" if ink == "accent" else ""),
+            _fitted(phase.title, title_cells, _TITLE_STYLES.get(ink, "")),
             (f"  {state:<{_STATE_CELLS}}  ", ink),
             (one_line(phase.evidence, 200), "muted"),
         )
@@ -112,7 +111,7 @@ class PhaseTable(Painted):
         figures = f"{duration(seconds) if seconds else '':>{_TIME_CELLS}}"
         if any(one.cost for one in self.run.phases):
             figures += f" {dollars(phase.cost) if phase.cost else '':>{_COST_CELLS}}"
-        return painter.tint([painter.row(left, Text(figures, "muted"))], "chosen" if is_chosen else "none")[0]
+        return painter.list_row(left, Text(figures, "muted"), is_current=phase.number == self.chosen_number)
 
     def on_click(self, event: events.Click) -> None:
         if event.y < len(self._window):

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from luxe_core import LuxeError, Option, Question, one_line
 from luxe_core.runs import PhaseView, Starter
 
-from ..asking import Answer
 from ..diffs import show_diff
-from .field import Desk
+from ..panel import Answer
+from .desk import Desk
 from .waiting import wait_in
 
 if TYPE_CHECKING:
@@ -32,7 +32,10 @@ _CONVERSE = Option("Send it to the conversation", "The loop stays as it is")
 
 
 class Steering:
-    """`say` puts a line on the screen, and `choose` makes a phase the chosen one."""
+    """Asks the user what they want of the run, and does it.
+
+    `say` puts a line on the screen, and `choose` makes a phase the chosen one.
+    """
 
     def __init__(
         self, night: Night, desk: Desk, say: Callable[[str], None], choose: Callable[[PhaseView | None], None]

@@ -2,9 +2,10 @@
 
 from rich.text import Text
 
-from luxe_core import dollars
+from luxe_core import dollars, one_line
 from luxe_core.runs import PhaseView, RunView
 
+_CELLS_FOR_THE_COST = 14
 _RUN_STATES = {
     "new": ("○ not started", "muted"),
     "running": ("● running", "accent"),
@@ -16,9 +17,13 @@ _RUN_STATES = {
 }
 
 
+def is_done(phase: PhaseView) -> bool:
+    return phase.status in ("accepted", "skipped")
+
+
 def standing(run: RunView) -> Text:
     """Such as `● running · 2 of 6 done · 1 needs you`."""
-    done = sum(phase.status in ("accepted", "skipped") for phase in run.phases)
+    done = sum(map(is_done, run.phases))
     text = Text.assemble(_RUN_STATES[run.state], (" · ", "muted"), f"{done} of {len(run.phases)} done")
     if needy := sum(phase.needs_attention for phase in run.phases):
         text += Text.assemble((" · ", "muted"), (f"{needy} {'needs' if needy == 1 else 'need'} you", "literal"))
@@ -41,6 +46,24 @@ def phase_state(phase: PhaseView, *, is_running: bool) -> tuple[str, str, str]:
     return "·", "waiting", "muted"
 
 
-def total_cost(run: RunView) -> str:
-    cost = sum(phase.cost or 0 for phase in run.phases)
-    return dollars(cost) if cost else ""
+def heading(run: RunView, columns: int) -> tuple[Text, Text]:
+    """The left and the right of the screen's top line. Where the run works is left out if there is no room."""
+    title = Text(one_line(run.title or "The loop", max(20, columns // 3)), "bold")
+    left = Text.assemble(" ", title, "  ", standing(run))
+    place, facts = one_line(run.branch or "your checkout"), []
+    if run.state != "new" and left.cell_len + len(place) + _CELLS_FOR_THE_COST < columns:
+        facts.append(place)
+    if cost := sum(phase.cost or 0 for phase in run.phases):
+        facts.append(dollars(cost))
+    return left, Text("  ".join(facts), "muted")
+
+
+def invitation(run: RunView, addressee: PhaseView | None) -> str:
+    """What the empty field says."""
+    if run.state == "finished":
+        return "Type to go on in the conversation…"
+    if addressee and addressee.status == "parked":
+        return "Answer it…"
+    if run.is_running:
+        return "Steer this phase…" if addressee else "Steer every phase…"
+    return "Type a message for the loop, or for the conversation…"

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from luxe_core import StandingApprovals
 
 from ..conversation import Typed
-from ..feature import Command, Feature, has_plugin_command
+from ..feature import Feature, stand_in_for
 
 if TYPE_CHECKING:
     from ..app import LuxeApp
@@ -20,16 +20,8 @@ async def _permissions(ui: LuxeApp, argument: str) -> None:
     if standing and not argument:
         await ui.visit(PermissionsPage(ui.palette.console, lambda: standing.permissions(session)))
     else:
-        await ui.conversation.send(Typed(f"/permissions {argument}"))
+        await ui.conversation.send(Typed.command("permissions", argument))
 
 
-FEATURE = Feature(
-    {
-        "permissions": Command(
-            "See what is allowed, asked about and denied, and revoke approvals",
-            _permissions,
-            stands_in=True,
-            is_available=lambda app: has_plugin_command(app, "permissions"),
-        )
-    }
-)
+_HELP = "See what is allowed, asked about and denied, and revoke approvals"
+FEATURE = Feature({"permissions": stand_in_for("permissions", _HELP, _permissions)})

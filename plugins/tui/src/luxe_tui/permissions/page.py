@@ -9,9 +9,9 @@ from textual.app import ComposeResult
 
 from luxe_core import LuxeError, Permission, explain, one_line
 
-from ..listing import Bar, Listing, key_hints
+from ..listing import Bar, Listing
 from ..page import Page
-from ..paint import Line, Painted, Painter, end_of
+from ..paint import Line, Painted, Painter, end_of, key_hints
 
 _INKS = {"allow": "ok", "ask": "accent", "deny": "error"}
 _ALWAYS = "Approve mode does not ask about commands that only read. No approval lifts the floor or a deny rule."
@@ -49,6 +49,7 @@ class PermissionsPage(Page[None]):
     def __init__(self, console: Console, listed: Callable[[], Sequence[Permission]]) -> None:
         super().__init__()
         self._inks, self._listed = console, listed
+        self._listed_at_first = listed()  # now, while a failure can still be told in the conversation
         self._list = Listing(console, _describe, self._show_current)
         self._details, self._keys = _Details(console), Bar(console).add_class("keys")
 
@@ -56,7 +57,7 @@ class PermissionsPage(Page[None]):
         yield from (Bar(self._inks, Text("Permissions", "bold")), self._list, self._details, self._keys)
 
     def on_mount(self) -> None:
-        self._list.offer(self._listed())
+        self._list.offer(self._listed_at_first)
         self._list.styles.max_height = max(1, len(self._list.items)) + 2  # so that the details are close by
 
     def _show_current(self) -> None:
@@ -78,8 +79,8 @@ class PermissionsPage(Page[None]):
         elif current and current.revoke:
             try:
                 current.revoke()
+                self._list.offer(self._listed(), self._list.index)
                 outcome = Text(f"Revoked: {one_line(current.subject, 300)}", "ok")
             except (LuxeError, OSError) as error:
                 outcome = Text(one_line(explain(error), 300), "error")
-            self._list.offer(self._listed(), self._list.index)
             self._details.say(outcome)

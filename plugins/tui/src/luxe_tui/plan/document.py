@@ -15,7 +15,7 @@ _MOST_BYTES = 2_000_000
 
 
 class Document:
-    """Without a `path` it cannot be edited."""
+    """A text with its secrets masked, and the file that it came from. Without a `path` it cannot be edited."""
 
     def __init__(self, ui: LuxeApp, source: str, path: Path | None) -> None:
         self._ui, self.source, self.path = ui, source, path

@@ -12,9 +12,10 @@ from textual.containers import Horizontal
 from luxe_core import LuxeError, PlanFiles, explain, one_line, plural
 
 from ..cards import Card, NoticeCard
-from ..listing import Bar, Listing, key_hints
+from ..listing import Bar, Listing
 from ..markdown import MarkdownCard, Section, split_at_headings
 from ..page import Page
+from ..paint import key_hints
 from ..transcript import Transcript
 from . import FULL_SCREEN_KEY
 from .document import Document
@@ -40,6 +41,8 @@ def _describe(section: Section, _width: int) -> tuple[Text, Text]:
 
 
 class PlanPage(Page[None]):
+    """A document to read and to edit. The outline follows the scrolling, and choosing a heading goes there."""
+
     DEFAULT_CSS = """
     PlanPage > Horizontal { height: 1fr; border-top: solid $border-blurred; border-bottom: solid $border-blurred; }
     PlanPage Listing { width: 28%; height: 100%; border-right: solid $border-blurred; }
@@ -49,7 +52,8 @@ class PlanPage(Page[None]):
     def __init__(self, ui: LuxeApp, document: Document) -> None:
         super().__init__()
         self._ui, self._document, console = ui, document, ui.palette.console
-        self._heading, self._hints, self._text = Bar(console), Bar(console), Transcript(console)
+        self._heading, self._hints = Bar(console), Bar(console)
+        self._text = Transcript(console, is_document=True)
         self._outline = Listing(console, _describe, self._go_to_the_heading)
 
     def compose(self) -> ComposeResult:
@@ -87,21 +91,20 @@ class PlanPage(Page[None]):
             self._fill()
 
     def on_key(self, event: events.Key) -> None:
-        text, page = self._text, max(1, self._text.size.height - 2)
-        lines = {"down": 1, "j": 1, "up": -1, "k": -1, "space": page, "pagedown": page, "pageup": -page, "b": -page}
         match key := event.key:
-            case "right" | "tab" | "left" | "shift+tab":
-                self._outline.step(1 if key in ("right", "tab") else -1)
+            case "right" | "tab":
+                self._outline.step(1)
+            case "left" | "shift+tab":
+                self._outline.step(-1)
             case "home" | "ctrl+home" | "g":
                 self._outline.offer(self._outline.items, 0)
             case "end" | "ctrl+end" | "G":
                 self._outline.offer(self._outline.items, len(self._outline.items))
-                text.follow()
+                self._text.follow()
             case "ctrl+g" | "e":
                 self._ui.start(self._edit())
             case _ if key in ("q", FULL_SCREEN_KEY):
                 self.action_leave()
-            case _ if key in lines:
-                text.move(lines[key])
-                self._outline.index = text.top_card
+            case _ if self._text.scroll_as_a_pager(key):
+                self._outline.index = self._text.top_card
                 self._outline.refresh()

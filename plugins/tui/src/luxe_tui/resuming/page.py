@@ -28,9 +28,11 @@ from luxe_core import (
 )
 
 from ..cards import Card, NoticeCard, ReplyCard, UserCard
-from ..listing import Bar, Listing, after_typing, entry_line, key_hints
+from ..entry import after_typing, entry_line
+from ..listing import Bar, Listing
 from ..own_command import as_typed
 from ..page import Page
+from ..paint import key_hints
 from ..transcript import Transcript
 
 _SIDE_BY_SIDE_FROM_COLUMNS = 120
@@ -67,7 +69,7 @@ def _what_was_said(record: Record) -> Card | None:
 
 
 class SessionsPage(Page[str]):
-    """Gives the chosen session's id."""
+    """The sessions to search, preview and name. It is dismissed with the id of the one that is chosen."""
 
     DEFAULT_CSS = """
     SessionsPage > Container { height: 1fr; border-top: solid $border-blurred; border-bottom: solid $border-blurred; }
@@ -179,7 +181,7 @@ class SessionsPage(Page[str]):
             self._new_name = current.name
             self._show_entry()
         elif event.key in ("pageup", "pagedown"):
-            self._preview.move((self._preview.size.height - 2) * (1 if event.key == "pagedown" else -1))
+            self._preview.scroll_by_key(event.key)
         elif not self._list.move_by_key(event.key):
             self._search_with(event)
 
@@ -196,12 +198,19 @@ class SessionsPage(Page[str]):
 
     def _name_with(self, event: events.Key | events.Paste, name: str) -> None:
         if isinstance(event, events.Key) and event.key == "enter" and (current := self._list.current):
-            self._archive.rename(current.id, name)
-            self._sessions[current.id], self._new_name = evolve(current, name=name.strip()), None
-            self._narrow(keep_current=True)
+            self._save_name(current, name)
         else:
             self._new_name = after_typing(name, event)
             self._show_entry()
+
+    def _save_name(self, info: SessionInfo, name: str) -> None:
+        try:
+            self._archive.rename(info.id, name)
+        except (LuxeError, OSError) as error:
+            self._keys.say(Text(f"The name was not saved: {one_line(explain(error), 300)}", "error"))
+            return
+        self._sessions[info.id], self._new_name = evolve(info, name=name.strip()), None
+        self._narrow(keep_current=True)
 
     def action_leave(self) -> None:
         if self._new_name is None:

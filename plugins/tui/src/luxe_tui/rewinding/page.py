@@ -11,9 +11,9 @@ from textual.app import ComposeResult
 
 from luxe_core import one_line, plural, some_of
 
-from ..listing import Bar, Listing, key_hints
+from ..listing import Bar, Listing
 from ..page import Page
-from ..paint import BLANK, Line, Painted, Painter, styled
+from ..paint import BLANK, Line, Painted, Painter, key_hints, styled
 
 _MESSAGE_LINES, _FILE_LINES, _MOST_NAMED = 4, 2, 8
 _PICKING_KEYS = {"↑↓": "message", "enter": "go back to before it", "esc": "cancel"}

@@ -10,8 +10,8 @@ from textual import events
 
 from luxe_core import one_line
 
-from ..listing import after_typing, entry_line, key_hints
-from ..paint import Line, Painted, Painter
+from ..entry import after_typing, entry_line
+from ..paint import Line, Painted, Painter, key_hints
 from ..panel import Pending
 from .finder import Finder
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ..app import LuxeApp
 
 _KEYS = {"↑ enter": "earlier", "↓": "later", "esc": "stay here"}
+_STEPS = {"up": -1, "enter": -1, "ctrl+f": -1, "down": 1}
 
 
 class SearchBar(Painted, can_focus=True):
@@ -42,8 +43,8 @@ class SearchBar(Painted, can_focus=True):
 
     def on_key(self, event: events.Key) -> None:
         event.stop()
-        if event.key in ("up", "enter", "ctrl+f", "down"):
-            self._finder.step(1 if event.key == "down" else -1)
+        if event.key in _STEPS:
+            self._finder.step(_STEPS[event.key])
             self.repaint()
         else:
             self._take(event)

@@ -9,12 +9,11 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 from rich.console import Console
-from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
 from ..cards import Card, Folding
-from ..paint import Line
+from ..paint import Line, restyled
 from ..transcript import Place, Transcript
 
 
@@ -26,12 +25,12 @@ class _Mark(NamedTuple):
     end: int
 
 
-class _Painted:
+class _Matches:
     """Where a text is in a card's lines, which are read as a copy would give them."""
 
     def __init__(self, lines: list[Line], wanted: str) -> None:
         self.lines = lines
-        self._texts = [line.strip.crop(line.margin).text for line in lines]
+        self._texts = [line.text for line in lines]
         pieces = [line.joint + text for line, text in zip(lines, self._texts, strict=True)]
         self._ends = list(accumulate(map(len, pieces)))
         self.spans = [match.span() for match in re.finditer(re.escape(wanted), "".join(pieces), re.IGNORECASE)]
@@ -60,7 +59,7 @@ class Finder:
         self._other_style = console.get_style("accent") + console.get_style("chosen") + Style(underline=True)
         self._wanted = ""
         self._totals: Sequence[int] = ()  # of the matches up to and including each card
-        self._painted: dict[Card, _Painted] = {}
+        self._matches: dict[Card, _Matches] = {}
         self._shown: tuple[Card, int] | None = None  # the current match, by its number in its card's lines
         self._opened: Folding | None = None  # to show that match
         self.current = 0
@@ -77,7 +76,7 @@ class Finder:
 
     def find(self, wanted: str) -> None:
         """Start from the latest match."""
-        self._wanted, self._painted = wanted.lower(), {}
+        self._wanted, self._matches = wanted.lower(), {}
         self._totals = list(accumulate(text.count(self._wanted) for text in self._texts)) if wanted else ()
         self.current = self.total - 1
         self._show()
@@ -98,28 +97,27 @@ class Finder:
         if card is None or card not in self._live_cards:
             return
         earlier = self._totals[index - 1] if index else 0
-        hides_some = len(self._in(card).spans) < self._totals[index] - earlier
+        hides_some = len(self._matches_in(card).spans) < self._totals[index] - earlier
         if isinstance(card, Folding) and not card.is_open and hides_some:
             card.set_open(True)
             self._opened = card
-        painted = self._in(card)
-        match = min(self.current - earlier, len(painted.spans) - 1)  # Markdown's own signs are not painted
+        matches = self._matches_in(card)
+        match = min(self.current - earlier, len(matches.spans) - 1)  # Markdown's own signs are not painted
         self._shown = (card, match)
-        line = painted.line_of(match) if painted.spans else 0
+        line = matches.line_of(match) if matches.spans else 0
         self._transcript.bring_into_view(Place(self._live_cards.index(card), line))
 
-    def _in(self, card: Card) -> _Painted:
+    def _matches_in(self, card: Card) -> _Matches:
         lines = card.lines(self._transcript.painter)
-        if card not in self._painted or self._painted[card].lines is not lines:
-            self._painted[card] = _Painted(lines, self._wanted)
-        return self._painted[card]
+        if card not in self._matches or self._matches[card].lines is not lines:
+            self._matches[card] = _Matches(lines, self._wanted)
+        return self._matches[card]
 
     def decorate(self, place: Place, strip: Strip) -> Strip:
         if not self.total or place.line < 0 or place.card >= len(self._live_cards):
             return strip
         card = self._live_cards[place.card]
-        for match, start, end in self._in(card).marks(place.line):
+        for match, start, end in self._matches_in(card).marks(place.line):
             style = self._current_style if (card, match) == self._shown else self._other_style
-            marked = Strip(Segment.apply_style(strip.crop(start, end), post_style=style))
-            strip = Strip.join([strip.crop(0, start), marked, strip.crop(end)])
+            strip = restyled(strip, start, end, style)
         return strip

@@ -14,10 +14,10 @@ from textual.widgets import Input
 from luxe_core import Question, printable
 
 from .. import asking, luxe_question_widget
-from ..asking import Answer, NumberedChoices
 from ..composing.field import Field
-from ..keys import EDITING_KEYS, NEW_LINE_KEYS
-from ..panel import Panel, Pending
+from ..keys import EDITING_KEYS, NEW_LINE_KEYS, typed_by
+from ..numbered import NumberedChoices
+from ..panel import Answer, Panel, Pending
 
 if TYPE_CHECKING:
     from ..app import LuxeApp
@@ -40,8 +40,10 @@ class MessageField(Field):
         previous_action, self.last_action = self.last_action, ""
         if self._take_key(event.key):
             return
-        if event.is_printable or event.key in NEW_LINE_KEYS:
-            self.type_in(event.character if event.is_printable and event.character else "\n")
+        if character := typed_by(event):
+            self.type_in(character)
+        elif event.key in NEW_LINE_KEYS:
+            self.type_in("\n")
         elif event.key in EDITING_KEYS:
             await self.press_editing_key(event.key, previous_action)
 
@@ -112,12 +114,13 @@ class Desk(Vertical):
         if self.panel.max_scroll_y:
             self.panel.border_subtitle = "pgdn shows the rest, and the choices"
 
-    def scroll_question(self, pages: int) -> bool:
-        """False unless a question is too long for its frame, as a project's settings can be."""
+    def scroll_question(self, key: str) -> bool:
+        """False unless the key turns a page of a question that is too long for its frame, as settings can be."""
         panel = self.panel
-        if not (panel.pending and panel.max_scroll_y):
+        if not (key in ("pageup", "pagedown") and panel.pending and panel.max_scroll_y):
             return False
-        panel.scroll_relative(y=pages * max(1, panel.size.height - 1), animate=False)
+        page = max(1, panel.size.height - 1)
+        panel.scroll_relative(y=page if key == "pagedown" else -page, animate=False)
         return True
 
     def withdraw_if_outdated(self) -> None:

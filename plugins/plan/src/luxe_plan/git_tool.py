@@ -26,7 +26,7 @@ async def look_up(call: Call, command: str, rev: str, subject: str) -> str:
     is_whole_repository = path == root
     only_this_path = [] if is_whole_repository else [f":(literal){name}"]
     if command == "status":
-        return await _text(call, command, *_OPTIONS[command], "--", *only_this_path)
+        return await _git_text(call, command, *_OPTIONS[command], "--", *only_this_path)
 
     rev, colon, _ = rev.partition(":")
     commits = await _commit_ids(call, rev)
@@ -34,14 +34,14 @@ async def look_up(call: Call, command: str, rev: str, subject: str) -> str:
         if is_whole_repository:
             raise ToolError("blame needs a path.")
         start = [commits] if rev else []  # with no commit, uncommitted lines are shown too
-        return await _text(call, command, *_OPTIONS[command], *start, "--", name)
+        return await _git_text(call, command, *_OPTIONS[command], *start, "--", name)
     if command == "show" and colon:
-        return await _text(call, "cat-file", "-p", f"{commits}:" if is_whole_repository else f"{commits}:{name}")
+        return await _git_text(call, "cat-file", "-p", f"{commits}:" if is_whole_repository else f"{commits}:{name}")
 
     arguments = [commits, "--", *only_this_path]
     hidden = [] if command == "log" else await _unreadable_changes(call, command, arguments, name)
     exclusions = [f":(exclude,literal){file}" for file in hidden]
-    output = await _text(call, command, *_OPTIONS[command], *arguments, *exclusions)
+    output = await _git_text(call, command, *_OPTIONS[command], *arguments, *exclusions)
     if hidden:
         output += f"\n[Not shown, since you may not read them: {', '.join(hidden)}]"
     return output
@@ -58,7 +58,7 @@ async def _commit_ids(call: Call, rev: str) -> str:
 async def _commit_id(call: Call, name: str) -> str:
     name = name or "HEAD"
     try:
-        return await _text(call, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
+        return await _git_text(call, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
     except (GitError, ValueError):
         raise ToolError(f'There is no commit "{name}". rev takes a commit or A..B, and no options.') from None
 
@@ -66,7 +66,7 @@ async def _commit_id(call: Call, name: str) -> str:
 async def _unreadable_changes(call: Call, command: str, arguments: list[str], already_judged: str) -> list[str]:
     """The files in a diff that the agent may not read."""
     no_message = ["--format="] if command == "show" else []
-    listing = await _git(call, command, *_OPTIONS[command], *no_message, "--name-only", "-z", *arguments)
+    listing = await _git_bytes(call, command, *_OPTIONS[command], *no_message, "--name-only", "-z", *arguments)
 
     def may_read(name: str) -> bool:
         as_named, behind_links = call.session.workspace.root / name, call.path(f"./{name}")
@@ -76,12 +76,12 @@ async def _unreadable_changes(call: Call, command: str, arguments: list[str], al
     return [name for name in changed if name != already_judged and not may_read(name)]
 
 
-async def _git(call: Call, *arguments: str, limit: int | None = None) -> bytes:
+async def _git_bytes(call: Call, *arguments: str, limit: int | None = None) -> bytes:
     root = call.session.workspace.root  # named outright, since core.worktree could point anywhere
     return await git(root, *arguments, env={"GIT_WORK_TREE": str(root)}, limit=limit)
 
 
-async def _text(call: Call, *arguments: str) -> str:
-    output = await _git(call, *arguments, limit=_MOST_BYTES)
+async def _git_text(call: Call, *arguments: str) -> str:
+    output = await _git_bytes(call, *arguments, limit=_MOST_BYTES)
     text = output.decode(errors="replace").rstrip()
     return f"{text}\n[Cut short. Name a path.]" if len(output) == _MOST_BYTES else text
