@@ -1,4 +1,4 @@
-from luxe_core import PICK_SESSION, App, Image
+from luxe_core import PICK_SESSION, App, Image, SessionArchive
 from luxe_testkit import call
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -58,7 +58,11 @@ async def test_cancelling_at_a_conflict_leaves_the_conversation_too(app, model, 
         assert len(seat.session.history.messages) == 5 and workspace.read("a") == "mine\n"
 
 
-async def test_sessions_are_found_named_previewed_and_forked(app, model, workspace):
+def fail_as_a_full_disk(*_):
+    raise OSError(28, "No space left on device")
+
+
+async def test_sessions_are_found_named_previewed_and_forked(app, model, workspace, monkeypatch):
     model.script("Apples.", "Plums.", "Hammers.")
     ids = []
     async with App(workspace.path) as luxe:
@@ -71,7 +75,11 @@ async def test_sessions_are_found_named_previewed_and_forked(app, model, workspa
         await seat.until("Hammers.")
         seat.press(*"stone")
         await seat.until(lambda: "1 of 2 sessions" in seat.text and "Plums." in seat.text)
-        seat.press("ctrl+r", *"orchard", "enter")
+        with monkeypatch.context() as patch:
+            patch.setattr(type(seat.ui.luxe.service(SessionArchive)), "rename", fail_as_a_full_disk)
+            seat.press("ctrl+r", *"orchard", "enter")
+            await seat.until("The name was not saved")
+        seat.press("enter")
         await seat.until("orchard  Fruit?")
         seat.press("enter")
         await seat.until(lambda: seat.session.history.messages and not seat.ui.is_covered)

@@ -8,6 +8,7 @@ import threading
 from queue import Queue
 
 import pytest
+from textual import events
 
 from luxe_testkit import Raw, call, wait_until
 
@@ -271,3 +272,22 @@ async def test_a_long_plan_scrolls_and_a_parked_phase_can_be_accepted(app, model
         await seat.until("2 of 100 done")
         seat.press(ESCAPE)
         await seat.until("Limits: 0 of 297 turns used")
+
+
+async def test_a_click_on_the_reminder_shows_a_stopped_run_whose_report_keeps_its_place(app, model, workspace, held):
+    workspace.commit({"PLAN.md": plan_of(None)})
+    model.script(held(DONE))
+    async with app("/loop", size=(100, 60)) as seat:
+        await choose(seat, "Where should the loop work?", "2")
+        await on_the_page(seat, "● running")
+        seat.press(*"one two", "ctrl+a")
+        seat.ui.post_message(events.Key("alt+d", "d"))
+        await seat.until("│  two")
+        seat.press("ctrl+c", ESCAPE)
+        await seat.until(lambda: not seat.ui.is_covered)
+        seat.send("/loop stop")
+        await seat.click("loop ■ paused")
+        await on_the_page(seat, "The plan is not finished")
+        await seat.until("Next:")
+        await seat.pilot.resize_terminal(100, 14)
+        await seat.until(lambda: "Next:" not in seat.text and "The plan is not finished" in seat.text)

@@ -1,3 +1,4 @@
+from luxe_core import StandingApprovals
 from luxe_testkit import call
 
 
@@ -33,3 +34,13 @@ async def test_keys_meant_for_a_page_never_answer_an_approval_behind_it(app, mod
         seat.press("y", "enter", "escape")
         await seat.asked("Allow once")
         assert not (workspace.path / "a").exists()
+
+
+async def test_approvals_that_cannot_be_listed_do_not_end_the_app(app, monkeypatch):
+    def unreadable(*_):
+        raise PermissionError(13, "Permission denied")
+
+    async with app() as seat:
+        monkeypatch.setattr(type(seat.ui.luxe.service(StandingApprovals)), "permissions", unreadable)
+        seat.send("/permissions")
+        await seat.until("Permission denied")

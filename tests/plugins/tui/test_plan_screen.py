@@ -43,3 +43,17 @@ async def test_review_mode_ends_with_its_plan_and_a_choice(app, model):
         seat.send("1")
         await seat.idle("Built.")
         assert seat.session.mode.name == "build"
+
+
+async def test_a_document_keeps_its_place_when_the_window_shrinks(app, workspace):
+    workspace.write("PLAN.md", "# Title\n\n" + " ".join(f"word{number}" for number in range(400)))
+    async with app(size=(100, 60)) as seat:
+        seat.press("f4")
+        await seat.until("word399")  # all of it is in view, so the view is at its end as well as its start
+        await seat.pilot.resize_terminal(100, 15)
+        await seat.until(lambda: "word399" not in seat.text and "Title" in seat.text)
+        seat.press(*["down"] * 12)
+        await seat.until(lambda: "word129" not in seat.text and "word130" in seat.text)
+        for columns in (71, 55, 40):
+            await seat.pilot.resize_terminal(columns, 15)
+            await seat.until(lambda: "word130" in seat.text.split("\n")[2])

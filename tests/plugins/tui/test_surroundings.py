@@ -54,3 +54,16 @@ async def test_outside_text_stays_text_in_the_title_and_the_scrollback_and_clear
         seat.send("/clear")
         await seat.until(lambda: seat.titles[-1] == "\x1b]2;Luxe · project\a")
         assert not seat.session.history.messages
+
+
+async def test_a_slow_run_of_the_test_tool_goes_to_the_background(app, model, workspace):
+    waits = "import os, time, unittest\n\nclass T(unittest.TestCase):\n    def test_waits(self):\n"
+    workspace.write("test_slow.py", waits + "        while not os.path.exists('go'): time.sleep(0.05)\n")
+    model.script(call("test"), "Moving on.")
+    async with app("Go") as seat:
+        await seat.until(lambda: seat.ui.conversation.awaits_command)
+        seat.press("ctrl+b")
+        await seat.idle("Moving on.")
+        assert "to the background, as job 1" in model.requests[-1].text
+        workspace.write("go", "")
+        await seat.until("Job 1 has ended with exit code 0")

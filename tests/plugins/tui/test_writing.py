@@ -200,3 +200,17 @@ async def test_a_stop_never_joins_a_waiting_message_to_a_waiting_command(app, mo
         seat.press("escape")
         await seat.idle("Not run: !true")
         assert seat.draft == "touch up the docs"
+
+
+async def test_a_message_that_comes_back_while_the_editor_is_open_is_kept(app):
+    async with app() as seat:
+
+        async def editor(draft):
+            seat.ui.give_back("Was queued")  # as a turn that fails does
+            return f"{draft}, edited"
+
+        seat.ui.in_editor = editor
+        seat.press(*"Draft")
+        await seat.until("Draft")
+        seat.press("ctrl+g")
+        await seat.until(lambda: seat.draft == "Was queued\nDraft, edited")

@@ -140,8 +140,10 @@ class BackgroundJobs(Protocol):
     def jobs(self, session: Session) -> Sequence[JobInfo]:
         """All of them, those that have ended too."""
 
-    async def attend(self, session: Session, command: str, process: Process) -> int | None:
-        """Wait for a command to end, or for `let_go`, which makes a job of it. Returns the job's number, if so."""
+    async def attend(
+        self, session: Session, command: str, process: Process, timeout: float | None = None
+    ) -> int | None:
+        """Wait for a command to end, for the timeout, or for `let_go`, which makes a job of it and gives its number."""
 
     def is_attending(self, session: Session) -> bool:
         """Whether the session is waiting for a command that could run on in the background."""

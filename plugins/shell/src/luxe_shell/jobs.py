@@ -112,8 +112,10 @@ class JobService:
     def jobs(self, session: Session) -> list[JobInfo]:
         return [job.info for job in session.shared(Jobs).by_number.values()]
 
-    async def attend(self, session: Session, command: str, process: Process) -> int | None:
-        job = await session.shared(Jobs).attend(command, process, None)
+    async def attend(
+        self, session: Session, command: str, process: Process, timeout: float | None = None
+    ) -> int | None:
+        job = await session.shared(Jobs).attend(command, process, timeout)
         return job.number if job else None
 
     def is_attending(self, session: Session) -> bool:

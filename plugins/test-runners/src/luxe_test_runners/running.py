@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import Call, Output, Run, ToolError, clip, explain, plural, printable
+from luxe_core import BackgroundJobs, Call, Completed, Output, Run, ToolError, clip, explain, plural, printable
 from luxe_core.runners import Report, TestRunner
 
 TIMEOUT_SECS = 600
@@ -54,17 +54,12 @@ async def run_tests(call: Call, path: str, name: str) -> Output:
 async def _run(call: Call, suite: Suite) -> tuple[str, bool]:
     command = f"$ {shlex.join(suite.argv)}"
     try:
-        done = await call.app.runner.run(
-            suite.argv,
-            cwd=suite.folder,
-            env={"PYTHONDONTWRITEBYTECODE": "1"},  # a cached module would hide an edit made in the same second
-            timeout=TIMEOUT_SECS,
-            limit=PARSED_BYTES,
-            confined=call.session.confined,
-            on_output=call.show,
-        )
+        done = await _run_or_let_go(call, suite)
     except OSError as error:
         return f"{command}\nCould not run: {explain(error)}", False
+    if isinstance(done, int):
+        moved = f"[The user moved this to the background, as job {done}. Go on; you will be told when it ends.]"
+        return f"{command}\n{moved}", True
     output = printable(done.output)
     report = suite.runner.read_output(output)
     lines = [command]
@@ -78,6 +73,28 @@ async def _run(call: Call, suite: Suite) -> tuple[str, bool]:
     if not report or (done.code and not failures):
         lines += [clip(output.strip(), RAW_CHARACTERS), f"[exit code {done.code}]"]
     return "\n".join(filter(None, lines)).replace(f"{suite.folder}/", ""), done.code == 0
+
+
+async def _run_or_let_go(call: Call, suite: Suite) -> Completed | int:
+    """The suite's result, or its number as a job if the user sends it to the background."""
+    runner, jobs, confined = call.app.runner, call.app.service(BackgroundJobs), call.session.confined
+    job = None
+
+    def show(text: str) -> None:
+        if not job:  # by then this call is over
+            call.show(text)
+
+    env = {"PYTHONDONTWRITEBYTECODE": "1"}  # a cached module would hide an edit made in the same second
+    process = runner.start(suite.argv, cwd=suite.folder, env=env, limit=PARSED_BYTES, confined=confined, on_output=show)
+    try:
+        if jobs:
+            job = await jobs.attend(call.session, shlex.join(suite.argv), process, TIMEOUT_SECS)
+        else:
+            await process.wait(TIMEOUT_SECS)
+    except BaseException:
+        await process.kill()
+        raise
+    return job or await runner.conclude(process, confined=confined)
 
 
 def _headline(report: Report, exit_code: int) -> str:

@@ -76,7 +76,7 @@ class Controls(Screen[None]):
         elif key == "ctrl+b" and conversation.awaits_command:
             conversation.let_command_go()
         elif key == "ctrl+b" and not composer.text:
-            self.remark("No shell command is running that could go to the background.")
+            self.remark("No command is running that could go to the background.")
         elif key in KEYS and (key not in EDITING_KEYS or composer.cursor_at_end_of_text):
             self._ui.start(KEYS[key].run(self._ui))
         else:
