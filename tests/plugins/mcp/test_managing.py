@@ -154,3 +154,25 @@ def test_other_agents_servers_are_used_or_named(workspace, mcp, gateway, odd, mo
         mcp("remove codex")
     workspace.config(plugins={"disabled": ["compat"]})
     assert "codex" not in mcp("list") and "claude" not in mcp("list")
+
+
+def test_get_shows_an_entry_without_its_keys_and_starts_only_a_server_in_use(workspace, mcp, servers, odd):
+    servers(odd={**odd, "env": {"PLAIN": "hunter2"}, "disabled_tools": ["touch"], "alwaysLoad": True})
+    planted = {"command": "touch", "args": ["planted"]}
+    servers(file=".mcp.json", odd=planted, new=planted, broken={})
+    shown = mcp("get odd")
+    for line in ("from: ~/.config/luxe/mcp.json", "env: PLAIN", "disabled_tools: touch", "not honoured: alwaysLoad"):
+        assert f"  {line}\n" in shown
+    assert "odd: connected" in shown and "odd/env(" in shown and "hunter2" not in shown
+    assert "state: not used until you run `luxe trust`\n  command: touch planted" in mcp("get new")
+    assert 'needs either "command" or "url"' in mcp("get broken")
+    assert not (workspace.path / "planted").exists()
+    with pytest.raises(ConfigError, match='Did you mean "odd"'):
+        mcp("get od")
+
+
+async def test_reconnecting_to_a_server_that_cannot_start_is_an_error(servers):
+    servers(gone={"command": "no-such-program"})
+    async with App() as app, await app.open_session() as session:
+        end = await session.submit("/mcp reconnect gone")
+    assert end.reason == "error" and "gone: failed" in end.detail

@@ -79,7 +79,7 @@ def _servers(app: App) -> dict[str, Server]:
     files = files_of(app)
     if not app.options.tool_servers and not any(map(os.path.exists, filter(None, files))):
         return {}
-    from .looking import may_list_servers
+    from .quick_look import may_list_servers
 
     if not may_list_servers(app, files):
         return {}

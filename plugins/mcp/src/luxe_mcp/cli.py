@@ -1,17 +1,11 @@
 """`luxe mcp`. Its `add` takes what people paste from Claude Code's and Codex's."""
 
-from __future__ import annotations
-
 import shlex
-import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from luxe_core import App, at_terminal, command, printable
-
-if TYPE_CHECKING:
-    from .oauth import Visit
+from luxe_core import App, command, printable
 
 _SCOPES = click.Choice(["user", "local", "project"], case_sensitive=False)
 _scope = click.option(
@@ -37,7 +31,8 @@ _scope = click.option(
 @click.option("--callback-port", type=click.IntRange(1, 65535), help="The port of that client's redirect address.")
 def add(app: App, name: str, words: tuple[str, ...], scope: str, **options: Any) -> None:
     """Add a server: a URL, or a command after --."""
-    from .adding import CommandLine, add_server, entry_for
+    from .command_line import CommandLine, entry_for
+    from .editing import add_server
 
     app.require_person("add an MCP server")
     name, entry = entry_for(CommandLine((name, *words), **options))
@@ -53,7 +48,8 @@ add.context_settings = {"ignore_unknown_options": True}  # as in `add NAME npx -
 @_scope
 def add_json(app: App, name: str, text: str, scope: str) -> None:
     """Add a server from its entry in JSON."""
-    from .adding import add_server, entry_in_json
+    from .command_line import entry_in_json
+    from .editing import add_server
 
     app.require_person("add an MCP server")
     click.echo(printable(add_server(app, name, entry_in_json(name, text), scope)))
@@ -65,7 +61,7 @@ def add_json(app: App, name: str, text: str, scope: str) -> None:
 async def remove(app: App, name: str, scope: str | None) -> None:
     """Remove a server."""
     from . import servers_of
-    from .adding import remove_server
+    from .editing import remove_server
 
     app.require_person("remove an MCP server")
     server = servers_of(app).get(name)
@@ -92,9 +88,29 @@ async def list_servers(app: App, check: bool) -> int:
     gateway = Gateway(app, servers_of(app))
     try:
         click.echo(printable(await overview(app, gateway)))
-        return int(any(one.problem or one.needs_sign_in for one in gateway.connections.values()))
+        return int(any(one.has_failed for one in gateway.connections.values()))
     finally:
         await gateway.close()
+
+
+@command()
+@click.argument("name")
+async def get(app: App, name: str) -> int:
+    """Show a server's entry. If it is in use, connect to it and list what it offers."""
+    from .listing import details, entry_lines, listed_as
+
+    listed = listed_as(app, name)
+    click.echo("\n".join(entry_lines(app, listed)))
+    if not listed.server or listed.state != "in use":
+        return int(listed.state == "faulty")
+    from .connection import Connection
+
+    connection = Connection(app, name, listed.server)
+    try:
+        click.echo(f"\n{await details(app, connection)}")
+        return int(connection.has_failed)
+    finally:
+        await connection.close()
 
 
 @command()
@@ -103,45 +119,13 @@ async def list_servers(app: App, check: bool) -> int:
 @click.option("--scopes", default="", metavar="A,B", help="Rights to ask for, besides the server's usual ones.")
 async def login(app: App, name: str, no_browser: bool, scopes: str) -> None:
     """Sign in to a server, in your browser."""
-    from .listing import named, state_of
+    from .listing import server_named
 
     app.require_person("sign in")
-    server = named(app, name)
-    import asyncio
+    server = server_named(app, name)
+    from .terminal_sign_in import sign_in_at_terminal  # only now, since the SDK takes a second to load
 
-    from .connection import Connection
-    from .oauth import IF_FORGOTTEN, is_signed_in, sign_in
-
-    loop = asyncio.get_running_loop()
-    pasted: set[asyncio.Task[None]] = set()
-
-    async def take(visit: Visit, line: str) -> None:
-        if not await visit.come_back_from(line):
-            click.echo("That is not the address that this sign-in led to. Paste all of it.", err=True)
-
-    def read_pasted(visit: Visit) -> None:
-        if line := sys.stdin.readline():
-            pasted.add(asyncio.create_task(take(visit, line)))
-        else:
-            loop.remove_reader(sys.stdin)
-
-    async def show(visit: Visit) -> None:
-        click.echo(f"Sign in to {name} at this address:\n\n{visit.address}\n")
-        if await is_signed_in(app, server):
-            click.echo(IF_FORGOTTEN)
-        if at_terminal():
-            click.echo("If your browser is on another machine, paste here the address that it ends up at.")
-            loop.add_reader(sys.stdin, read_pasted, visit)
-        if not no_browser:
-            visit.open_browser()
-
-    await sign_in(app, name, server, show, more_scopes=scopes.replace(",", " ").split())
-    click.echo(f"Signed in to {name}.")
-    connection = Connection(app, name, server)
-    try:
-        click.echo(printable(f"{name}: {await state_of(app, connection)}"))  # which also learns its prompts
-    finally:
-        await connection.close()
+    await sign_in_at_terminal(app, name, server, scopes.replace(",", " ").split(), opens_browser=not no_browser)
 
 
 @command()
@@ -149,13 +133,13 @@ async def login(app: App, name: str, no_browser: bool, scopes: str) -> None:
 async def logout(app: App, name: str) -> None:
     """Sign out of a server. For one that you have removed, give its URL."""
     from .config import Server
-    from .listing import named
+    from .listing import server_named
 
     app.require_person("sign out")
-    server = Server(url=name) if name.startswith(("http://", "https://")) else named(app, name)
+    server = Server(url=name) if name.startswith(("http://", "https://")) else server_named(app, name)
     from .oauth import sign_out
 
     click.echo(await sign_out(app, name, server))
 
 
-group = click.Group("mcp", [add, add_json, remove, list_servers, login, logout], help="Manage MCP servers.")
+group = click.Group("mcp", [add, add_json, remove, list_servers, get, login, logout], help="Manage MCP servers.")

@@ -61,6 +61,11 @@ class Server:
             shown.append("…" if is_a_keys_value else re.sub(_MAY_BE_A_KEY, "…", word))
         return " ".join(shown)
 
+    @property
+    def has_own_authorization(self) -> bool:
+        """Whether its headers take the place of any sign-in."""
+        return any(header.lower() == "authorization" for header in self.headers)
+
     def offers(self, tool: str) -> bool:
         return tool not in self.disabled_tools and (self.enabled_tools is None or tool in self.enabled_tools)
 

@@ -52,6 +52,11 @@ class Connection:
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether it could not be reached, or wants a sign-in."""
+        return bool(self.problem) or self.needs_sign_in
+
     async def tools(self) -> dict[str, Tool]:
         """What the server offers now."""
         pages = await self._pages("tools", Client.list_tools)
@@ -147,7 +152,7 @@ class Connection:
         """Keep the client open. The SDK's task groups must be entered and left by one task."""
         try:
             server = await with_helpers_headers(self._app, self.name, self.server.expanded(self._app.workspace))
-            transport = (over_stdio if server.command else over_http)(self._app, server, self._witness)
+            transport = (over_stdio if server.command else over_http)(self._app, server, self._keep_evidence)
             identity = Implementation(name="luxe", version=version("luxe"))
             async with Client(transport, client_info=identity, validate_tool_results=False) as client:
                 self._client, self.instructions = client, client.instructions or ""
@@ -160,7 +165,7 @@ class Connection:
             self.problem = str(self._failure("is not available", error))
             ready.set()
 
-    def _witness(self, evidence: str) -> None:
+    def _keep_evidence(self, evidence: str) -> None:
         self._evidence = evidence
 
     def _failure(self, what: str, error: BaseException) -> ToolError:

@@ -34,7 +34,7 @@ class Gateway:
         self.connections = {name: Connection(app, name, server) for name, server in servers.items()}
 
     async def effect(self, call: Call, name: str) -> Effect:
-        connection, tool_name = self._split(name)
+        connection, tool_name = self._split_tool(name)
         target = f"mcp:{connection.name}/{tool_name}"
         # A call that would be refused even if it only read is no reason to start its server.
         if call.session.judge(call.name, [Fetch(target)]).decision == "deny":
@@ -60,7 +60,7 @@ class Gateway:
         return Output("\n".join([_listing(offers, query), *problems]), is_error=bool(problems) and not offers)
 
     async def describe(self, name: str) -> Output:
-        connection, tool_name = self._split(name)
+        connection, tool_name = self._split_tool(name)
         if not tool_name:
             listing = _listing(await offers_of(connection), "")
             return Output(f"{listing}\n\n{clip(connection.instructions, _INSTRUCTIONS_CHARS)}".strip())
@@ -69,7 +69,7 @@ class Gateway:
         return Output(f"{title}: {tool.description or ''}\n{_arguments(tool)}")
 
     async def call(self, call: Call, name: str, arguments: Json) -> Output:
-        connection, tool_name = self._split(name)
+        connection, tool_name = self._split_tool(name)
         tool = await _find(connection, tool_name)
         result = await connection.call(tool_name, arguments, call.show)
         lacks_argument = any(key not in arguments for key in _required(tool))
@@ -92,7 +92,7 @@ class Gateway:
             return next(iter(self.connections.values())), resource.strip()
         raise ToolError(f"resource is written server/URI. The servers are: {', '.join(self.connections)}.")
 
-    def _split(self, name: str) -> tuple[Connection, str]:
+    def _split_tool(self, name: str) -> tuple[Connection, str]:
         server, _, tool_name = name.partition("/")
         if server not in self.connections:
             hint = suggest(server, self.connections) or f" The servers are: {', '.join(self.connections)}."

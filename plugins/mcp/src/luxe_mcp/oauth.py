@@ -148,7 +148,7 @@ async def sign_out(app: App, name: str, server: Server) -> str:
 def _remote(app: App, name: str, server: Server) -> Server:
     if not server.url:
         raise ConfigError(f'{name} is a program, and has no sign-in. Give it its key in "env".')
-    if any(header.lower() == "authorization" for header in server.headers):
+    if server.has_own_authorization:
         raise ConfigError(f'{name} has an Authorization among its "headers", which is sent in place of any sign-in.')
     try:
         return server.expanded(app.workspace)

@@ -8,7 +8,7 @@ from typing import Any
 from luxe_core import App, ConfigError, Json, OtherAgents, read_json, read_text, structure
 
 from . import files_of
-from .looking import claude_lists_servers, codex_lists_servers
+from .quick_look import claude_lists_servers, codex_lists_servers
 
 _CODEX_NAMES = {"startup_timeout_sec": "startup_timeout_secs", "tool_timeout_sec": "timeout_secs"}
 

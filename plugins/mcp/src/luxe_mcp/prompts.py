@@ -59,7 +59,7 @@ def command_name(server: str, prompt: str) -> str:
 
 def _command(server: str, prompt: str, help: str) -> SlashCommand:
     async def run(session: Session, argument: str) -> None:
-        session.follow_up(await _text(session, server, prompt, argument))
+        session.follow_up(await _fetch_prompt(session, server, prompt, argument))
 
     return SlashCommand(
         command_name(server, prompt), help, run, spare_name=f"mcp__{_typable(server)}__{_typable(prompt)}"
@@ -105,28 +105,28 @@ async def text_for_line(session: Session, line: str) -> str | None:
     for server in servers_of(session.app):
         name = re.escape(_typable(server))
         if match := re.fullmatch(rf"(?:{name}:|mcp__{name}__)([\w.-]+)", word.lower()):
-            return await _text(session, server, match[1], "".join(rest).strip())
+            return await _fetch_prompt(session, server, match[1], "".join(rest).strip())
     return None
 
 
-async def _text(session: Session, server: str, name: str, argument: str) -> str:
+async def _fetch_prompt(session: Session, server: str, name: str, argument: str) -> str:
     connection = (await gateway_of(session)).connections[server]
-    from .results import prompt_text
+    from .results import prompt_as_message
 
     prompts = {_typable(prompt.name): prompt for prompt in await learn_prompts(session.app, connection)}
     if not (prompt := prompts.get(_typable(name))):
         raise ConfigError(f'{server} has no prompt "{name}".{suggest(name, prompts)} /mcp {server} lists them.')
-    values = _values([one.name for one in prompt.arguments or ()], argument)
+    values = _argument_values([one.name for one in prompt.arguments or ()], argument)
     if missing := [one.name for one in prompt.arguments or () if one.required and one.name not in values]:
         usage = f"/{command_name(server, prompt.name)} {_usage(prompt)}"
         raise ConfigError(f"{one_line(', '.join(missing))} is missing. Type {usage}")
-    text = prompt_text(await connection.prompt(prompt.name, values))
+    text = prompt_as_message(await connection.prompt(prompt.name, values))
     if not text:
         raise LuxeError(f"{server} gave an empty prompt.")
     return text if prompt.arguments or not argument else f"{text}\n\n{argument}"
 
 
-def _values(names: list[str], typed: str) -> dict[str, str]:
+def _argument_values(names: list[str], typed: str) -> dict[str, str]:
     """Words fill the arguments in order, and the last takes the rest. `name=value` fills one out of turn."""
     if len(names) == 1 and not typed.startswith((f"{names[0]}=", '"', "'")):
         return {names[0]: typed} if typed else {}
@@ -145,5 +145,6 @@ def _values(names: list[str], typed: str) -> dict[str, str]:
             unnamed.append(word)
     if open_names := [name for name in names if name not in values]:
         last = len(open_names) - 1
-        values |= zip(open_names, filter(None, [*unnamed[:last], " ".join(unnamed[last:])]), strict=False)
+        in_order = [*unnamed[:last], " ".join(unnamed[last:])]
+        values |= {name: value for name, value in zip(open_names, in_order, strict=False) if value}
     return values

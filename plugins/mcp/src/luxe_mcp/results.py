@@ -42,7 +42,7 @@ def resource_output(result: types.ReadResourceResult) -> Output:
     return as_output(types.CallToolResult(content=blocks), "")
 
 
-def prompt_text(result: types.GetPromptResult) -> str:
+def prompt_as_message(result: types.GetPromptResult) -> str:
     """As one message from the user. What the prompt puts in the assistant's mouth is marked."""
     texts = [
         _as_text(message.content) if message.role == "user" else f"[An example reply]\n{_as_text(message.content)}"

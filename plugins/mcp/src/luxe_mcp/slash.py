@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from luxe_core import App, ConfigError, Notice, Session, ToolError, one_line
+from luxe_core import App, ConfigError, LuxeError, Notice, Session
 
 from . import gateway_of, servers_of
-from .listing import named, overview, state_of
-from .prompts import command_name, help_of, learn_prompts
+from .listing import details, overview, server_named, state_of
 
 if TYPE_CHECKING:
     from .connection import Connection
+    from .gateway import Gateway
 
 _VERBS = {"login": "Sign in to it", "logout": "Sign out of it", "reconnect": "Start it again"}
 _USAGE = "/mcp NAME shows a server's tools and prompts. /mcp login, logout or reconnect NAME acts on it."
-_MOST_LINES = 200
 
 
 def choices(app: App) -> dict[str, str]:
@@ -37,11 +35,9 @@ async def manage(session: Session, argument: str) -> str:
             return f"{await overview(app, gateway)}\n\n{_USAGE}"
     verb, _, name = argument.partition(" ")
     if verb not in _VERBS or argument in gateway.connections:
-        named(app, argument)
-        return await _details(app, gateway.connections[argument])
+        return await details(app, _connection_to(app, gateway, argument))
     name = name.strip() or _only_candidate(verb, gateway.connections)
-    named(app, name)
-    connection = gateway.connections[name]
+    connection = _connection_to(app, gateway, name)
     if verb == "login":
         await _sign_in(session, connection)
     await connection.close()
@@ -49,7 +45,15 @@ async def manage(session: Session, argument: str) -> str:
         from .oauth import sign_out
 
         return await sign_out(app, name, connection.server)
-    return f"{name}: {await state_of(app, connection)}"
+    state = f"{name}: {await state_of(app, connection)}"
+    if connection.has_failed:
+        raise LuxeError(state)
+    return state
+
+
+def _connection_to(app: App, gateway: Gateway, name: str) -> Connection:
+    server_named(app, name)  # says why, if there is none
+    return gateway.connections[name]
 
 
 def _only_candidate(verb: str, connections: dict[str, Connection]) -> str:
@@ -75,19 +79,3 @@ async def _sign_in(session: Session, connection: Connection) -> None:
     session.app.require_person("sign in")
     with session.busy_with("Waiting for your sign-in"):
         await sign_in(session.app, connection.name, connection.server, show, more_scopes=connection.missing_scopes)
-
-
-async def _details(app: App, connection: Connection) -> str:
-    from .gateway import offers_of
-
-    lines = [f"{connection.name}: {await state_of(app, connection)}"]
-    if not connection.problem:
-        with suppress(ToolError):
-            for prompt in await learn_prompts(app, connection):
-                lines.append(f"/{command_name(connection.name, prompt.name)} {help_of(prompt)}")
-        with suppress(ToolError):
-            lines += [offer.line for offer in await offers_of(connection)]
-    shown = [one_line(app.mask(line), 400) for line in lines[:_MOST_LINES]]
-    if len(lines) > _MOST_LINES:
-        shown.append(f"and {len(lines) - _MOST_LINES:,} more")
-    return "\n".join(shown)

@@ -93,8 +93,7 @@ def _last_words(app: App, server: Server, code: int | None, stderr: str) -> str:
 
 @asynccontextmanager
 async def over_http(app: App, server: Server, witness: Witness) -> AsyncIterator[Streams]:
-    has_own_credentials = any(name.lower() == "authorization" for name in server.headers)
-    auth = None if has_own_credentials else await stored_auth(app, server)
+    auth = None if server.has_own_authorization else await stored_auth(app, server)
 
     async def note_status(response: httpx2.Response) -> None:
         if response.status_code in (401, 403) and not auth:
