@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from luxe_core import App, Call, ConfigError, Write, hookimpl, tool
-from luxe_diagnostics.errors import Comparer, Error, Snapshot
+from luxe_diagnostics.comparing import Comparer
+from luxe_diagnostics.errors import Error, Snapshot
 from luxe_testkit import Reply, call, is_running
 
 

@@ -84,7 +84,7 @@ def _before_writing(call: Call, path: Path) -> None:
     from .finding import finder_of
 
     call.app.shared(Disk).written.add(path)
-    if launch := finder_of(call.app).launch_for(path):
+    if launch := finder_of(call.app).usable_launch(path):
         from .checking import SessionChecks
 
         activity = call.session.shared(Activity)

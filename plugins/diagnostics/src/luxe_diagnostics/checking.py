@@ -15,7 +15,7 @@ from pathlib import Path
 from luxe_core import ConfigError, Session, read_text
 
 from . import Activity, DiagnosticsSettings
-from .errors import Comparer
+from .comparing import Comparer
 from .finding import Launch, finder_of
 from .pool import Pool
 from .reporting import report
@@ -91,7 +91,7 @@ class ServerCheck:
         if not self._has_unchecked_edits:
             return ""
         self._has_unchecked_edits = False
-        await self._wait_for(self._run())
+        await self._wait_for(self._start_reporting())
         self._waited = 0
         return self.take_report()
 
@@ -106,7 +106,7 @@ class ServerCheck:
         if not self._reporting or not self._reporting.done():
             return ""
         if self._is_outdated():
-            self._run()
+            self._start_reporting()
             return ""
         task, self._reporting, self._old_texts = self._reporting, None, {}
         self._has_unchecked_edits = False
@@ -122,12 +122,13 @@ class ServerCheck:
             notice = f"The language server {self._launch.kind.name} is slow, so its errors reach the agent later."
             self._pool.tell_once(self._launch, notice)
 
-    def _run(self) -> asyncio.Task[str]:
+    def _start_reporting(self) -> asyncio.Task[str]:
         if not self._reporting or self._reporting.done():
-            self._reporting = asyncio.create_task(self._catch_up())
+            self._reporting = asyncio.create_task(self._report())
         return self._reporting
 
-    async def _catch_up(self) -> str:
+    async def _report(self) -> str:
+        """Compare again until an answer is about the files as they are, or no server is left."""
         finder = finder_of(self._session.app)
         while launch := next(filter(finder.may_start, finder.launches_for(next(iter(self._old_texts)))), None):
             self._launch = launch  # after a failure, it may be the next best

@@ -45,7 +45,7 @@ class Finder:
         self._found: dict[tuple[Path, int], list[Launch]] = {}
         self._found_at = 0
 
-    def launch_for(self, path: Path) -> Launch | None:
+    def usable_launch(self, path: Path) -> Launch | None:
         """The server to use. If there is none for want of trust or of a program, the user is told once."""
         launches = list(self.launches_for(path))
         if usable := next(filter(self.may_start, launches), None):

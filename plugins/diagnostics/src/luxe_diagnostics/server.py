@@ -72,6 +72,11 @@ class LanguageServer:
     def has_ended(self) -> bool:
         return self._channel is not None and not self._channel.is_open
 
+    @property
+    def _can_be_asked(self) -> bool:
+        """For a file's errors. Any other server only pushes them."""
+        return self._can_pull or self._fronts_tsserver
+
     async def start(self) -> None:
         launch = self._launch
         argv = [str(launch.program), *launch.kind.command[1:]]
@@ -143,7 +148,7 @@ class LanguageServer:
 
     def saved(self, paths: Iterable[Path]) -> None:
         """Some servers check a file only when it is saved."""
-        if self._hears_saves and not (self._can_pull or self._fronts_tsserver):
+        if self._hears_saves and not self._can_be_asked:
             for path in self._texts.keys() & paths:
                 self._tell("textDocument/didSave", path)
 
@@ -167,9 +172,9 @@ class LanguageServer:
         """Those in the open files, as they are now."""
         while self._is_loading:
             await self._wait_for_news(None)
-        if not (self._can_pull or self._fronts_tsserver):
+        if not self._can_be_asked:
             await self._wait_for_pushes()
-        if self._can_pull or self._fronts_tsserver:  # the offer may have come during the wait
+        if self._can_be_asked:  # the offer may have come during the wait
             ask = self._ask_tsserver if self._fronts_tsserver else self._pull
             for path in [path for path in self._texts if path not in self._errors]:
                 self._errors[path] = await ask(path)

@@ -47,17 +47,18 @@ class Watch:
         return self.look_at(path for path in map(str, paths) if path.startswith(below) and self._matters(path))
 
     def look_at(self, paths: Iterable[str | Path]) -> dict[Path, int]:
+        """What has changed of these, and the folders that came or went with them."""
         changes: dict[str, int] = {}
         for path in map(str, paths):
             old, new = self._stamps.pop(path, None), _stamp(path)
             if new:
                 self._stamps[path] = new
             if new and not old:
-                changes |= dict.fromkeys(self._learn_folders_of(path), _CREATED)
+                changes |= dict.fromkeys([*self._learn_folders_of(path), path], _CREATED)
             if old and not new:
-                changes |= dict.fromkeys(self._forget_folders_of(path), _DELETED)
-            if old != new:
-                changes[path] = _DELETED if not new else _CHANGED if old else _CREATED
+                changes |= dict.fromkeys([*self._forget_folders_of(path), path], _DELETED)
+            if old and new and old != new:
+                changes[path] = _CHANGED
         return {Path(path): change for path, change in changes.items()}
 
     def _learn_folders_of(self, path: str) -> list[str]:
