@@ -250,3 +250,32 @@ async def test_remote_servers_are_offered_only_if_a_plugin_can_reach_them(worksp
     async with connect() as editor:
         offered = editor.greeting.agent_capabilities.mcp_capabilities
         assert (offered.http, offered.sse) == (is_offered, is_offered)
+
+
+async def test_rewind_takes_back_messages_and_files_and_can_be_undone(connect, model, workspace):
+    todo = call("todo", items=[{"text": "Pears", "status": "doing"}])
+    model.script("Apples.", todo, call("write", path="pears.txt", content="2\n"), "Pears.", "Plums.", "Figs.")
+    async with connect() as editor:
+        await editor.say("/rewind")
+        assert "no message to go back to" in editor.text()
+        assert "rewind" in [one.name for one in editor.of("available_commands_update")[0].available_commands]
+        await editor.say("Name a fruit.")
+        await editor.say("Write one down.")
+        with pytest.raises(RequestError, match="up to 2"):
+            await editor.say("/rewind 3")
+        editor.presses = ["Skip"]
+        await editor.say("/rewind 2")
+        assert "Nothing was changed" in editor.text() and (workspace.path / "pears.txt").exists()
+
+        editor.presses = ["1 back: Write one down.", "Conversation and files"]
+        assert await editor.say("/rewind") == "end_turn"
+        assert not (workspace.path / "pears.txt").exists()
+        assert "Write one down." in editor.text() and not editor.of("plan")[-1].entries
+        await editor.say("Another.")
+        assert "Apples." in model.requests[-1].text and "Write one down." not in model.requests[-1].text
+
+        editor.presses = ["Go ahead (recommended)"]
+        await editor.say("/rewind undo")
+        assert (workspace.path / "pears.txt").read_text() == "2\n"
+        await editor.say("One more.")
+        assert "Write one down." in model.requests[-1].text and "Plums." not in model.requests[-1].text

@@ -5,12 +5,14 @@ from __future__ import annotations
 import subprocess
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from enum import Enum
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Protocol
 
 from ..basics.data import Json
 from ..basics.values import frozen
 from .events import Record
+from .messages import UserMessage
 from .models import Endpoint, Model
 
 if TYPE_CHECKING:
@@ -173,6 +175,38 @@ class FileHistory(Protocol):
 
     async def bring_back(self, session: Session, turns: Sequence[Sequence[Record]]) -> str:
         """Offer to reverse the last undo of those changes, and return a report, which is empty if there was none."""
+
+
+class PastTurn(NamedTuple):
+    """One of the user's messages, with the files whose change in its turn has not been undone."""
+
+    message: UserMessage
+    changed: Sequence[str]
+
+
+class RewindScope(Enum):
+    """What a rewind takes back. Each value is the words to offer it with."""
+
+    BOTH = "Conversation and files"
+    CONVERSATION = "Conversation only"
+    FILES = "Files only"
+
+
+class Rewinder(Protocol):
+    """Service: the work of a rewind, for a frontend, which asks the user how far to go and shows the reports."""
+
+    @property
+    def scopes(self) -> Sequence[RewindScope]:
+        """Those that are possible, the usual one first."""
+
+    async def turns(self, session: Session) -> Sequence[PastTurn]:
+        """The turns that a rewind can go back to, oldest first."""
+
+    async def rewind(self, session: Session, first: int, scope: RewindScope) -> str | None:
+        """Take back the turns from the index `first` on. Returns a report, or None if the user thought better of it."""
+
+    async def bring_back_files(self, copy: Session, turns: int) -> str:
+        """Finish undoing a rewind, in the copy from `fork_before_rewind`. Returns a report, which may be empty."""
 
 
 class ToolServers(Protocol):

@@ -97,7 +97,7 @@ class Agent:
         with _explained():
             self._app.models.reload()
             if lack := await auth.lack_at_start(self._app):
-                raise auth.required(lack)
+                raise auth.sign_in_required(lack)
         return schema.AuthenticateResponse()
 
     async def new_session(self, **request: Any) -> schema.NewSessionResponse:

@@ -26,13 +26,13 @@ def methods(abilities: schema.ClientCapabilities | None) -> list[schema.Terminal
     return [in_terminal, own_key] if abilities and abilities.auth and abilities.auth.terminal else [own_key]
 
 
-def required(why: str) -> RequestError:
+def sign_in_required(why: str) -> RequestError:
     """The protocol's error, with a message that says what to do, since editors show little else."""
     standard = RequestError.auth_required()
     return RequestError(standard.code, f"{standard}: {why}")
 
 
-async def lack_for(app: App, model_name: str) -> str | None:
+async def lack_for_model(app: App, model_name: str) -> str | None:
     """What a model lacks by way of a key or a sign-in. The service is not asked whether it takes them."""
     model = app.models.find(model_name)
     try:
@@ -50,7 +50,7 @@ async def lack_at_start(app: App) -> str | None:
     """What a new session would lack. None if its model can be used, or if the editor's menu has another that can."""
     remembered, _ = app.models.remembered()
     chosen = app.models.named() or remembered or app.models.default
-    lack = await lack_for(app, chosen) if chosen else _NO_MODEL
+    lack = await lack_for_model(app, chosen) if chosen else _NO_MODEL
     if not lack:
         return None
     for name in filter(None, (app.models.default, *app.models.listed)):

@@ -6,6 +6,8 @@ from acp import schema
 
 from luxe_core import THINKING_LEVELS, App, ConfigError, Mode, Session
 
+from . import rewinding
+
 
 def _listed_modes(session: Session) -> list[Mode]:
     """Editors cycle through these with one key, which must not land on an unguarded mode."""
@@ -57,10 +59,10 @@ def choose(session: Session, key: str, value: str) -> None:
 
 def commands(app: App) -> schema.AvailableCommandsUpdate:
     argument = schema.AvailableCommandInput(schema.UnstructuredCommandInput(hint="arguments, if any"))
-    listed = [
-        schema.AvailableCommand(name=command.name, description=command.help, input=argument)
-        for command in app.slash_commands.values()
-    ]
+    helps = {command.name: command.help for command in app.slash_commands.values()}
+    if rewinding.rewinder_of(app):
+        helps[rewinding.NAME] = rewinding.HELP
+    listed = [schema.AvailableCommand(name=name, description=help, input=argument) for name, help in helps.items()]
     return schema.AvailableCommandsUpdate(available_commands=listed)
 
 

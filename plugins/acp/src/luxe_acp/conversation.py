@@ -23,14 +23,17 @@ from luxe_core import (
     ModeChanged,
     ModelChanged,
     Notice,
+    Rewinder,
     Session,
+    SessionArchive,
     SessionStore,
     ToolStarted,
     TurnEnded,
     hookimpl,
+    plural,
 )
 
-from . import auth, choices
+from . import auth, choices, rewinding
 from .editor import Editor
 from .updates import Translator, as_notice, running
 
@@ -67,7 +70,7 @@ class Conversation:
         self._app.on_warning = self._warn
         await self._exits.enter_async_context(self._app)
         if not resume and (lack := await auth.lack_at_start(self._app)):
-            raise auth.required(lack)
+            raise auth.sign_in_required(lack)
         await self._switch(Handoff(resume=resume), replay)
         self.editor.session_id = resume or self.session.id
         if not self.session.selection.name and (catalog := self._app.service(Catalog)):
@@ -86,25 +89,50 @@ class Conversation:
 
     async def submit(self, text: str, images: tuple[Image, ...]) -> schema.StopReason:
         self.editor.start()
+        first_word, *rest = text.split() or [""]
+        try:
+            if first_word.lower() == f"/{rewinding.NAME}" and (rewinder := rewinding.rewinder_of(self._app)):
+                await self._rewind(rewinder, " ".join(rest).lower())
+                return "end_turn"
+            return await self._run_turn(text, images)
+        finally:
+            await self.editor.flush()
+
+    async def _run_turn(self, text: str, images: tuple[Image, ...]) -> schema.StopReason:
         self._last_stop, self._key_was_refused = "", False
         if self._awaits_key:
             self._take_up_new_keys()
-        try:
-            end = await self._follow_handoffs(await self.session.submit(text, images))
-            reason = _STOP_REASONS.get(self._last_stop) or _STOP_REASONS.get(end.reason, "end_turn")
-            if end.reason == "error" and reason != "refusal":
-                raise await self._error_for(end)
-            if end.detail and reason != "cancelled":
-                self._show(Notice(end.detail))
-            return reason
-        finally:
-            await self.editor.flush()
+        end = await self._follow_handoffs(await self.session.submit(text, images))
+        reason = _STOP_REASONS.get(self._last_stop) or _STOP_REASONS.get(end.reason, "end_turn")
+        if end.reason == "error" and reason != "refusal":
+            raise await self._error_for(end)
+        if end.detail and reason != "cancelled":
+            self._show(Notice(end.detail))
+        return reason
+
+    async def _rewind(self, rewinder: Rewinder, argument: str) -> None:
+        """No plugin's command can do this, since a session is busy while one of those runs."""
+        if self.session.busy:
+            raise LuxeError("Stop this turn first.")
+        if argument == rewinding.UNDO and (archive := self._app.service(SessionArchive)):
+            copy_id, count = archive.fork_before_rewind(self.session.id)
+            mode = self.session.mode
+            await self._hand_over(Handoff(resume=copy_id, mode=mode.name if mode.guarded else None))
+            reports = [
+                f"Brought back {plural(count, 'message')}.",
+                await rewinder.bring_back_files(self.session, count),
+            ]
+        else:
+            reports = await rewinding.rewind(self.session, rewinder, argument)
+            self.editor.post(*self._translator.plan())
+        self.editor.post(*(as_notice(report) for report in reports if report))
 
     async def _error_for(self, end: TurnEnded) -> Exception:
         name = self.session.selection.name
         was_refused = self._key_was_refused and end.failure is not None
-        self._awaits_key = was_refused or (name is not None and await auth.lack_for(self._app, name) == end.detail)
-        return auth.required(end.detail) if self._awaits_key else LuxeError(end.detail)
+        was_missing = name is not None and await auth.lack_for_model(self._app, name) == end.detail
+        self._awaits_key = was_refused or was_missing
+        return auth.sign_in_required(end.detail) if self._awaits_key else LuxeError(end.detail)
 
     def _take_up_new_keys(self) -> None:
         """The user may have given one since, in a terminal."""

@@ -74,7 +74,7 @@ class Editor:
         choices = approval.choices()
         buttons = list(itertools.starmap(_approval_button, choices.items()))
         decisions = dict(zip((button.option_id for button in buttons), choices.values(), strict=True))
-        return decisions.get(await self._choice(call, buttons), Decision(allowed=False))
+        return decisions.get(await self._show_buttons(call, buttons), Decision(allowed=False))
 
     async def ask(self, question: Question) -> tuple[str, ...]:
         """The options are a permission request's buttons, which every editor can show."""
@@ -86,7 +86,7 @@ class Editor:
         self.post(schema.ToolCallStart(kind="other", status="pending", **details))
         chosen: list[str] = []
         try:
-            while label := await self._pick(question, chosen, schema.ToolCallUpdate(**details)):
+            while label := await self._ask_for_one_option(question, chosen, schema.ToolCallUpdate(**details)):
                 chosen.append(label)
                 if not question.multiple or len(chosen) == len(question.options):
                     break
@@ -95,17 +95,19 @@ class Editor:
             self.post(schema.ToolCallProgress(tool_call_id=call_id, title=title, status="completed"))
         return tuple(chosen)
 
-    async def _pick(self, question: Question, chosen: list[str], call: schema.ToolCallUpdate) -> str | None:
+    async def _ask_for_one_option(
+        self, question: Question, chosen: list[str], call: schema.ToolCallUpdate
+    ) -> str | None:
         def button(key: str, option: Option) -> schema.PermissionOption:
             name = f"{option.label} (recommended)" if option.label == question.recommended else option.label
             return schema.PermissionOption(option_id=key, name=name, kind="allow_once")
 
         unchosen = {str(index): one for index, one in enumerate(question.options) if one.label not in chosen}
         leave = schema.PermissionOption(option_id="none", name="Done" if chosen else "Skip", kind="reject_once")
-        answer = await self._choice(call, [*itertools.starmap(button, unchosen.items()), leave])
+        answer = await self._show_buttons(call, [*itertools.starmap(button, unchosen.items()), leave])
         return unchosen[answer].label if answer in unchosen else None
 
-    async def _choice(self, call: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]) -> str:
+    async def _show_buttons(self, call: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]) -> str:
         """The id of the chosen option. Empty if the editor gave no answer."""
         await self.flush()
         with suppress(RequestError, ConnectionError):

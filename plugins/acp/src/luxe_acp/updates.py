@@ -79,7 +79,7 @@ class Translator:
                 mask = self._session.app.mask
                 yield _aside(fenced(mask(f"{title}\n\n{text}")))
             case Entry():
-                yield from self._plan()
+                yield from self.plan()
             case ModeChanged(mode):
                 yield schema.CurrentModeUpdate(current_mode_id=mode)
 
@@ -94,9 +94,9 @@ class Translator:
                         yield from self.live(self._as_streamed(part))
                 case ToolResult():
                     yield from self.live(record)
-        yield from self._plan()
+        yield from self.plan()
 
-    def _plan(self) -> Iterator[schema.AgentPlanUpdate]:
+    def plan(self) -> Iterator[schema.AgentPlanUpdate]:
         """The agent's checklist, if it has changed."""
         checklists = self._session.app.service(Checklists)
         items = tuple(checklists.items(self._session)) if checklists else ()

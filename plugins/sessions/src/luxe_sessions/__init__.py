@@ -15,6 +15,7 @@ from luxe_core import (
     FrontendOption,
     OwnFile,
     Record,
+    Rewinder,
     Session,
     SessionArchive,
     SessionStore,
@@ -35,6 +36,10 @@ if TYPE_CHECKING:
 def luxe_services(app: App, kind: type) -> Iterator[object]:
     if kind is SessionStore or kind is SessionArchive:
         yield app.shared(Store)
+    elif kind is Rewinder:
+        from .rewinding import LogRewinder
+
+        yield LogRewinder(app)
 
 
 @hookimpl

@@ -1,7 +1,6 @@
 """The screen on which the user picks a message to go back to, and then what goes back."""
 
 from collections.abc import Sequence
-from enum import Enum
 from typing import NamedTuple
 
 from rich.console import Console
@@ -9,7 +8,7 @@ from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 
-from luxe_core import one_line, plural, some_of
+from luxe_core import RewindScope, one_line, plural, some_of
 
 from ..listing import Bar, Listing
 from ..page import Page
@@ -28,18 +27,10 @@ class Point(NamedTuple):
     changed: Sequence[str]  # the files that its turn changed
 
 
-class Scope(Enum):
-    """What goes back."""
-
-    BOTH = "Conversation and files"
-    CONVERSATION = "Conversation only"
-    FILES = "Files only"
-
-
 _EXPLANATIONS = {
-    Scope.BOTH: "The message returns to the composer",
-    Scope.CONVERSATION: "The files stay as they are",
-    Scope.FILES: "The conversation stays, and the agent is told",
+    RewindScope.BOTH: "The message returns to the composer",
+    RewindScope.CONVERSATION: "The files stay as they are",
+    RewindScope.FILES: "The conversation stays, and the agent is told",
 }
 
 
@@ -48,7 +39,7 @@ def _describe_point(point: Point, width: int) -> tuple[Text, Text]:
     return Text(one_line(point.text, width)), Text(files, "muted")
 
 
-def _describe_scope(scope: Scope, width: int) -> tuple[Text, Text]:
+def _describe_scope(scope: RewindScope, width: int) -> tuple[Text, Text]:
     return Text.assemble(f"{scope.value:<24}", (_EXPLANATIONS[scope], "muted")), Text()
 
 
@@ -79,7 +70,7 @@ class _Consequences(Painted):
         return lines + [BLANK] * (_MESSAGE_LINES + 1 + _FILE_LINES - len(lines))  # so that the list does not jump
 
 
-class RewindPage(Page[tuple[Point, Scope]]):
+class RewindPage(Page[tuple[Point, RewindScope]]):
     """The latest message is selected at first, and so is taking back both."""
 
     DEFAULT_CSS = """
@@ -89,14 +80,14 @@ class RewindPage(Page[tuple[Point, Scope]]):
     RewindPage > .scopes { display: none; height: 5; border: round $accent; border-title-style: bold; }
     """
 
-    def __init__(self, console: Console, points: Sequence[Point], *, can_restore_files: bool) -> None:
+    def __init__(self, console: Console, points: Sequence[Point], scopes: Sequence[RewindScope]) -> None:
         super().__init__()
         self._inks, self._points = console, points
         self._list = Listing(console, _describe_point, self._show_point).add_class("points")
         self._scopes = Listing(console, _describe_scope, lambda: None).add_class("scopes")
         self._consequences, self._keys = _Consequences(console), Bar(console).add_class("keys")
-        self._consequences.knows_files = can_restore_files
-        self._possible_scopes = list(Scope) if can_restore_files else [Scope.CONVERSATION]
+        self._consequences.knows_files = RewindScope.FILES in scopes
+        self._possible_scopes = list(scopes)
 
     def compose(self) -> ComposeResult:
         count = Text(plural(len(self._points), "message"), "muted")
