@@ -12,7 +12,6 @@ from luxe_core import (
     ConfigError,
     Event,
     Json,
-    ProviderError,
     Session,
     Spent,
     TurnEnded,
@@ -27,7 +26,6 @@ from .messages import LONGEST_MESSAGE, Assignment, Ending, as_line
 from .readiness import plan_runner
 
 _SLOW_PUSH_SECS = 60  # after that the work goes on beside it
-_NO_ACCESS = (401, 403, 404)  # the HTTP statuses for a wrong key, and for a model that the key cannot have
 _NO_GATE = (
     "It has no gate, so nothing would check the work. Set gate.commands in its .luxe/config.json, or in your own "
     "config.json for all."
@@ -59,7 +57,6 @@ class _Child:
         self._saves: list[asyncio.Task[None]] = []
         self._run: asyncio.Task[Json] | None = None
         self._ended_by: Ending | None = None
-        self._was_denied_access = False  # by the provider's latest refusal
         self._has_no_model = False  # the last turn failed as it would in any repository
 
     async def work(self) -> Ending:
@@ -151,13 +148,8 @@ class _Child:
             if self._allowance is not None:
                 self._allowance -= event.cost or 0
         elif isinstance(event, TurnEnded) and not session.parent:
-            has_no_access = event.failure == "fatal" and self._was_denied_access
-            self._has_no_model = has_no_access or event.failure in ("quota", "unreachable")
-
-    @hookimpl(tryfirst=True)
-    def luxe_request_refused(self, error: ProviderError) -> None:
-        # Google answers a wrong key with a 400.
-        self._was_denied_access = error.status in _NO_ACCESS or "api key" in str(error).lower()
+            is_wrong_key = event.failure == "fatal" and "api key" in event.detail.lower()  # Google's status is a 400
+            self._has_no_model = event.no_access or is_wrong_key or event.failure == "unreachable"
 
     @hookimpl(tryfirst=True)
     async def luxe_before_request(self, session: Session) -> None:
