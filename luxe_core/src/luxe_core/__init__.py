@@ -12,6 +12,8 @@ from .basics.text import (
     clip,
     dollars,
     duration,
+    git_unquoted,
+    markdown_block,
     markdown_code,
     markdown_text,
     one_line,
@@ -30,6 +32,7 @@ from .spec import hooks
 from .spec.check_services import (
     Authorship,
     CheckFinder,
+    PackageManagers,
     PlanFiles,
     Recorder,
     Reviews,
@@ -120,7 +123,15 @@ from .spec.user import Approval, Decision, Grant, Option, Question, User
 from .system.clones import clone_file
 from .system.consent_file import ConsentFile
 from .system.deadlines import paused
-from .system.files import read_json, read_text, write_file, write_json
+from .system.files import (
+    read_json,
+    read_text,
+    refuse_newer_format,
+    temporary_folders,
+    try_to_lock,
+    write_file,
+    write_json,
+)
 from .system.git import GitError, git, list_files, repository_programs
 from .system.http import certificates, readable_no_proxy
 from .system.process import Completed, Process
@@ -198,6 +209,7 @@ __all__ = [
     "OtherAgents",
     "Output",
     "OwnFile",
+    "PackageManagers",
     "PastTurn",
     "Permission",
     "PermissionRule",
@@ -276,6 +288,7 @@ __all__ = [
     "foresee",
     "frozen",
     "git",
+    "git_unquoted",
     "hookimpl",
     "hooks",
     "hookspec",
@@ -283,6 +296,7 @@ __all__ = [
     "is_secrets_file",
     "json_schema",
     "list_files",
+    "markdown_block",
     "markdown_code",
     "markdown_text",
     "matches_glob",
@@ -298,6 +312,7 @@ __all__ = [
     "read_json",
     "read_text",
     "readable_no_proxy",
+    "refuse_newer_format",
     "reporting_progress",
     "repository_programs",
     "setting",
@@ -305,8 +320,10 @@ __all__ = [
     "strictest",
     "structure",
     "suggest",
+    "temporary_folders",
     "to_wire",
     "tool",
+    "try_to_lock",
     "unstructure",
     "without_rewound",
     "write_file",

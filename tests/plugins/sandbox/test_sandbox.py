@@ -202,3 +202,19 @@ def test_the_macos_profile_lets_inner_folders_override_outer_ones(workspace, mon
     argv = seatbelt.launcher([Path('/private/tmp/home/a"b'), Path("/private/tmp")], [Path("/private/tmp/home")])
     assert argv[3:] == ["-DP0=/private/tmp", "-DP1=/private/tmp/home", '-DP2=/private/tmp/home/a"b', "--"]
     assert [line.split()[0] for line in argv[2].splitlines()[-3:]] == ["(allow", "(deny", "(allow"]
+
+
+def test_a_loop_hides_each_file_that_secrets_are_learnt_from_unless_programs_need_it():
+    """The guard lists files to parse, and the sandbox folders to hide. A new sign-in belongs in both."""
+    from luxe_guard import secret_sources
+    from luxe_sandbox import credentials
+
+    hidden = [*credentials._IN_HOME, *(f".config/{name}" for name in credentials._IN_CONFIG)]
+    learnt = [*secret_sources._IN_HOME, *secret_sources._FOLDERS_IN_HOME]
+    left_open = {name for name in learnt if not any(f"{name}/".startswith(f"{one}/") for one in hidden)}
+    left_open |= {*secret_sources._NAMED_BY_VARIABLE} - {*credentials._VARIABLES}
+    of_installs = """.netrc NETRC .npmrc NPM_CONFIG_USERCONFIG .yarnrc.yml .pypirc .config/pip/pip.conf
+        .cargo/credentials .cargo/credentials.toml .gem/credentials .m2/settings.xml .gradle/gradle.properties
+        .config/composer/auth.json .cache/huggingface/token"""
+    of_shells = ".gitconfig .env .envrc .profile .bash_profile .bashrc .zshenv .zprofile .zshrc .secrets"
+    assert left_open == {*of_installs.split(), *of_shells.split()}

@@ -1,5 +1,6 @@
 """Wording things for people, and making outside text fit a model's window or a terminal."""
 
+import codecs
 import re
 from collections.abc import Iterable, Sequence
 
@@ -48,9 +49,27 @@ def markdown_text(text: str) -> str:
 
 def markdown_code(text: str) -> str:
     """Outside text as a span of code, whatever backticks it has."""
-    ticks = "`" * max([1, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    ticks = _more_ticks_than_in(text)
     padding = " " if "`" in text else ""
     return f"{ticks}{padding}{' '.join(text.split())}{padding}{ticks}"
+
+
+def markdown_block(text: str, language: str = "") -> str:
+    """Outside text as a fenced block of code, whatever backticks it has."""
+    fence = max("```", _more_ticks_than_in(text), key=len)
+    return f"{fence}{language}\n{text}\n{fence}"
+
+
+def _more_ticks_than_in(text: str) -> str:
+    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+
+
+def git_unquoted(name: str) -> str:
+    """A file's name from a diff. Git quotes an unusual one as C would, byte by byte."""
+    if not (name.startswith('"') and name.endswith('"')):
+        return name
+    escaped = name[1:-1].encode(errors="replace")
+    return codecs.decode(escaped, "unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")
 
 
 def plural(count: int, noun: str, many: str = "") -> str:

@@ -79,6 +79,10 @@ class Reviews(Protocol):
     def is_set_up(self) -> bool:
         """Whether the user has given the reviewer a model of its own."""
 
+    @property
+    def instruction_files(self) -> Sequence[str]:
+        """The project's files that may hold `ReviewRequest.instructions`. The first that exists does."""
+
     def chosen(self) -> Reviewer:
         """Raises `ConfigError` if there is no such reviewer."""
 
@@ -99,6 +103,13 @@ class TestRunner(Protocol):
 
     def read_output(self, output: str) -> Report | None:
         """None if this runner did not write `output`."""
+
+
+class PackageManagers(Protocol):
+    """Service: tells which package manager a project uses."""
+
+    def for_javascript(self, project: Path) -> str:
+        """The program that runs the scripts in this folder's `package.json`."""
 
 
 class Recorder(Protocol):

@@ -1,11 +1,11 @@
-"""Reading the files that people write, and the one way to write a file."""
+"""Reading the files that people write, the one way to write a file, and what stored files have in common."""
 
 import errno
 import json
 import os
 import stat
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from ..basics.data import Json
 from ..basics.errors import ConfigError, explain
@@ -102,3 +102,26 @@ def _rename_would_change(old: os.stat_result, draft: os.stat_result) -> bool:
 def write_json(path: Path, data: Json, *, private: bool = False) -> None:
     """Write an object as indented JSON, through `write_file`."""
     write_file(path, json.dumps(data, indent=2, ensure_ascii=False) + "\n", private=private)
+
+
+def refuse_newer_format(what: Path | str, version: int, newest_known: int) -> None:
+    """Raise `ConfigError` for something that a later release has stored, which this one could misread or damage."""
+    if version > newest_known:
+        raise ConfigError(f"{what} was written by a newer Luxe (format {version}). Upgrade to use it.")
+
+
+def try_to_lock(file: IO[Any] | int, *, shared: bool = False) -> bool:
+    """Lock an open file until it is closed, however the process ends. False if another holder is in the way."""
+    import fcntl
+
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def temporary_folders() -> list[Path]:
+    """The real paths of the system's folders for temporary files, `$TMPDIR` included."""
+    folders = ("/tmp", "/var/tmp", "/dev/shm", os.environ.get("TMPDIR") or "/tmp")
+    return [Path(os.path.realpath(folder)) for folder in folders]

@@ -4,13 +4,12 @@ This follows "Sign in with ChatGPT" for open-source clients: https://developers.
 """
 
 import asyncio
-import fcntl
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from luxe_core import App, ConfigError, Endpoint, Json, ProviderError, explain, read_json, write_json
+from luxe_core import App, ConfigError, Endpoint, Json, ProviderError, explain, read_json, try_to_lock, write_json
 
 from . import chatgpt_file
 
@@ -112,9 +111,6 @@ class ChatGpt:
 @asynccontextmanager
 async def _only_one_at_a_time(app: App) -> AsyncIterator[None]:
     with chatgpt_file(app).with_suffix(".lock").open("w") as lock:
-        while True:
-            with suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                break
+        while not try_to_lock(lock):
             await asyncio.sleep(0.05)
         yield

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from acp import schema
 
-from luxe_core import Image, printable
+from luxe_core import Image, markdown_block, printable
 
 _FILE_HEADER = r"(?m)^--- a/.*\n\+\+\+ b/(.*)(?=\n@@)"
 _HUNK_HEADER = r"\n@@ -(\S+) .*"
@@ -24,9 +24,7 @@ def as_content(value: str | Image) -> schema.ContentToolCallContent:
 
 def fenced(text: str) -> str:
     """Editors render Markdown, and a tool's output must stay text."""
-    text = printable(text).rstrip("\n")
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}\n{text}\n{fence}"
+    return markdown_block(printable(text).rstrip("\n"))
 
 
 def diffs(unified: str, workspace: Path) -> list[schema.FileEditToolCallContent]:

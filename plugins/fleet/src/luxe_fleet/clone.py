@@ -13,7 +13,7 @@ from pathlib import Path
 
 from attrs import frozen
 
-from luxe_core import GitError, LuxeError, git
+from luxe_core import GitError, LuxeError, git, refuse_newer_format
 from luxe_core.checks import Handover
 
 from .addresses import folder_name
@@ -144,8 +144,7 @@ class Clone:
         message = await self._in_clone("rev-list", "--max-count=1", "--format=%b", commit)
         try:
             data = json.loads(message.partition("\n")[2])
-            if data["version"] > VERSION:
-                raise LuxeError(f"{self._record_ref} on the remote was written by a newer Luxe. Upgrade to use it.")
+            refuse_newer_format(f"{self._record_ref} on the remote", data["version"], VERSION)
             return Recorded(data["state"], float(data["cost"]))
         except (ValueError, KeyError, TypeError):
             raise LuxeError(f"{self._record_ref} on the remote is not a fleet's record. Use --branch.") from None

@@ -20,6 +20,7 @@ from luxe_core import (
     in_thread,
     one_line,
     structure,
+    try_to_lock,
     unstructure,
     write_file,
 )
@@ -29,7 +30,7 @@ from .budget import OUT_OF_MONEY
 from .clone import BranchInTheWay, Clone, Declined, Overtaken, RemoteError
 from .messages import LONGEST_MESSAGE, Assignment, Ending, as_line
 from .network import environment_for_the_agent
-from .records import Fleet, Orders, Row, Status, try_to_lock
+from .records import Fleet, Orders, Row, Status
 from .removing import keep_conversations, remove_home
 
 _GRACE_SECS = 12  # for a run that is told to stop; a command has 20 s to end after a signal

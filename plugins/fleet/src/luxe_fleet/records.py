@@ -1,16 +1,15 @@
 """What a fleet is asked to do, how each repository stands, and the files that hold both."""
 
-import fcntl
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from typing import IO, Any, Literal
+from typing import Any, Literal
 
 from attrs import Factory, define, frozen
 
-from luxe_core import App, ConfigError, read_json, structure, unstructure, write_json
+from luxe_core import App, ConfigError, read_json, refuse_newer_format, structure, try_to_lock, unstructure, write_json
 
 from .addresses import key_of
 
@@ -96,15 +95,6 @@ def clones_folder(app: App) -> Path:
     return folder
 
 
-def try_to_lock(file: IO[Any], kind: int = fcntl.LOCK_EX) -> bool:
-    """The system releases the lock however its holders end."""
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 class Fleet:
     """This machine's records of one fleet, which is named by its branch."""
 
@@ -159,7 +149,7 @@ class Fleet:
 
     def is_locked(self) -> bool:
         with (self.folder / "lock").open("ab") as file:
-            return not try_to_lock(file, fcntl.LOCK_SH)
+            return not try_to_lock(file, shared=True)
 
 
 def branch_named(name: str) -> str:
@@ -174,8 +164,7 @@ def _read(path: Path, kind: type) -> Any:
     """None for a file that is missing, or that a power cut has left empty."""
     if not (data := read_json(path)):
         return None
-    if data.get("version", VERSION) > VERSION:
-        raise ConfigError(f"{path} was written by a newer Luxe (format {data['version']}). Upgrade to use it.")
+    refuse_newer_format(path, data.get("version", VERSION), VERSION)
     try:
         return structure(data, kind)
     except ValueError as error:

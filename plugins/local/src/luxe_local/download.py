@@ -3,7 +3,6 @@
 huggingface-hub starts again from nothing in each new process, which is no good for 20 GB.
 """
 
-import fcntl
 import hashlib
 import re
 import shutil
@@ -12,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
-from luxe_core import App, LuxeError, explain, in_thread
+from luxe_core import App, LuxeError, explain, in_thread, try_to_lock
 
 if TYPE_CHECKING:
     import httpx
@@ -29,10 +28,8 @@ async def download(app: App, url: str, path: Path, report: Report) -> None:
     partial = path.with_name(f"{path.name}.partial")
     path.parent.mkdir(parents=True, exist_ok=True)
     with partial.open("a+b") as file:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise LuxeError(f"Another Luxe is downloading {path.name}. Wait for it to finish.") from None
+        if not try_to_lock(file):
+            raise LuxeError(f"Another Luxe is downloading {path.name}. Wait for it to finish.")
         checksum = await _fetch_the_rest(app, url, file, lambda text: report(f"Downloading {path.name}: {text}"))
         file.seek(0)
         if checksum and checksum != await in_thread(lambda: hashlib.file_digest(file, "sha256").hexdigest()):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from luxe_core import App, ConfigError, Json, read_text, structure, unstructure, write_file
+from luxe_core import App, ConfigError, Json, read_text, refuse_newer_format, structure, unstructure, write_file
 from luxe_core.checks import Handover
 
 from .copies import Copies
@@ -135,8 +135,7 @@ def _without_its_worktree(phase: Progress) -> Progress:
 def _read_handover(text: str) -> tuple[State, str]:
     try:
         data = json.loads(text)
-        if data["version"] > VERSION:
-            raise ConfigError(f"This plan's progress was written by a newer Luxe (format {data['version']}). Upgrade.")
+        refuse_newer_format("This plan's progress", data["version"], VERSION)
         state: State = structure(data["state"], State, "state")
         commits = [state.base, *(phase.commit for phase in state.phases)]
         commits += [name for phase in state.phases if phase.aside for name in (phase.aside.before, phase.aside.after)]

@@ -13,7 +13,6 @@ from .fresh import reading_mode
 from .service import ConfiguredReviews
 
 _HAS_FINDINGS = 3
-_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 
 
 async def _second_opinion(session: Session, focus: str, base: str | None = None) -> Review | None:
@@ -39,7 +38,7 @@ async def _second_opinion(session: Session, focus: str, base: str | None = None)
 
 async def _rules(app: App, commit: str) -> str:
     """The project's rules from before the changes, which could have written themselves an excuse."""
-    for name in _INSTRUCTION_FILES:
+    for name in ConfiguredReviews.instruction_files:
         if text := await git(app.workspace, "cat-file", "blob", f"{commit}:{name}", ok=(0, 128)):
             return text.decode("utf-8-sig", "replace")
     return ""

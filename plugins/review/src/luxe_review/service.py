@@ -17,6 +17,8 @@ _MOST_ASIDE_CHARACTERS = 30_000
 class ConfiguredReviews:
     """The `Reviews` service."""
 
+    instruction_files = ("AGENTS.md", "CLAUDE.md")
+
     def __init__(self, app: App) -> None:
         self._app = app
 

@@ -23,7 +23,7 @@ _IN_CONFIG = (
 # Each of these names where a program keeps its credentials, in place of the usual folder.
 _VARIABLES = (
     *("AWS_SHARED_CREDENTIALS_FILE", "AZURE_CONFIG_DIR", "CLOUDSDK_CONFIG", "GOOGLE_APPLICATION_CREDENTIALS"),
-    *("GH_CONFIG_DIR", "GNUPGHOME", "KUBECONFIG", "PASSWORD_STORE_DIR"),
+    *("GH_CONFIG_DIR", "GNUPGHOME", "KUBECONFIG", "PASSWORD_STORE_DIR", "PGPASSFILE"),
 )
 
 

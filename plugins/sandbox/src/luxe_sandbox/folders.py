@@ -7,9 +7,9 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+from luxe_core import temporary_folders
 from luxe_sandbox.layout import all_but
 
-_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 # Each program's caches. Only downloads and build products: no `bin`, and no settings.
 _CACHES = {
     "python3": "{cache}/pip {home}/.local/share/virtualenv",
@@ -41,9 +41,8 @@ _OWN_CACHE = "luxe-commands"
 
 def temporary() -> list[Path]:
     """The system's folders for temporary files."""
-    folders = [Path(folder).resolve() for folder in (*_TEMPORARY, os.environ.get("TMPDIR") or "/tmp")]
     # macOS keeps each user's temporary folder, T, beside the one for compilers' caches.
-    return [one.parent if one.match("/private/var/folders/*/*/T") else one for one in folders]
+    return [one.parent if one.match("/private/var/folders/*/*/T") else one for one in temporary_folders()]
 
 
 def git_folders(workspace: Path) -> list[Path]:

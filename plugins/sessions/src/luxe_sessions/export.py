@@ -1,7 +1,6 @@
 """`/export`: the conversation as Markdown."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 
 from luxe_core import (
@@ -13,6 +12,7 @@ from luxe_core import (
     Session,
     ToolResult,
     UserMessage,
+    markdown_block,
     write_file,
 )
 
@@ -35,12 +35,6 @@ async def export(session: Session, name: str) -> str:
     return f"Exported to {path}"
 
 
-def _fenced(text: str, language: str = "") -> str:
-    longest_run = max(map(len, re.findall("`+", text)), default=0)
-    fence = "`" * max(3, longest_run + 1)
-    return f"{fence}{language}\n{text}\n{fence}"
-
-
 def _markdown(records: Iterable[Record]) -> Iterator[str]:
     for record in records:
         match record:
@@ -49,8 +43,8 @@ def _markdown(records: Iterable[Record]) -> Iterator[str]:
             case AssistantMessage():
                 yield record.text
                 for call in record.calls:
-                    yield f"**{call.name}**\n{_fenced(json.dumps(call.arguments, ensure_ascii=False), 'json')}"
+                    yield f"**{call.name}**\n{markdown_block(json.dumps(call.arguments, ensure_ascii=False), 'json')}"
             case ToolResult():
-                yield _fenced(record.diff, "diff") if record.diff else _fenced(record.text)
+                yield markdown_block(record.diff, "diff") if record.diff else markdown_block(record.text)
             case Compacted():
                 yield "*Here the conversation was summarised, to make room.*"

@@ -1,6 +1,5 @@
 """One session's file: JSON lines behind a versioned header, appended to and never rewritten."""
 
-import fcntl
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -16,7 +15,9 @@ from luxe_core import (
     SessionStarted,
     UserMessage,
     explain,
+    refuse_newer_format,
     structure,
+    try_to_lock,
     unstructure,
     write_file,
 )
@@ -90,8 +91,7 @@ def copy_log(source: Path, target: Path, up_to_byte: int | None = None) -> None:
 def _header(path: Path, line: bytes) -> SessionStarted:
     try:
         data = json.loads(line)
-        if data["version"] > FORMAT_VERSION:
-            raise ConfigError(f"{path} was written by a newer Luxe (format {data['version']}). Upgrade to open it.")
+        refuse_newer_format(path, data["version"], FORMAT_VERSION)
         header: SessionStarted = structure(data, SessionStarted)
     except _DAMAGE:
         raise ConfigError(f"{path} is not a session log: its first line is not a header.") from None
@@ -132,11 +132,9 @@ class Log:
     def _open(self) -> int:
         self._path = log_path(self._app, self._session_id)
         fd = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
+        if not try_to_lock(fd):
             os.close(fd)
-            raise ConfigError(f"The session {self._session_id} is open in another Luxe.") from None
+            raise ConfigError(f"The session {self._session_id} is open in another Luxe.")
         return fd
 
     def append(self, record: Record) -> None:

@@ -17,7 +17,7 @@ class ProjectChecks:
         app = self._app
         if "commands" not in app.gates or project_gate(app).get("commands"):
             return []
-        self._found = find_tests(app) + find_linters(app.workspace)
+        self._found = find_tests(app) + find_linters(app)
         return [candidate.argv for candidate in self._found]
 
     async def objection(self, command: list[str]) -> str | None:

@@ -8,7 +8,18 @@ from typing import NamedTuple
 
 import click
 
-from luxe_core import App, ConfigError, Json, at_terminal, confirm, explain, one_line, printable, read_json, write_json
+from luxe_core import (
+    App,
+    ConfigError,
+    Json,
+    at_terminal,
+    confirm,
+    explain,
+    one_line,
+    printable,
+    read_json,
+    write_json,
+)
 from luxe_core.runners import TestRunner
 
 from .linters import Candidate, find_linters, make_test
@@ -97,7 +108,7 @@ def find_tests(app: App) -> list[Candidate]:
 
 def _candidates(app: App, existing: list[object]) -> list[Candidate]:
     """The project's commands that its gate does not have yet."""
-    linters = find_linters(app.workspace)
+    linters = find_linters(app)
     new_linters = [linter for linter in linters if linter.argv not in existing]
     if len(existing) > len(linters) - len(new_linters):
         return new_linters  # the gate has a command that is no linter, so it runs the tests in its own way

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from luxe_core import App, PackageManagers
+
 
 class Candidate(NamedTuple):
     """A command that could check each phase."""
@@ -24,15 +26,16 @@ _TASK_NAMES = {
 _REWRITES_OR_WAITS = re.compile(
     r"--(?:fix|write|watch|apply)\b|[:-]fix\b| -w\b|\b(?:fmt|format|black|isort|pre-commit)\b"
 )
-_PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _PYTHON_SETTINGS = ("pyproject.toml", "setup.cfg", "tox.ini")
 
 
-def find_linters(root: Path) -> list[Candidate]:
+def find_linters(app: App) -> list[Candidate]:
     """One lint and one type command for each language, and the Makefile's only where those give none."""
+    root, managers = app.workspace, app.service(PackageManagers)
+    script_runner = managers.for_javascript(root) if managers else "npm"
     found: list[Candidate] = []
-    for find in (_for_python, _for_javascript, _for_other_languages):
-        found += _first_of_each_purpose(find(root))
+    for candidates in (_for_python(root), _for_javascript(root, script_runner), _for_other_languages(root)):
+        found += _first_of_each_purpose(candidates)
     covered = {candidate.purpose for candidate in found}
     return found + [target for target in _first_of_each_purpose(_for_make(root)) if target.purpose not in covered]
 
@@ -81,15 +84,14 @@ def _what_mypy_checks(root: Path) -> list[str]:
     return ["src" if _has(root, "src") else "."]
 
 
-def _for_javascript(root: Path) -> Iterator[Candidate]:
+def _for_javascript(root: Path, script_runner: str) -> Iterator[Candidate]:
     scripts: dict[str, str] = {}
     with suppress(ValueError, AttributeError, TypeError):  # a broken package.json has no scripts
         scripts = dict(json.loads(_text(root / "package.json")).get("scripts", {}))
-    manager = next((name for lock, name in _PACKAGE_MANAGERS.items() if _has(root, lock)), "npm")
     for purpose, names in _TASK_NAMES.items():
         for name in names:
             if name in scripts and not _REWRITES_OR_WAITS.search(str(scripts[name])):
-                yield Candidate(purpose, [manager, "run", name])
+                yield Candidate(purpose, [script_runner, "run", name])
     if _has(root, "node_modules/.bin/eslint") and (any(root.glob("eslint.config.*")) or any(root.glob(".eslintrc*"))):
         yield Candidate("Lint", ["node_modules/.bin/eslint", "."])
     if _has(root, "node_modules/.bin/tsc") and _has(root, "tsconfig.json"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from luxe_core import Call, Output, Recorder, Run, TestRunner, Tool, hookimpl, tool
+from luxe_core import Call, Output, PackageManagers, Recorder, Run, TestRunner, Tool, hookimpl, tool
 
 
 def _effects(call: Call, path: str, name: str) -> list[Run]:
@@ -40,3 +40,7 @@ def luxe_services(kind: type) -> Iterator[object]:
         from .recording import StandardRecorder
 
         yield StandardRecorder()
+    elif kind is PackageManagers:
+        from .commands import LockFiles
+
+        yield LockFiles()

@@ -41,6 +41,14 @@ NODE_LAUNCHERS = {
 }
 
 
+class LockFiles:
+    """The `PackageManagers` service."""
+
+    def for_javascript(self, project: Path) -> str:
+        launcher = _launcher(project, NODE_LAUNCHERS)
+        return launcher[0] if launcher else "npm"
+
+
 def pytest(project: Path, path: str, name: str) -> list[str] | None:
     named = any((project / file).exists() for file in PYTEST_FILES) or any(
         "pytest" in _text(file) for pattern in PYTHON_MANIFESTS for file in project.glob(pattern)

@@ -19,7 +19,7 @@ from pathlib import Path
 from threading import Thread
 from typing import BinaryIO
 
-from luxe_core import App, ConfigError, LuxeError, git, read_json, write_file
+from luxe_core import App, LuxeError, git, read_json, refuse_newer_format, try_to_lock, write_file
 
 from .. import CheckpointSettings
 
@@ -70,8 +70,7 @@ class Store:
         if not (self.folder / "format.json").exists():
             self._create()
         version = read_json(self.folder / "format.json").get("version", 0)
-        if version > FORMAT_VERSION:
-            raise ConfigError(f"{self.folder} was written by a newer Luxe (format {version}). Upgrade to use it.")
+        refuse_newer_format(self.folder, version, FORMAT_VERSION)
         if version < FORMAT_VERSION:  # or a power cut has emptied its files
             self._lay_out(self.folder)
             (self.folder / "index").unlink(missing_ok=True)  # version 1 had this in place of an inventory
@@ -222,15 +221,6 @@ class Store:
 def _recent_trees(app: App) -> dict[str, Mapping[str, str]]:
     """The entries of the trees that were used last, oldest first. A loop asks for the same few again and again."""
     return {}
-
-
-def try_to_lock(file: BinaryIO) -> bool:
-    """Lock a file until it is closed, unless someone else has. A crash releases the lock."""
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def is_sound(path: str) -> bool:

@@ -9,11 +9,13 @@ from contextlib import closing, suppress
 
 from attrs import evolve
 
+from luxe_core import try_to_lock
+
 from ..journal import Step, is_file_edit, new_id, write_step
 from ..keeping.ignoring import Ignoring
 from ..keeping.inventory import LINKED, NOT_KEPT, Inventory, Statuses
 from ..keeping.repository import Repositories
-from ..keeping.store import Store, try_to_lock
+from ..keeping.store import Store
 from ..keeping.versions import Version, is_intact, is_kept, lineage, link_path
 from ..keeping.walk import OWN, REBUILDABLE, Walk
 from .authorship import Change, Witness, change_of, sum_up

@@ -4,10 +4,10 @@ from typing import ClassVar
 
 from attrs import frozen
 
-from luxe_core import Session
+from luxe_core import Session, try_to_lock
 
 from ..journal import Step
-from ..keeping.store import Store, try_to_lock
+from ..keeping.store import Store
 
 
 @frozen

@@ -15,14 +15,14 @@ from temporalio.exceptions import ApplicationError, TemporalError
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
-from luxe_core import App, Json, LuxeError, one_line, structure, unstructure
+from luxe_core import App, Json, LuxeError, one_line, structure, try_to_lock, unstructure
 
 from ..addresses import key_of
 from ..announcing import announce_end
 from ..clone import RemoteError
 from ..job import Job
 from ..readiness import require_ready
-from ..records import Orders, Row, Status, clones_folder, try_to_lock
+from ..records import Orders, Row, Status, clones_folder
 from ..removing import remove_home
 from ..views import show
 from .connection import connect

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from luxe_core import App, CallPattern, ConfigError, ConsentFile
+from luxe_core import App, CallPattern, ConfigError, ConsentFile, refuse_newer_format
 
 _VERSION = 1
 
@@ -31,11 +31,11 @@ class StoredApprovals:
 
     def _read(self) -> list[CallPattern]:
         match self._file.read():
-            case {"version": int(version)} if version > _VERSION:
-                raise ConfigError(f"{self._path} was written by a newer Luxe (format {version}). Upgrade to use it.")
             case {"version": 1, "allow": list(entries)}:
                 return [self._pattern(entry) for entry in entries]
             case content if content:
+                if isinstance(version := content.get("version"), int):
+                    refuse_newer_format(self._path, version, _VERSION)
                 raise ConfigError(f'{self._path} needs a "version" and a list "allow". Mend it or delete it.')
         return []
 

@@ -1,8 +1,9 @@
 """Finding each file's part of the unified diffs in a program's output."""
 
-import codecs
 import re
 from collections.abc import Iterator
+
+from luxe_core import git_unquoted
 
 FILE_IN_A_DIFF = re.compile(
     r"(?m)^(?P<header>--- (?P<old>.+)\n\+\+\+ (?P<new>.+)\n)"
@@ -13,10 +14,7 @@ FILE_IN_A_DIFF = re.compile(
 def names_of(part: re.Match[str]) -> Iterator[str]:
     """The paths that a part may be about: its old and new ones, with and without git's `a/` and `b/`."""
     for label in (part["old"], part["new"]):
-        name = label.partition("\t")[0]
-        if name.startswith('"'):  # git quotes an unusual name as C would, byte by byte
-            escaped = codecs.decode(name.strip('"').encode(), "unicode_escape", "replace")
-            name = escaped.encode("latin-1", "replace").decode(errors="replace")
+        name = git_unquoted(label.partition("\t")[0])
         if name != "/dev/null":
             yield from (name, re.sub(r"^[abciwo]/", "", name))
 

@@ -4,14 +4,13 @@ import os
 import re
 from pathlib import Path
 
-from luxe_core import App
+from luxe_core import App, temporary_folders
 from luxe_guard.paths import inside
 from luxe_guard.shell.marks import shown, unresolved
 from luxe_guard.shell.model import Touch, Use
 
 # File name patterns that pick nothing out, such as `*` and `.[!.]*`.
 MATCHES_ALL = re.compile(r"(\.|\.?\[[^]]*\]|[?*])*\*(\.\*)?")
-_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 _STREAMS = re.compile(r"/dev/(null|zero|full|tty|std(in|out|err)|fd/\d+|(tcp|udp)/.*)|/proc/self/fd/\d+")
 _REMOVING = {Use.REPLACE, Use.DELETE, Use.DELETE_TREE}
 
@@ -23,7 +22,7 @@ class Places:
         self._app = app
         self._workspace = str(app.workspace)
         self._luxes_folders = [os.path.realpath(folder) for folder in (app.config_dir, app.state_root)]
-        self._temporary = [os.path.realpath(folder) for folder in (*_TEMPORARY, os.environ.get("TMPDIR") or "/tmp")]
+        self._temporary = [str(folder) for folder in temporary_folders()]
         self._settings = _settings_paths(app)
 
     @property

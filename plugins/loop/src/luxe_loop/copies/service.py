@@ -1,6 +1,5 @@
 """The way in: a workspace's copies, where they are kept, and the service that other plugins use."""
 
-import fcntl
 import glob
 import itertools
 import os
@@ -9,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-from luxe_core import App, ConfigError, Workspace, git, in_thread, list_files, read_json, write_file
+from luxe_core import App, ConfigError, Workspace, git, in_thread, list_files, read_json, try_to_lock, write_file
 
 from ..checkpoints import snapshots_of
 from ..settings import Redirection
@@ -167,11 +166,8 @@ class Copies:
         (replays := self._home.with_name("replays")).mkdir(parents=True, exist_ok=True)
         for number in itertools.count(1):
             lock = (replays / f"{number}.lock").open("w")
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                lock.close()
-            else:
+            if try_to_lock(lock):
                 self._app.exits.enter_context(lock)
                 break
+            lock.close()
         return replays / str(number)

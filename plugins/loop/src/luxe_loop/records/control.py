@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
 
-from luxe_core import App, ConfigError, read_json, write_json
+from luxe_core import App, ConfigError, read_json, try_to_lock, write_json
 
 from .doorbell import ring
 from .folder import loop_file
@@ -18,14 +18,6 @@ _LOCK_TRIES, _LOCK_WAIT_SECS = 10, 0.03
 _LONGEST_MESSAGE = 20_000
 
 
-def _locks(file: IO[bytes], kind: int) -> bool:
-    try:
-        fcntl.flock(file, kind | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 @contextmanager
 def locked(app: App) -> Iterator[None]:
     """Hold the project's lock. The system releases it however the process ends."""
@@ -33,7 +25,7 @@ def locked(app: App) -> Iterator[None]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("ab") as file:
         for _ in range(_LOCK_TRIES):  # `is_running` holds it for an instant
-            if _locks(file, fcntl.LOCK_EX):
+            if try_to_lock(file):
                 break
             time.sleep(_LOCK_WAIT_SECS)
         else:
@@ -48,7 +40,7 @@ def locked(app: App) -> Iterator[None]:
 def is_running(app: App) -> bool:
     try:
         with loop_file(app, "lock").open("rb") as file:
-            return not _locks(file, fcntl.LOCK_SH)
+            return not try_to_lock(file, shared=True)
     except FileNotFoundError:
         return False
 

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from luxe_core import App, ConfigError
+from luxe_core import App, refuse_newer_format
 
 SEAL_FILE = "frozen.toml"  # it exists while a run lasts, and after one was killed
 
@@ -20,8 +20,7 @@ def read_toml(path: Path, newest_version: int) -> dict[str, Any]:
     data = tomllib.loads(path.read_bytes().decode(errors="surrogateescape"))
     if not isinstance(data.get("version"), int):
         raise ValueError("it is empty, or was cut short")
-    if data["version"] > newest_version:
-        raise ConfigError(f"{path} was written by a newer Luxe (format {data['version']}). Upgrade to use it.")
+    refuse_newer_format(path, data["version"], newest_version)
     return data
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from attrs import Factory, define
 
-from luxe_core import ConfigError, structure, unstructure, write_file
+from luxe_core import refuse_newer_format, structure, unstructure, write_file
 from luxe_core.checks import GateResult
 
 _VERSION = 2
@@ -29,6 +29,5 @@ def load_baseline(path: Path) -> Baseline:
         baseline: Baseline = structure(json.loads(path.read_bytes()), Baseline)
     except (FileNotFoundError, ValueError):
         return Baseline()
-    if baseline.version > _VERSION:
-        raise ConfigError(f"{path} was written by a newer Luxe (format {baseline.version}). Upgrade to use it.")
+    refuse_newer_format(path, baseline.version, _VERSION)
     return baseline

@@ -18,7 +18,6 @@ from .record import MOST_FINDINGS, NAMED_TESTS, Check, Record, Ruling, Step, Sur
 
 _MOST_REFUSALS = 3
 _BACKGROUND_CHARACTERS = 6000
-_INSTRUCTION_FILES = ("AGENTS.md", "CLAUDE.md")
 _NO_CHANGE = "The phase changed no file."
 
 
@@ -288,7 +287,7 @@ class Checker:
             disputed=tuple(trimmed(doubts)),
             earlier=tuple(record.objections),
             account=account,
-            instructions=await self._instructions(),
+            instructions=await self._instructions(reviews.instruction_files),
             red=tuple(text for result in self._baseline.results.values() for text in trimmed(result.findings)),
             notes=tuple(trimmed(reading.notes)),
         )
@@ -298,13 +297,13 @@ class Checker:
         record.add_check(Check(record.claims, "reviewer", review.verdict, findings, notes))
         return review
 
-    async def _instructions(self) -> str:
+    async def _instructions(self, names: Sequence[str]) -> str:
         """The project's rules from before the run, since the agent could have written itself an excuse."""
         if read := self._surroundings.read_at_run_start:
-            files = await read(_INSTRUCTION_FILES)
+            files = await read(names)
         else:
-            files = await self._gates.snapshots.read(self._changes.before, _INSTRUCTION_FILES)
-        return next((files[name].decode("utf-8-sig", "replace") for name in _INSTRUCTION_FILES if name in files), "")
+            files = await self._gates.snapshots.read(self._changes.before, names)
+        return next((files[name].decode("utf-8-sig", "replace") for name in names if name in files), "")
 
     def _refuse(self, review: Review) -> Ruling:
         record = self._record

@@ -1,12 +1,12 @@
 """The blocks of a report: outside text that stays text, and tables."""
 
-import re
 from collections.abc import Iterator, Sequence
+
+from luxe_core import markdown_block
 
 
 def fenced(text: str, indent: str = "") -> Iterator[str]:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
-    return (indent + line for line in (fence, *text.splitlines(), fence))
+    return (indent + line for line in markdown_block(text.removesuffix("\n")).splitlines())
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> Iterator[str]:
