@@ -11,7 +11,6 @@ from fnmatch import fnmatchcase
 from functools import cache
 from itertools import islice
 
-from luxe_guard.disk_files import files_below
 from luxe_guard.shell import find
 from luxe_guard.shell.disk import Disk
 from luxe_guard.shell.files import SEARCH, SEARCHERS, uses
@@ -20,6 +19,7 @@ from luxe_guard.shell.model import Command, Use
 
 _SEARCH_VALUED = f"{SEARCH.valued} {SEARCH.script}"
 _RECURSIVE = "-r -R --recursive --dereference-recursive"
+_NOT_WALKED = (".git", "node_modules", ".venv")
 _MOST_FILES = 10_000
 _LONGEST_PATH = 300
 _END_OF_NAME = re.compile(r"[:\0-]")  # `path:match`, and `path-context` around it
@@ -69,6 +69,12 @@ def _prints_unnamed(command: Command, has_one_file: bool = False) -> bool:
     is_told_to_hide = options.has(f"{hiding_flags} --no-filename --heading")
     hides_names = is_told_to_hide or (has_one_file and not options.has("-H --with-filename"))
     return hides_names and not options.has(SEARCH.quiet)
+
+
+def files_below(top: str) -> Iterator[str]:
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = [name for name in subfolders if name not in _NOT_WALKED]
+        yield from (os.path.join(folder, name) for name in names)
 
 
 def without_hidden_files(output: str, folders: Collection[str], is_hidden: Callable[[str], bool]) -> str:

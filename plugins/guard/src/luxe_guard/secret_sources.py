@@ -1,14 +1,16 @@
 """Finding the secrets to mask: in the environment, the workspace's `.env` files and the user's credential files."""
 
+import codecs
 import os
 import re
+import stat
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import islice
 
 from luxe_core import App, Effect, Run, Write, is_secrets_file
-from luxe_guard.disk_files import MOST_FILE_BYTES, Stamp, changed, stamp, text_of
 from luxe_guard.secret_values import Found, secrets_of_printout, secrets_of_text, secrets_of_variable
 
 # Files to learn values from. Not the folders that a sandbox hides, since these include what installs need to read.
@@ -48,10 +50,14 @@ _NOT_THE_PROJECTS = frozenset({".git", ".luxe", "node_modules", "__pycache__", "
 _SIGNS_OF_A_BUILT_FOLDER = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
 _SIGN_OF_A_SECRET = r"[0-9][a-z]++[0-9]|[a-z][0-9]++[a-z]|token|secret|password|key"
 _MATCH_IN_A_COMMIT = r"(?m)^[^\s:]++:([^\s:]++):(?:\d+:)?(.*=.*)"
+MOST_FILE_BYTES = 1_000_000
 _MOST_FOLDERS = 100_000
 _QUICK_WALK_SECS = 0.003
 _ALWAYS_CHECKED = 8  # of the top folders, and of the project's files
 _REST_PER_SWEEP = 100  # the time between two looks at everything, as a multiple of the time that one takes
+
+
+Stamp = tuple[int, int] | None  # the time of the last change, and the size
 
 
 class SecretSources:
@@ -191,6 +197,32 @@ def _paths_in(folder: str) -> list[str]:
     with suppress(OSError):
         return [f"{folder}/{name}" for name in os.listdir(folder) if not name.startswith("known_hosts")]
     return []
+
+
+def stamp(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_size
+
+
+def changed(stamps: dict[str, Stamp], count: int | None = None) -> list[str]:
+    """Those of the first `count` paths that have changed since this was last asked."""
+    fresh = {path: now for path, seen in islice(stamps.items(), count) if (now := stamp(path)) != seen}
+    stamps.update(fresh)
+    return list(fresh)
+
+
+def text_of(path: str) -> str:
+    """A small regular file's text. A `.env` may be a pipe, from which a password manager serves it."""
+    with suppress(OSError):
+        if stat.S_ISREG(os.stat(path).st_mode):
+            with open(path, "rb") as file:
+                data = file.read(MOST_FILE_BYTES)
+            is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell saves it
+            return data.decode("utf-16" if is_utf16 else "utf-8", errors="replace")
+    return ""
 
 
 def _templates_in(folder: str) -> str:

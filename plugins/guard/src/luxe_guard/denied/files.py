@@ -10,9 +10,9 @@ from itertools import islice
 from luxe_core import App, LuxeError, git, printable
 from luxe_guard.denied import diffs
 from luxe_guard.denied.lines import KnownLines
-from luxe_guard.disk_files import MOST_FILE_BYTES, Stamp, changed, files_below, text_of
 from luxe_guard.paths import fold, inside
-from luxe_guard.secret_sources import SecretSources
+from luxe_guard.searches import files_below
+from luxe_guard.secret_sources import MOST_FILE_BYTES, SecretSources, Stamp, changed, text_of
 
 # Programs print what these hold, or their sources hold it, so masking their lines would garble honest output.
 _MADE_BY_PROGRAMS = re.compile(

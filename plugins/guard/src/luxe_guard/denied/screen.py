@@ -10,7 +10,7 @@ from luxe_core import App, Effect, LuxeError, Read, Run, git, in_thread, list_fi
 from luxe_guard.denied.diffs import FILE_IN_A_DIFF
 from luxe_guard.denied.files import DeniedFiles
 from luxe_guard.denied.lines import KnownLines, Sighting
-from luxe_guard.disk_files import text_of
+from luxe_guard.secret_sources import text_of
 
 _NOTE = "[Text from files that the user's rules keep from you is masked or left out. Do not work round that.]"
 _HISTORY_THROUGH_A_PIPE = (
