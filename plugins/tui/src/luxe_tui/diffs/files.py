@@ -1,13 +1,12 @@
 """A unified diff, as git or `diff -u` writes it, split into its files."""
 
-import codecs
 import re
 from collections import Counter
 from collections.abc import Iterator
 
 from attrs import Factory, define
 
-from luxe_core import one_line
+from luxe_core import git_unquoted, one_line
 
 _HUNK = re.compile(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@")
 _GIT_HEADER = "diff --git "
@@ -88,9 +87,9 @@ def _read_header(file: FileDiff, line: str) -> None:
         case ["+++", *_]:
             file.new_name = _unprefixed(line.removeprefix("+++ "))
         case ["rename" | "copy" as verb, "from", name]:
-            file.old_name, file.is_copy = _unquoted(name), verb == "copy"
+            file.old_name, file.is_copy = git_unquoted(name), verb == "copy"
         case ["rename" | "copy", "to", name]:
-            file.new_name = _unquoted(name)
+            file.new_name = git_unquoted(name)
         case ["new", "file", _]:
             file.old_name = ""
         case ["deleted", "file", _]:
@@ -104,13 +103,5 @@ def _read_header(file: FileDiff, line: str) -> None:
 
 
 def _unprefixed(name: str) -> str:
-    name = _unquoted(name.partition("\t")[0])  # a date may follow
+    name = git_unquoted(name.partition("\t")[0])  # a date may follow
     return "" if name == _NO_FILE else re.sub("^[ab]/", "", name)
-
-
-def _unquoted(name: str) -> str:
-    """Git quotes an unusual name as C would, byte by byte."""
-    if not (name.startswith('"') and name.endswith('"')):
-        return name
-    escaped = name[1:-1].encode(errors="replace")
-    return codecs.decode(escaped, "unicode_escape", "replace").encode("latin-1", "replace").decode(errors="replace")
