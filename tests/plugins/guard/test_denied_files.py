@@ -97,3 +97,12 @@ async def test_a_denied_folder_outside_the_workspace_counts_too(workspace, model
     async with App(workspace.path) as app:
         script = f"""{sys.executable} -S -c 'print(open("{notes}/diary.md", encoding="utf-16").read())'"""
         assert (await bash(await app.open_session(), script)).startswith("[masked]\n[masked]\n")
+
+
+async def test_a_rule_for_all_but_one_folder_leaves_its_diffs_and_a_tests_alone(workspace, model):
+    workspace.config(permissions={"read": {"*": "deny", "src/**": "allow"}})
+    workspace.commit({"src/a.py": "public = 1\n", "notes": "hush\n"})
+    async with App(workspace.path) as app:
+        session = await app.open_session()
+        text = await bash(session, "git log -p; printf -- '--- expected\\n+++ actual\\n-one\\n+two\\n'")
+    assert ("+public = 1" in text, "+two" in text, "hush" in text) == (True, True, False)

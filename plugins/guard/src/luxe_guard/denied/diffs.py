@@ -1,22 +1,26 @@
 """Finding each file's part of the unified diffs in a program's output."""
 
+import os
 import re
 from collections.abc import Iterator
 
 from luxe_core import git_unquoted
 
+_GITS_PREFIX = re.compile("[abciwo]/")  # a and b, or those of diff.mnemonicPrefix
 FILE_IN_A_DIFF = re.compile(
     r"(?m)^(?P<header>--- (?P<old>.+)\n\+\+\+ (?P<new>.+)\n)"
     r"(?P<changes>(?:(?!--- .+\n\+\+\+ )[-+ @\\].*\n?)*+)"  # up to the next file, or a line that no diff has
 )
 
 
-def names_of(part: re.Match[str]) -> Iterator[str]:
-    """The paths that a part may be about: its old and new ones, with and without git's `a/` and `b/`."""
+def paths_of(part: re.Match[str], workspace: str, repository: str) -> Iterator[str]:
+    """The old and the new path of a part's file. A test's `--- expected` names none."""
     for label in (part["old"], part["new"]):
         name = git_unquoted(label.partition("\t")[0])
-        if name != "/dev/null":
-            yield from (name, re.sub(r"^[abciwo]/", "", name))
+        if os.path.isfile(as_given := os.path.join(workspace, name)):
+            yield os.path.normpath(as_given)
+        elif _GITS_PREFIX.match(name):
+            yield os.path.join(repository, name[2:])
 
 
 def text_of(part: re.Match[str]) -> str:

@@ -43,7 +43,8 @@ class DeniedFiles:
         self._has_a_clue = re.compile("|".join(re.escape(fold(clue)) for clue in self._clues)).search
         self._unlisted_elsewhere = {_fixed_start(pattern) for pattern in spelled if not inside(pattern, self._top)}
         # Git names a file from the top of the repository, which may be above the workspace.
-        self._diffs_start_at = [self._top, *(str(one) for one in app.workspace.parents if (one / ".git").exists())]
+        upwards = (app.workspace, *app.workspace.parents)
+        self._repository = next((str(folder) for folder in upwards if (folder / ".git").exists()), self._top)
         self._folders: dict[str, Stamp] = {}
         self._files: dict[str, Stamp] = {}
         self._knows_history = False
@@ -54,9 +55,7 @@ class DeniedFiles:
 
     def file_of(self, part: re.Match[str]) -> str | None:
         """The denied file that a part of a diff is about, if there is one."""
-        names = list(diffs.names_of(part))
-        paths = (os.path.normpath(os.path.join(top, name)) for top in self._diffs_start_at for name in names)
-        return next(filter(self.covers, paths), None)
+        return next(filter(self.covers, diffs.paths_of(part, self._top, self._repository)), None)
 
     def refresh(self) -> None:
         """Learn the files that are new or have changed, the smallest first."""
@@ -87,12 +86,12 @@ class DeniedFiles:
         """For diffs that have lost their headers on the way through a pipe. It is done once."""
         if self._knows_history:
             return
-        self._knows_history = True
         paths = [f"*{clue}*" for clue in self._clues]
         arguments = ("--all", "--patch", "--unified=0", "--format=", "--no-renames", "--", *paths)
         with suppress(LuxeError, TimeoutError):  # it is no repository, or a huge one
             log = git(self._app.workspace, "log", *arguments, limit=_MOST_BYTES)
             self.learn_from_diffs((await asyncio.wait_for(log, _HISTORY_SECS)).decode(errors="replace"))
+        self._knows_history = True  # only now, so that a call that runs beside this one does not go ahead without it
 
     def _unjudged_paths(self) -> list[str]:
         paths: list[str] = []
