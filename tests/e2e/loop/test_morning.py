@@ -101,7 +101,10 @@ def test_a_parked_phase_is_announced_answered_and_proposed(workspace, model, lux
     assert luxe("loop", "start", "--worktree").returncode == 0
     assert "logs-eu" in model.requests[-2].text
     assert notifications()[-1]["event"] == "finished"
-    assert "keeps the description" in luxe("loop", "pr").stdout
+    workspace.git("update-ref", "refs/remotes/origin/main", workspace.git("commit-tree", "-m", "Old", "main:").strip())
+    again = luxe("loop", "pr")
+    assert "keeps the description" in again.stdout
+    assert "from before the run, which origin/main lacks" in again.stderr
     assert workspace.git("-C", "../remote.git", "ls-tree", "--name-only", branch).split() == [
         *("PLAN.md", "a.txt", "b.txt", "c.txt")
     ]

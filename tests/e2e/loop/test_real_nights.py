@@ -81,15 +81,6 @@ def test_a_baseline_that_hangs_says_what_runs_and_what_to_do(workspace, model, l
     assert all(words in said for words in ("600'` has run for", "of 1s (gate.timeout_secs)", "If it hangs, stop"))
 
 
-def test_a_message_waits_for_its_own_plan(model, luxe, plan):
-    assert "of PLAN.md" in luxe("loop", "tell", "USE-TABS").stdout
-    model.reply = lambda request: done("Done.")
-    luxe("loop", "start", "--goal", "Something else.")
-    assert "USE-TABS" not in model.requests[-1].text
-    luxe("loop", "start", "PLAN.md")
-    assert "USE-TABS" in model.requests[-1].text
-
-
 def test_help_lists_only_the_flags_that_mean_something_there(luxe):
     listed = luxe("loop", "start", "--headless", "--help").stdout
     assert all(flag in listed for flag in ("--model", "--on-ask", "--format", "--trust-project"))

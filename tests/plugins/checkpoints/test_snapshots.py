@@ -1,10 +1,12 @@
 import asyncio
 import os
+import shutil
 import subprocess
 
 import pytest
 
-from luxe_core import App, ConfigError, LuxeError
+from luxe_checkpoints.keeping import inventory
+from luxe_core import App, ConfigError, LuxeError, write_file
 from luxe_core.checks import FileChange, Snapshots
 from luxe_testkit import call
 
@@ -43,6 +45,20 @@ async def test_the_same_files_have_the_same_id_and_changes_are_listed(workspace,
     assert "-1\n+2\n" in await snapshots.diff(first, second)
     assert (await snapshots.diff(first, second, ["[b]"])).count("diff --git") == 1
     assert await snapshots.read(first, ["a", "b"]) == {"a": b"1\n"}
+
+
+async def test_a_snapshot_is_whole_after_another_luxe_has_pruned_what_this_one_knew(workspace, snapshots, monkeypatch):
+    monkeypatch.setattr(inventory, "_ENCODED_AT_ONCE", 2)
+    monkeypatch.setattr(inventory, "_CLOCK_TICK_NS", 0)
+    for name in "abcde":
+        workspace.write(name, name)
+    tree, store = await snapshots.take(), store_of(workspace)
+    assert inventory.read_entries(store / "inventory.json").keys() == set("abcde")
+    for folder in store.glob("objects/??"):
+        shutil.rmtree(folder)
+    write_file(store / "inventory.json", "{}")
+    assert await snapshots.take() == tree
+    assert await snapshots.read(tree, ["e"]) == {"e": b"e"}
 
 
 async def test_takes_nested_repositories_and_tracked_ignored_files_but_not_luxes_own(workspace, snapshots):

@@ -2,11 +2,13 @@ import json
 import subprocess
 import sys
 import venv
+from types import SimpleNamespace
 
 import jsonschema
 import pytest
 
-from luxe_core import App
+from luxe_core import App, ConfigError
+from luxe_setup import initializing
 
 
 def test_init_keeps_the_rest_of_the_file_and_trusts_its_gate(workspace, luxe):
@@ -59,6 +61,20 @@ def test_init_takes_the_commands_that_it_is_given_in_place_of_the_gate(workspace
     assert "Next: `luxe --plan`" in done.stdout
     again = luxe("trust")
     assert (again.returncode, "You have trusted all" in again.stderr, "[y/N]" in again.stderr) == (0, True, False)
+
+
+async def test_init_puts_a_slow_suite_after_a_quick_linter_and_refuses_a_broken_check(workspace, monkeypatch):
+    workspace.commit({"Makefile": "test:\n\ttrue\n", "pyproject.toml": "[tool.ruff.lint]\n"})
+    workspace.write(".venv/bin/ruff", "#!/bin/sh\n").chmod(0o755)
+    moments = iter([0, 100, 100, 101])  # each command's start and end
+    monkeypatch.setattr(initializing, "time", SimpleNamespace(monotonic=lambda: next(moments)))
+    questions = initializing.Questions(defaults=True)
+    async with App(workspace.path) as app:
+        await initializing.choose_commands(app, questions)
+        with pytest.raises(ConfigError, match="No closing quotation"):
+            await initializing.choose_commands(app, questions, ["echo 'a"])
+    commands = json.loads(workspace.read(".luxe/config.json"))["gate"]["commands"]
+    assert [command[0] for command in commands] == [".venv/bin/ruff", "make"]
 
 
 def test_init_says_when_it_has_no_answers_or_finds_no_tests(luxe):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
+from itertools import takewhile
 from typing import TYPE_CHECKING, Literal
 
 from luxe_core import App, LuxeError, Session, explain, in_thread
@@ -31,8 +32,8 @@ def opened_store(app: App) -> Iterator[Store]:
         raise LuxeError(f"The checkpoint store failed: {explain(error)}") from error
 
 
-def _steps_so_far(store: Store, drafts: list[Draft], *, look: bool) -> list[Step]:
-    """The steps that stand, and those under way in this process, oldest first."""
+def _steps_so_far(store: Store, drafts: list[Draft], *, look: bool, since: float = 0) -> list[Step]:
+    """The steps that stand, and those under way in this process, oldest first. None began before `since`."""
     finish_abandoned(store)
     steps = {}
     for draft in drafts:
@@ -40,8 +41,8 @@ def _steps_so_far(store: Store, drafts: list[Draft], *, look: bool) -> list[Step
             draft.look()
         step = draft.step_so_far()
         steps[step.id] = step
-    steps |= {step.id: step for step in standing(store)}
-    return [steps[step_id] for step_id in sorted(steps)]
+    steps |= {step.id: step for step in takewhile(lambda step: step.began >= since, standing(store))}
+    return [steps[step_id] for step_id in sorted(steps) if steps[step_id].began >= since]
 
 
 def _file_histories(store: Store, steps: list[Step]) -> dict[str, list[Edit]]:
@@ -123,7 +124,7 @@ def _authored_changes(
 ) -> Iterator[AuthoredChange]:
     from luxe_core.checks import AuthoredChange
 
-    steps = [step for step in _steps_so_far(store, drafts, look=True) if step.began >= since]
+    steps = _steps_so_far(store, drafts, look=True, since=since)
     histories = _file_histories(store, steps)
     doubtful = {name for step in steps for name in step.doubtful}
     differing = {name for name, _ in old.items() ^ new.items()}

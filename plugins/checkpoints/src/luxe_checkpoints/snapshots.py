@@ -4,19 +4,20 @@ import json
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
+from sys import intern
 from urllib.parse import quote
 
 from luxe_core import App, LuxeError, in_thread, list_files, read_json, some_of
 from luxe_core.checks import FileChange
 
 from .journal import Edit, Step, new_id, write_step
-from .keeping.inventory import Inventory
+from .keeping.inventory import Entry, Inventory
 from .keeping.repository import Repositories
 from .keeping.store import Store, is_sound
-from .keeping.versions import FOLDER, Version, as_file, keep_small, lineage
+from .keeping.versions import FOLDER, WHOLE, Version, as_file, keep_small, lineage, tree_entry
 from .keeping.walk import own_folders
 from .services import opened_store, status_of_change
 from .undoing.restoring import keep_what_is_there, put_back, version_now
@@ -35,10 +36,12 @@ class GitSnapshots:
     async def take(self) -> str:
         with opened_store(self._app) as store, await in_thread(store.hold):
             listed = await list_files(self._app.workspace, self._app.cache_dir)
-            versions = await in_thread(lambda: _save(store, listed))
-            tree = await _recent_tree(store, {name: version.entry for name, version in versions.items()})
+            saved = await in_thread(lambda: _save(store, listed))
+            # The recent trees are remembered, and this lets them share their text.
+            entries = {intern(name): intern(tree_entry(one.mode, one.blob)) for name, one in saved.items()}
+            tree = await _recent_tree(store, entries)
             # A tree knows only whether a file is a program.
-            modes = {name: version.mode for name, version in versions.items() if version.mode not in _GIT_MODES}
+            modes = {name: one.mode for name, one in saved.items() if one.mode not in _GIT_MODES}
             if modes or _modes_path(store, tree).exists():
                 store.write(_modes_path(store, tree), json.dumps(modes).encode())
             store.sync_soon()
@@ -116,31 +119,38 @@ async def _recent_tree(store: Store, entries: Mapping[str, str]) -> str:
     return tree
 
 
-def _save(store: Store, listed: Iterable[str]) -> dict[str, Version]:
-    """Keep the listed files as blobs. Raises `LuxeError` if they are too many or too large."""
+def _save(store: Store, listed: Iterable[str]) -> dict[str, Entry]:
+    """Keep the listed files as blobs. Raises `LuxeError` if they are too many or too large.
+
+    A loop does this several times a phase, so nothing is built or held for a file that is as it was.
+    """
     own = tuple(f"{folder}/" for folder in own_folders(store.app))
     names = [name for name in listed if not name.startswith(own)]
     if len(names) > store.settings.max_files:
         raise _too_large(f"{len(names):,} files", "max_files", Counter(map(_top_folder, names)))
-    statuses = _statuses(store, names)
-    sizes: Counter[str] = Counter()
-    for name, status in statuses.items():
-        sizes[_top_folder(name)] += status.st_size
-    if sizes.total() > store.settings.max_mb * 10**6:
-        raise _too_large(f"{sizes.total() / 10**6:,.0f} MB", "max_mb", sizes)
-
     inventory = Inventory(store, Repositories(store))
     inventory.start_from_latest()
-    inventory.update(statuses)
+    sizes, unsure = {}, {}
+    for name, status in _statuses(store, names):
+        sizes[name] = status.st_size
+        if not inventory.is_current(name, status) or inventory.entries[name].blob.startswith(WHOLE):
+            unsure[name] = status
+    if (total := sum(sizes.values())) > store.settings.max_mb * 10**6:
+        shares: Counter[str] = Counter()
+        for name, size in sizes.items():
+            shares[_top_folder(name)] += size
+        raise _too_large(f"{total / 10**6:,.0f} MB", "max_mb", shares)
+
+    inventory.update(unsure)
     inventory.share()
-    versions = {name: inventory.entries[name].version for name in statuses if name in inventory.entries}
-    for name, version in versions.items():
-        if version.is_whole:  # undo had no room for a blob
-            versions[name] = keep_small(store, f"{store.app.workspace}/{name}", statuses[name])
-    return versions
+    saved = {name: entry for name in sizes if (entry := inventory.entries.get(name))}
+    for name, status in unsure.items():
+        if name in saved and saved[name].version.is_whole:  # undo had no room for a blob
+            saved[name] = Entry.of(keep_small(store, f"{store.app.workspace}/{name}", status))
+    return saved
 
 
-def _statuses(store: Store, names: Iterable[str]) -> dict[str, os.stat_result]:
+def _statuses(store: Store, names: Iterable[str]) -> Iterator[tuple[str, os.stat_result]]:
     """Of the files that a snapshot can hold."""
     workspace, largest = str(store.app.workspace), store.settings.max_file_mb * 10**6
 
@@ -149,7 +159,7 @@ def _statuses(store: Store, names: Iterable[str]) -> dict[str, os.stat_result]:
         """Whether no link leads to this folder of the workspace."""
         return not inner or (is_real_folder(inner.rpartition("/")[0]) and not os.path.islink(f"{workspace}/{inner}"))
 
-    statuses, left_out = {}, []
+    left_out = []
     for name in names:
         path = f"{workspace}/{name}"
         try:
@@ -161,13 +171,12 @@ def _statuses(store: Store, names: Iterable[str]) -> dict[str, os.stat_result]:
             continue
         is_readable = mode in _GIT_MODES or stat.S_ISLNK(mode) or os.access(path, os.R_OK)
         if is_readable and (status.st_size <= largest or stat.S_ISLNK(mode)):
-            statuses[name] = status
+            yield name, status
         else:
             left_out.append(name)
     if left_out:
         shown = some_of(sorted(left_out), 3)
         store.warn(f"Checks and reviews leave out what is unreadable or over checkpoints.max_file_mb: {shown}")
-    return statuses
 
 
 def _top_folder(name: str) -> str:

@@ -12,7 +12,8 @@ import time
 from base64 import urlsafe_b64encode
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from itertools import accumulate
+from pathlib import Path
 
 from luxe_core import Json, in_thread
 from luxe_core.checks import GateRun
@@ -55,8 +56,11 @@ def _doubts(root: Path, known: list[str], before: Json) -> Iterator[str]:
         yield f"The environment that runs the tests changed, and not by installing a dependency: {names}."
 
 
-def _folders(known: list[str]) -> set[PurePosixPath]:
-    return {PurePosixPath(), *(parent for path in known for parent in PurePosixPath(path).parents)}
+def _folders(known: list[str]) -> set[str]:
+    """The top, which is empty, and each folder with a known file somewhere below it, with a slash at its end."""
+    parents = {path.rpartition("/")[0] for path in known}
+    folders = {folder for parent in parents for folder in accumulate(f"{part}/" for part in parent.split("/") if part)}
+    return {"", *folders}
 
 
 def _libraries(root: Path, known: list[str]) -> list[Path]:
@@ -75,7 +79,7 @@ def _steering_files(root: Path, known: list[str]) -> dict[str, str]:
     """The hash of each ignored runner setting, and of each file that Python or pytest loads unasked."""
     tracked, paths = set(known), list[Path]()
     for folder in _folders(known):
-        names = (str(folder / name) for name in next(os.walk(root / folder), ("", [], []))[2])
+        names = (folder + name for name in next(os.walk(f"{root}/{folder}"), ("", [], []))[2])
         paths += [root / name for name in names if name not in tracked and RUNNER_FILE.search(name)]
     for library in (folder for folder in _libraries(root, known) if folder.name != "node_modules"):
         for pattern in ("*.pth", "*customize.py", "*customize/__init__.py", "*.dist-info/entry_points.txt"):

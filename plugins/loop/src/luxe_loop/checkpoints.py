@@ -1,5 +1,8 @@
 """The services that the loop needs from the checkpoints plugin."""
 
+import time
+from typing import NamedTuple
+
 from luxe_core import App, ConfigError
 from luxe_core.checks import Authorship, Snapshots
 
@@ -16,3 +19,14 @@ def authorship_of(app: App) -> Authorship:
     if not (found := app.service(Authorship)):
         raise ConfigError(_NEEDS_CHECKPOINTS)
     return found
+
+
+class DatedSnapshot(NamedTuple):
+    """The files as they were at a moment, which is what `Authorship` needs to tell who has changed them since."""
+
+    at: float
+    tree: str
+
+
+async def dated_snapshot(app: App) -> DatedSnapshot:
+    return DatedSnapshot(time.time(), await snapshots_of(app).take())

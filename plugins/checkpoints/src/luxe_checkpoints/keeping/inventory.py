@@ -6,8 +6,11 @@ import stat
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+from luxe_core import App
 
 from .ignoring import Ignoring
 from .repository import Repositories, Role
@@ -32,6 +35,7 @@ _GIT_OBJECT_MODE = stat.S_IFREG | 0o444
 _SHARE_FOR_ALL, _SHARE_FOR_IGNORED = 0.5, 0.4
 _MOST_OF_THE_ROOM = 1 / 4  # for one file, so that there is always room for smaller ones
 _CLOCK_TICK_NS, _COARSE_CLOCK_TICK_NS = 20 * 10**6, 2 * 10**9
+_ENCODED_AT_ONCE = 2000
 _DAMAGE = (OSError, ValueError, TypeError)
 
 Statuses = Mapping[str, os.stat_result | None]  # None for a file that is not there
@@ -72,6 +76,13 @@ class Difference(NamedTuple):
     status: os.stat_result | None
 
 
+class _Parsed:
+    """The stamp of the inventory's file that this process last read or wrote, and its entries, to save parsing it."""
+
+    def __init__(self, app: App) -> None:
+        self.latest: tuple[str, Mapping[str, Entry]] = "", {}
+
+
 class Inventory:
     """Entries by name. `links` is a folder for the files that there is no room to copy."""
 
@@ -86,7 +97,7 @@ class Inventory:
         self._workspace = str(store.app.workspace)
         self.entries = entries or {}
         self._has_changed = False  # since it was read or shared
-        self._text: bytes | None = None  # as it was then
+        self._file_stamp = ""  # of the file that holds it as it was then
 
     # Keeping it between turns
 
@@ -94,8 +105,13 @@ class Inventory:
         """Take the entries that the last turn or snapshot left. Without them, every file is simply read again."""
         latest = latest_file(self._store)
         with suppress(*_DAMAGE):
-            text = latest.read_bytes()
-            self.entries, self._text = _parse(text), text
+            with latest.open("rb") as file:
+                stamp, parsed = _file_stamp(file.fileno()), self._store.app.shared(_Parsed)
+                known_stamp, entries = parsed.latest
+                if stamp != known_stamp:
+                    entries = _parse(file.read().decode())
+                    parsed.latest = stamp, entries
+            self.entries, self._file_stamp = dict(entries), stamp
             self.keep_only([name for name, entry in self.entries.items() if entry.is_copied])  # links last one turn
             machine_started = time.time() - time.monotonic()
             if latest.stat().st_mtime < machine_started:  # a power cut may have taken some of the copies
@@ -107,14 +123,21 @@ class Inventory:
 
     def share(self) -> None:
         """Leave it for the next turn or snapshot to start from."""
-        if self._has_changed or self._text is None:
-            self._text, self._has_changed = json.dumps(self.entries, separators=(",", ":")).encode(), False
-            self.write_own(latest_file(self._store))
+        if self._has_changed or not self._file_stamp:
+            with self._store.adding(latest_file(self._store)) as draft:
+                _write(draft, self.entries)
+                self._file_stamp, self._has_changed = _file_stamp(draft), False
+            self._store.app.shared(_Parsed).latest = self._file_stamp, dict(self.entries)
 
     def write_own(self, path: Path) -> None:
-        """Write it as it was last shared."""
+        """Call it just after `share`. A link to that file will do, unless someone else has replaced it already."""
         with self._store.adding(path) as draft:
-            Path(draft).write_bytes(self._text or b"")
+            with suppress(OSError):
+                os.link(latest_file(self._store), draft)
+                if _file_stamp(draft) == self._file_stamp:
+                    return
+                os.unlink(draft)
+            _write(draft, self.entries)
 
     def keep_only(self, names: Iterable[str]) -> None:
         for name in self.entries.keys() - names:
@@ -155,7 +178,7 @@ class Inventory:
 
         With `ignoring`, only as many are copied as there is room for. The project's own and the smallest go first.
         """
-        stale = {name: status for name, status in statuses.items() if not self._is_current(name, status, ignoring)}
+        stale = {name: status for name, status in statuses.items() if not self.is_current(name, status, ignoring)}
         if not stale:
             return []
         self._has_changed = True
@@ -169,7 +192,8 @@ class Inventory:
         differences = (Difference(name, old[name], self.entries.get(name), status) for name, status in stale.items())
         return [one for one in differences if _content(one.old) != _content(one.new)]
 
-    def _is_current(self, name: str, status: os.stat_result | None, ignoring: Ignoring | None) -> bool:
+    def is_current(self, name: str, status: os.stat_result | None, ignoring: Ignoring | None = None) -> bool:
+        """Whether `update` would leave this file's entry as it is."""
         known = self.entries.get(name)
         if not (known and status):
             return not (known or status)
@@ -272,13 +296,33 @@ def latest_file(store: Store) -> Path:
 def read_entries(path: Path) -> dict[str, Entry] | None:
     """None if the file is missing or damaged."""
     try:
-        return _parse(path.read_bytes())
+        return _parse(path.read_bytes().decode())
     except _DAMAGE:
         return None
 
 
-def _parse(text: bytes) -> dict[str, Entry]:
-    return {name: Entry._make(fields) for name, fields in json.loads(text).items()}
+def _parse(text: str) -> dict[str, Entry]:
+    entries: dict[str, Entry] = json.loads(text)
+    for name, fields in entries.items():  # in place, so that a large one is not held twice
+        entries[name] = Entry._make(fields)
+    return entries
+
+
+def _write(path: str, entries: Mapping[str, Entry]) -> None:
+    """As one JSON object, but in parts, since `json` needs several times the memory of the text that it makes."""
+    items, separator = iter(entries.items()), ""
+    with open(path, "x", encoding="ascii") as file:
+        file.write("{")
+        while part := dict(islice(items, _ENCODED_AT_ONCE)):
+            file.write(separator + json.dumps(part, separators=(",", ":"))[1:-1])
+            separator = ","
+        file.write("}")
+
+
+def _file_stamp(file: int | str) -> str:
+    """Unlike `_stamp`, it stays the same when the file is renamed or linked."""
+    status = os.stat(file)
+    return f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
 def git_object_version(name: str) -> Version:

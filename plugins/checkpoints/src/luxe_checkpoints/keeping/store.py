@@ -45,6 +45,8 @@ sparseCheckout = false
 splitIndex = false
 symlinks = true
 trustCtime = true
+[checkout]
+workers = 0
 """,
     "pruned": "",
 }

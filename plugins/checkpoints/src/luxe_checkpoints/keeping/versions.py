@@ -38,9 +38,7 @@ class Version:
     @property
     def entry(self) -> str:
         """As a git tree lists it."""
-        if stat.S_ISLNK(self.mode):
-            return f"120000 blob {self.blob}"
-        return f"100755 blob {self.blob}" if self.mode & stat.S_IXUSR else f"100644 blob {self.blob}"
+        return tree_entry(self.mode, self.blob)
 
     @property
     def is_folder(self) -> bool:
@@ -56,6 +54,12 @@ class Version:
 
 
 FOLDER = Version(stat.S_IFDIR | 0o755)
+
+
+def tree_entry(mode: int, blob: str) -> str:
+    if stat.S_ISLNK(mode):
+        return f"120000 blob {blob}"
+    return f"100755 blob {blob}" if mode & stat.S_IXUSR else f"100644 blob {blob}"
 
 
 def as_file(version: Version | None) -> Version | None:

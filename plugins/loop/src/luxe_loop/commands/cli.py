@@ -63,7 +63,7 @@ def _run_options(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _show(app: App, text: str) -> None:
-    click.echo(printable(app.mask(text)).encode(errors="replace"))
+    print(printable(app.mask(text)))
 
 
 @click.group()

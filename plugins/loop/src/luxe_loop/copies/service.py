@@ -28,7 +28,7 @@ class Copies:
         # Not in the cache folder, which commands may write and people clear, nor among Luxe's guarded records.
         # Its name is kept with the state, as a worktree must stay where it is when the project is renamed.
         self._name_file = app.current_workspace.state_dir / "copies-folder"
-        name = self._name_file.read_text().strip() if self._name_file.exists() else ""
+        name = self._name_file.read_text("utf-8").strip() if self._name_file.exists() else ""
         self._home = app.data_dir / "copies" / (name or self._name_file.parent.name)
         # The repository's filters, such as git-crypt's, as `repository_programs` gave them before any agent worked.
         self.programs: Mapping[str, str] = {}

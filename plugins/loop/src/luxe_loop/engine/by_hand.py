@@ -2,6 +2,7 @@
 
 from luxe_core import App, ConfigError
 
+from ..checkpoints import dated_snapshot
 from ..places.attention import name_files
 from ..places.place import CannotLand, Place
 from ..places.seal import lift_abandoned_seal
@@ -77,7 +78,7 @@ async def _take_as_it_is(place: Place, phase: Progress) -> None:
             if phase.attempt and await place.is_behind(phase.attempt):
                 await place.set_aside(app, phase, await place.stocktaker.take(app, phase.attempt))
             if not phase.attempt:
-                phase.attempt = await place.new_attempt(app, await place.clear(app))
+                phase.attempt = await place.new_attempt(app, await place.clear(app), await dated_snapshot(app))
                 await place.keep(app, phase)
                 if phase.aside:
                     await place.bring_back(app, phase)

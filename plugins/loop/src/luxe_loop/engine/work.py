@@ -3,8 +3,8 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 
 from attrs import evolve
 
@@ -57,6 +57,7 @@ class Work:
             carried_red=run.state.left_red,
             read_at_run_start=self._read_at_run_start,
             guard=self._guard,
+            recording=self._recording,
             report=self._report,
         )
 
@@ -67,16 +68,18 @@ class Work:
         first = min((one.attempt for one in state.phases if one.attempt), key=lambda attempt: attempt.began)
         return await snapshots_of(self._app).read(first.start, paths)
 
-    @asynccontextmanager
-    async def _guard(self) -> AsyncIterator[None]:
+    @contextmanager
+    def _guard(self) -> Iterator[None]:
+        self._run.seal.enter()
+        try:
+            yield
+        finally:
+            self._run.seal.leave()
+
+    def _recording(self) -> AbstractAsyncContextManager[None]:
         """Gates run the agent's code, so what they change is its doing. In a worktree, so is every change."""
         title = f"The gates of phase {self._phase.name}"
-        async with nullcontext() if self._run.state.own_branch else authorship_of(self._app).recording(title):
-            self._run.seal.enter()
-            try:
-                yield
-            finally:
-                self._run.seal.leave()
+        return nullcontext() if self._run.state.own_branch else authorship_of(self._app).recording(title)
 
     def _report(self, step: Step) -> None:
         self._run.emit(events.Remark(step.text, findings=step.findings), self._phase)
@@ -112,7 +115,7 @@ class Work:
         app, phase, place = self._app, self._phase, self._place
         base = await place.clear(app)
         await self._take_first_baseline(base)
-        phase.attempt, phase.files = await place.new_attempt(app, base), {}
+        phase.attempt, phase.files = await place.new_attempt(app, base, await self.checker.latest_snapshot()), {}
         if phase.aside and not phase.aside.abandoned:
             phase.files, phase.aside.step = phase.aside.files, "returning"
         await place.keep(app, phase)

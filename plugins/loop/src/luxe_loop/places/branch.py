@@ -7,7 +7,6 @@ under `refs/luxe/`, so a worktree can be cleared or lost without losing it.
 import os
 import re
 import shutil
-import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from itertools import count
@@ -15,7 +14,7 @@ from pathlib import Path
 
 from luxe_core import App, ConfigError, LuxeError, explain, some_of
 
-from ..checkpoints import snapshots_of
+from ..checkpoints import DatedSnapshot, snapshots_of
 from ..copies import Copies
 from ..copies.ignored import is_environment
 from ..copies.lending import documents_to_lend
@@ -257,8 +256,8 @@ class OwnBranch(Place):
             await self._copies.check_out(name, tip)
         return tip
 
-    async def new_attempt(self, app: App, base: str) -> Attempt:
-        began, tree = time.time(), await snapshots_of(app).take()
+    async def new_attempt(self, app: App, base: str, start: DatedSnapshot) -> Attempt:
+        began, tree = start
         uncommitted = await self.uncommitted_in(self._repository_of(app))
         return Attempt(tree, began, tree, worktree=self._name_of(app), base=base, uncommitted=uncommitted)
 

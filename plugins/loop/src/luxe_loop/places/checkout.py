@@ -1,13 +1,12 @@
 """Working in the user's own checkout, one phase at a time, among files that are not all the agent's."""
 
 import shlex
-import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
 from luxe_core import App, ConfigError, GitError, LuxeError
 
-from ..checkpoints import snapshots_of
+from ..checkpoints import DatedSnapshot, snapshots_of
 from ..records.lost_work import content_id, id_of_file
 from ..records.state import Aside, Attempt, Contents, Progress, State
 from .attention import about_left_out, about_lost, ignored_sources, name_files
@@ -79,8 +78,8 @@ class Checkout(Place):
         await self._require_the_runs_branch()
         return await self.repository.commit_of("HEAD")
 
-    async def new_attempt(self, app: App, base: str) -> Attempt:
-        began, tree = time.time(), await snapshots_of(app).take()
+    async def new_attempt(self, app: App, base: str, start: DatedSnapshot) -> Attempt:
+        began, tree = start
         return Attempt(tree, began, tree, base=base, uncommitted=await self.uncommitted_in(self.repository))
 
     # Keeping snapshots

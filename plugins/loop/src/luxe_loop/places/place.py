@@ -7,6 +7,7 @@ from attrs import Factory, define
 
 from luxe_core import App
 
+from ..checkpoints import DatedSnapshot
 from ..records.standing import accept_what_has_landed
 from ..records.state import Attempt, Progress, State
 from ..records.storage import save_state
@@ -66,7 +67,7 @@ class Place(ABC):
         """Make a workspace ready for a new attempt. Returns the commit that the work will begin on."""
 
     @abstractmethod
-    async def new_attempt(self, app: App, base: str) -> Attempt:
+    async def new_attempt(self, app: App, base: str, start: DatedSnapshot) -> Attempt:
         """Note how the files are, before any work."""
 
     @abstractmethod

@@ -9,6 +9,7 @@ from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, Review, 
 from luxe_core.runners import Selection
 
 from .. import GateSettings
+from ..checkpoints import DatedSnapshot
 from ..phrasing import paragraphs
 from .baselines import Baseline, load_baseline
 from .choosing import Checks
@@ -52,22 +53,22 @@ class Checker:
         # After a merge the files are new, but the environment is still one that the agent has had its hands on.
         surveys = {name: result for name, result in self._baseline.results.items() if not result.evidence}
         stored = load_baseline(path) if start else Baseline(results=surveys)
-        now = await gates.snapshots.take()
+        now = (await gates.look()).tree
         tree = start or now
         is_of_start = bool(stored.tree) and not (await gates.changes(stored.tree, tree)).files
         in_place = not (await gates.changes(tree, now)).files
         results: dict[str, GateResult] = {}
-        runs_before = gates.runs
-        for gate in (gate for gate in self._checks.gates if gate.baseline):
-            same_check = is_of_start and stored.described.get(gate.name) == self._checks.described[gate.name]
-            if gate.name in stored.results and (same_check or gate.reads_evidence):
-                results[gate.name] = stored.results[gate.name]
-                continue
-            run = GateRun(self._session, self._phase, await gates.changes(tree, tree), dict(results))
-            is_news = (gate.name, tree) not in self._checks.recent
-            results[gate.name] = await self._baseline_of(gate, run, in_place=in_place)
-            self._note_baseline(gate, results[gate.name], is_news=is_news)
-        left = await gates.changes(now, await gates.snapshots.take() if gates.runs > runs_before else now)
+        async with gates.in_a_row():
+            for gate in (gate for gate in self._checks.gates if gate.baseline):
+                same_check = is_of_start and stored.described.get(gate.name) == self._checks.described[gate.name]
+                if gate.name in stored.results and (same_check or gate.reads_evidence):
+                    results[gate.name] = stored.results[gate.name]
+                    continue
+                run = GateRun(self._session, self._phase, await gates.changes(tree, tree), dict(results))
+                is_news = (gate.name, tree) not in self._checks.recent
+                results[gate.name] = await self._baseline_of(gate, run, in_place=in_place)
+                self._note_baseline(gate, results[gate.name], is_news=is_news)
+        left = await gates.changes(now, (await gates.latest_snapshot()).tree)
         litter = sorted({*stored.litter, *(file.path for file in left.files)})
         self._baseline = Baseline(start or left.after, results, dict(self._checks.described), litter)
         self._baseline.save(path)
@@ -79,6 +80,10 @@ class Checker:
             for run in result.evidence
             if run.timed_out
         ]
+
+    async def latest_snapshot(self) -> DatedSnapshot:
+        """The files as the baseline has just left them."""
+        return await self._gates.latest_snapshot()
 
     async def _baseline_of(self, gate: Gate, run: GateRun, *, in_place: bool) -> GateResult:
         assert gate.baseline
@@ -206,21 +211,24 @@ class Checker:
 
     async def _run_gates(self, changes: Changes, *, evidence_only: bool = False) -> Reading:
         record, reading, results = self._record, Reading(), dict[str, GateResult]()
-        for gate in self._checks.gates:
-            if gate.reads_evidence and (reading.failures or evidence_only):
-                break
-            run = GateRun(self._session, self._phase, changes, dict(results), self._baseline.results)
-            if gate.reads_evidence:
-                run = evolve(run, rerun=self._gates.rerunner(run, results), failed_checks=tuple(record.failed_checks))
-            results[gate.name] = result = await self._gates.run(gate, gate.check, run)
-            notes = trimmed([*result.doubts, *result.notes])
-            check = Check(record.claims, gate.name, result.status, trimmed(result.findings), notes, evidence_only)
-            record.add_check(check)
-            if result.status == "error":
-                record.findings = trimmed(result.findings)
-                raise GateError(f"the {gate.name} gate could not run: {'; '.join(record.findings)}")
-            reading.add(gate.name, result, run.baseline_evidence)
-            check.as_before = fails_as_before(result, run.baseline_evidence)
+        async with self._gates.in_a_row():
+            for gate in self._checks.gates:
+                if gate.reads_evidence and (reading.failures or evidence_only):
+                    break
+                run = GateRun(self._session, self._phase, changes, dict(results), self._baseline.results)
+                if gate.reads_evidence:
+                    run = evolve(
+                        run, rerun=self._gates.rerunner(run, results), failed_checks=tuple(record.failed_checks)
+                    )
+                results[gate.name] = result = await self._gates.run(gate, gate.check, run)
+                notes = trimmed([*result.doubts, *result.notes])
+                check = Check(record.claims, gate.name, result.status, trimmed(result.findings), notes, evidence_only)
+                record.add_check(check)
+                if result.status == "error":
+                    record.findings = trimmed(result.findings)
+                    raise GateError(f"the {gate.name} gate could not run: {'; '.join(record.findings)}")
+                reading.add(gate.name, result, run.baseline_evidence)
+                check.as_before = fails_as_before(result, run.baseline_evidence)
         self._note_failed_checks(results)
         outcomes = [test for result in results.values() for each in result.evidence for test in each.outcomes]
         red = {test.id for test in outcomes if test.status == "failed"}  # two commands may run one test

@@ -3,8 +3,8 @@
 import asyncio
 import json
 import re
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext
 from functools import partial
 
 from attrs import evolve
@@ -23,7 +23,7 @@ from luxe_core.checks import Changes, CommandRun, Gate, GateResult, GateRun
 from luxe_core.runners import Selection
 
 from .. import GateSettings
-from ..checkpoints import snapshots_of
+from ..checkpoints import DatedSnapshot, dated_snapshot, snapshots_of
 from .choosing import Checks
 from .record import Surroundings
 
@@ -37,7 +37,8 @@ class Gates:
     def __init__(self, checks: Checks, session: Session, surroundings: Surroundings) -> None:
         self.snapshots = snapshots_of(session.app)
         self._checks, self._session, self._surroundings = checks, session, surroundings
-        self.runs = 0  # of the gates that gather evidence, and so may leave files behind
+        self._latest: DatedSnapshot | None = None  # until a gate that gathers evidence, and so may leave files, runs
+        self._exits, self._is_recording = AsyncExitStack(), False
         self._agent_acted = False
         self._judged: dict[str, tuple[GateRun, GateResult]] = {}  # each evidence reader's latest, until the agent acts
         session.subscribe(self._watch)
@@ -53,21 +54,44 @@ class Gates:
         work = [file for file in files if self._surroundings.is_work(file.path) and not _CACHE.search(file.path)]
         return Changes(self.snapshots, before, after, work)
 
+    async def look(self) -> DatedSnapshot:
+        self._latest = await dated_snapshot(self._session.app)
+        return self._latest
+
+    async def latest_snapshot(self) -> DatedSnapshot:
+        """That of the last `look`, or a new one if a gate may have changed the files since."""
+        return self._latest or await self.look()
+
+    @asynccontextmanager
+    async def in_a_row(self) -> AsyncIterator[None]:
+        """Gates run within this. They share one recording, which begins only if one of them needs it."""
+        async with AsyncExitStack() as self._exits:
+            self._is_recording = False
+            yield
+
+    async def _start_recording(self) -> None:
+        if not self._is_recording:
+            await self._exits.enter_async_context(self._surroundings.recording())
+            self._is_recording = True
+
     async def run(self, gate: Gate, work: Callable[[GateRun], Awaitable[GateResult]], run: GateRun) -> GateResult:
         """`work` is the gate's check or its baseline."""
         if gate.reads_evidence and work is gate.check:
             return await self._judge_once(gate, run)
         if gate.baseline is not gate.check:
+            if not gate.reads_evidence:  # the baseline of one that does is only a look round
+                await self._start_recording()
             return self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
         recent, is_baseline = self._checks.recent, not run.baselines
         known = recent.get((gate.name, run.changes.after))
         if known and self._still_holds(known, is_baseline):
             return known
+        await self._start_recording()
         result = self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
         self._agent_acted = False
         if result.status != "error":
             recent[gate.name, run.changes.after] = result
-            left = await self.changes(run.changes.after, await self.snapshots.take())
+            left = await self.changes(run.changes.after, (await self.look()).tree)
             if is_baseline or all(file.status == "added" for file in left.files):  # only the gate's own litter
                 recent[gate.name, left.after] = result
             for key in list(recent)[:-_REMEMBERED_RESULTS]:
@@ -80,6 +104,7 @@ class Gates:
             earlier, result = self._judged[gate.name]
             if _grounds(earlier) == _grounds(run) and result.status != "error":
                 return result
+        await self._start_recording()
         result = await self._attempt(gate, partial(gate.check, run))
         self._judged[gate.name] = run, result
         return result
@@ -130,9 +155,9 @@ class Gates:
     ) -> GateResult:
         """A replay needs no guard of its own: it works in a copy."""
         if not gate.reads_evidence:
-            self.runs += 1
+            self._latest = None
         app, most = self._session.app, self._session.settings(GateSettings).max_secs
-        async with self._surroundings.guard() if guarded else nullcontext():
+        with self._surroundings.guard() if guarded else nullcontext():
             try:
                 async with asyncio.timeout(most):
                     result = await work()

@@ -1,7 +1,7 @@
 """The values that pass between the engine and a phase's checker."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -32,7 +32,9 @@ class Surroundings:
     carried_red: Collection[str] = ()  # the tests that earlier phases left red
     # Those of some files that existed before the first phase, as they were then
     read_at_run_start: Callable[[Sequence[str]], Awaitable[dict[str, bytes]]] | None = None
-    guard: Callable[[], AbstractAsyncContextManager[object]] = nullcontext  # goes round each gate
+    guard: Callable[[], AbstractContextManager[object]] = nullcontext  # goes round each gate
+    # Notes what gates change. It looks at every file twice, so one goes round all the gates that run in a row.
+    recording: Callable[[], AbstractAsyncContextManager[object]] = nullcontext
     report: Callable[[Step], None] = lambda step: None
 
 
