@@ -56,7 +56,7 @@ async def test_a_long_outage_parks_the_phase_and_does_not_start_it_over(model, s
 async def test_a_doubt_waits_for_the_key_and_a_message_goes_to_the_agent_first(workspace, model, start):
     workspace.config(gate={"commands": [["true"]]})
     doubtful = call("write", path="a.py", content="import sys\nTESTING = 'pytest' in sys.modules\n")
-    ended, _ = await start(doubtful, DONE, Failure(401))
+    ended, _ = await start(doubtful, DONE, Failure(400, "API key not valid."))  # as Google says it
     assert "could not be reviewed" in ended.why
     async with App(workspace.path) as app:
         await tell(app, "WRITE-A-FILE", None)

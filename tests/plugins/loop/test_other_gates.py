@@ -33,7 +33,9 @@ async def test_a_gate_is_chosen_by_name_and_passes_only_by_saying_so(workspace, 
             yield Gate("mine", check)
 
     workspace.commit({"PLAN.md": "Write a.txt."})
-    workspace.config(gate={"use": ["mine"], "max_secs": 0.05})
+    workspace.config(gate={"use": ["mine"], "max_secs": 1})
     model.script(call("write", path="a.txt", content="a"), call("phase_done", summary="Done."))
     async with App(workspace.path, plugins=[Plugin()]) as app:
-        assert (await run_plan(app, Options(max_turns=1))).exit_code == code
+        assert (await run_plan(app, Options(max_turns=1), [(events := []).append])).exit_code == code
+    if check is hangs:
+        assert "the mine gate has run for" in str(events)

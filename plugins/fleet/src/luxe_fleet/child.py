@@ -148,8 +148,7 @@ class _Child:
             if self._allowance is not None:
                 self._allowance -= event.cost or 0
         elif isinstance(event, TurnEnded) and not session.parent:
-            is_wrong_key = event.failure == "fatal" and "api key" in event.detail.lower()  # Google's status is a 400
-            self._has_no_model = event.no_access or is_wrong_key or event.failure == "unreachable"
+            self._has_no_model = event.no_access or event.failure == "unreachable"
 
     @hookimpl(tryfirst=True)
     async def luxe_before_request(self, session: Session) -> None:

@@ -111,7 +111,7 @@ def read_wording(failure: HttpFailure, error: ProviderError) -> ProviderError:
     elif status in _VENDORS_PASSING_STATUSES:
         kind = "passing"
 
-    if says("api key expired"):  # Google sends that as a 400
+    if says("api key (expired|not valid)"):  # Google sends those as a 400
         status = 401
     window = _stated_window(said) if kind == "overflow" else None
     return ProviderError(text, kind, retry_after=wait, window=window or error.window, status=status, advice=advice)

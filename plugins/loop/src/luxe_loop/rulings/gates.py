@@ -16,6 +16,7 @@ from luxe_core import (
     ToolStarted,
     Workspace,
     explain,
+    reporting_progress,
     structure,
     unstructure,
 )
@@ -25,7 +26,7 @@ from luxe_core.runners import Selection
 from .. import GateSettings
 from ..checkpoints import DatedSnapshot, dated_snapshot, snapshots_of
 from .choosing import Checks
-from .record import Surroundings
+from .record import Step, Surroundings
 
 _REMEMBERED_RESULTS = 24
 _CACHE = re.compile(r"(^|/)__pycache__/.*\.pyc$")  # running the tests makes these, in a project that ignores nothing
@@ -150,6 +151,9 @@ class Gates:
         run = CommandRun(f"the {gate.name} gate", result.status, detail="\n".join(result.findings))
         return evolve(result, evidence=(run,))
 
+    def _say(self, text: str) -> None:
+        self._surroundings.report(Step(text))
+
     async def _attempt(
         self, gate: Gate, work: Callable[[], Awaitable[GateResult]], *, guarded: bool = True
     ) -> GateResult:
@@ -157,7 +161,9 @@ class Gates:
         if not gate.reads_evidence:
             self._latest = None
         app, most = self._session.app, self._session.settings(GateSettings).max_secs
-        with self._surroundings.guard() if guarded else nullcontext():
+        progress = reporting_progress(f"the {gate.name} gate", most, "gate.max_secs", self._say)
+        runs_commands = gate.replay or gate.reads_evidence  # which say for themselves that they are still running
+        with self._surroundings.guard() if guarded else nullcontext(), nullcontext() if runs_commands else progress:
             try:
                 async with asyncio.timeout(most):
                     result = await work()
