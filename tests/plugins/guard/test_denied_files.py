@@ -3,6 +3,7 @@ import shutil
 import sys
 
 from luxe_core import App
+from luxe_testkit import call
 
 CUSTOMERS = "name,note\nAda Quill,owes hush money since March and is not to be told of it\n"
 FILES = {
@@ -106,3 +107,56 @@ async def test_a_rule_for_all_but_one_folder_leaves_its_diffs_and_a_tests_alone(
         session = await app.open_session()
         text = await bash(session, "git log -p; printf -- '--- expected\\n+++ actual\\n-one\\n+two\\n'")
     assert ("+public = 1" in text, "+two" in text, "hush" in text) == (True, True, False)
+
+
+async def test_commonplace_lines_of_denied_code_and_settings_are_masked_only_in_company(workspace, model):
+    deny(workspace, "vendor/**", "*.json")
+    code = 'try:\n    hush = first(thing)\nexcept ValueError:\n    continue\nreturn instance\nPIN = "hush-12"\n'
+    settings = '{\n"private": true,\n"include": [\n"vite.config.ts"\n],\n"owner": "hush and co"\n}\n'
+    workspace.commit({"vendor/lib.py": code, "app.json": settings, "web/vite.config.ts": "", ".gitignore": "out/\n"})
+    workspace.write("en.json", '{"forgotPassword": "Forgot your password?", "apiKey": "ACME_SERVICE_API_KEY"}')
+    workspace.write("web/login.js", login := "link('Forgot your password?', env.ACME_SERVICE_API_KEY)")
+    workspace.write("out/traceback.txt", '  except ValueError:\n    continue\n "private": true\nweb/vite.config.ts')
+    async with App(workspace.path) as app:
+        session = await app.open_session()
+        assert "masked" not in await bash(session, "cat out/traceback.txt")
+        for pattern in ("PIN", "owner", "first|except|contin|return"):
+            assert "[masked]" in (
+                text := await bash(session, f"grep -rE '{pattern}' . --exclude-dir=.git | cut -d: -f2-")
+            )
+            assert "hush" not in text
+
+        assert await bash(session, "cat web/login.js") == login
+
+        await session.use_tool("write", {"path": "out/mine.py", "content": 'PIN = "hush-12"\n'})
+        assert await bash(session, "cat out/mine.py") == 'PIN = "hush-12"'
+
+
+async def test_a_line_is_shown_once_a_readable_file_has_gained_it(workspace, model):
+    deny(workspace, "secrets/**")
+    workspace.commit({"secrets/motto.txt": "a motto for later\n", "README": "Soon.\n"})
+    async with App(workspace.path) as app:
+        session = await app.open_session()
+        for _ in range(2):
+            assert "later" not in await bash(session, "grep -r motto . | cut -d: -f2")
+        workspace.write("README", "a motto for later\n")
+        assert await bash(session, "cat README") == "a motto for later"
+
+
+def test_a_loop_shows_denied_text_to_neither_the_agent_nor_the_reviewer_nor_the_report(workspace, model, luxe):
+    deny(workspace, "./secrets/**")
+    workspace.commit({**FILES, "PLAN.md": "# Plan\n\n## Phase 1: Copy\n\nMake a copy.\n"})
+    gate = ["sh", "-c", "cat secrets/customers.csv; echo public; test -d old"]
+    workspace.config(gate={"commands": [gate], "use": ["commands"], "review": True})
+    model.script(
+        call("read", path=str(workspace.path / "secrets/clé.txt")),  # in the main checkout
+        call("phase_done", summary="Not yet."),
+        call("bash", command="mkdir old; grep -r owes . > old/found.txt"),
+        call("phase_done", summary="Copied."),
+        call("review_verdict", verdict="approve"),
+    )
+    assert luxe("loop", "start", "--worktree").returncode == 0
+    briefing, refusal, findings, _, review = (request.last for request in model.requests)
+    assert "Refused" in refusal and "old/found.txt" in review
+    for text in (briefing, findings, review, luxe("loop", "report").stdout):
+        assert ("[masked]" in text, "hush" in text) == (True, False), text

@@ -103,6 +103,13 @@ class CredentialShield(Protocol):
         """Meanwhile, no confined command that starts in any of the application's workspaces can read them."""
 
 
+class Screening(Protocol):
+    """Service: keeps what the user's rules deny out of text that reaches a model, but not as a tool's result."""
+
+    async def screened(self, texts: Sequence[str]) -> Sequence[str]:
+        """Each text, such as a check's output or a diff, with that masked or left out."""
+
+
 class AskingRules(Protocol):
     """Service: the rules under which a plugin has a call wait for the user's yes."""
 

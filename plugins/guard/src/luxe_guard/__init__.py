@@ -19,6 +19,7 @@ from luxe_core import (
     PermissionRules,
     Read,
     Run,
+    Screening,
     Session,
     SlashCommand,
     StandingApprovals,
@@ -124,6 +125,8 @@ def luxe_services(app: App, kind: type) -> Iterator[object]:
         from luxe_guard.approving.standing import Standing
 
         yield Standing(app)
+    elif kind is Screening and (screen := app.shared(_screen)):
+        yield screen
 
 
 async def _permissions(session: Session, argument: str) -> str:
@@ -172,7 +175,7 @@ async def luxe_rewrite_result(call: Call, result: ToolResult) -> ToolResult | No
         if isinstance(effect, Run) and not result.refused and call.app.shared(_has_rules):
             text = call.app.shared(_policy).redact_search(effect, text, call.session.mode.guarded)
     if screen := call.app.shared(_screen):
-        text = await screen.screened(text, call.effects)
+        text = await screen.screened_result(text, call.effects)
     return None if text == result.text else evolve(result, text=text)
 
 
@@ -218,7 +221,7 @@ def luxe_find_secrets(app: App, output: str) -> None:
 async def luxe_find_secrets_for_call(call: Call, effects: tuple[Effect, ...]) -> None:
     call.app.shared(_secret_sources).before_call(effects)
     if screen := call.app.shared(_screen):
-        await screen.before_call(effects)
+        await screen.before_call(call, effects)
 
 
 @hookimpl

@@ -10,8 +10,8 @@ from fnmatch import fnmatchcase, translate
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from luxe_core import PermissionRule, Verdict, strictest
-from luxe_guard.paths import fold
+from luxe_core import PermissionRule, Verdict, Workspace, strictest
+from luxe_guard.paths import fold, inside
 from luxe_guard.settings import LOOSEST_FIRST, Decision, Rules
 from luxe_guard.shell.options import parse_options, subcommands
 
@@ -88,6 +88,15 @@ def path_matcher(workspace: Path, pattern: str, decision: Decision) -> Callable[
     # Outside the workspace only a file's own name counts, or "tmp" would cover a workspace in /tmp.
     name = fold(pattern.removeprefix("**/"))
     return lambda path: regex.match(fold(path)) or fnmatchcase(fold(os.path.basename(path)), name)
+
+
+def checkouts_matcher(workspace: Workspace, pattern: str, decision: Decision) -> Callable[[str], object]:
+    """Like `path_matcher`. From a worktree, it also matches the same files in the main checkout."""
+    matches_here = path_matcher(workspace.root, pattern, decision)
+    if workspace.main_checkout == workspace.root:
+        return matches_here
+    matches_there, root = path_matcher(workspace.main_checkout, pattern, decision), str(workspace.root)
+    return lambda path: matches_here(path) or (not inside(path, root) and matches_there(path))
 
 
 def command_matcher(pattern: str, decision: Decision) -> Callable[[Command], object]:

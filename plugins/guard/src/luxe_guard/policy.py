@@ -9,7 +9,7 @@ from attrs import evolve
 
 from luxe_core import Action, App, Change, Effect, Fetch, PermissionRule, Read, Run, Verdict, Write, one_line, strictest
 from luxe_guard.floor.places import Places
-from luxe_guard.permissions import Table, command_matcher, name_matcher, path_matcher
+from luxe_guard.permissions import Table, checkouts_matcher, command_matcher, name_matcher, path_matcher
 from luxe_guard.secrets import SecretFiles
 from luxe_guard.settings import PermissionSettings
 from luxe_guard.shell.marks import shown
@@ -32,7 +32,7 @@ class Policy:
         self._denies_some_scripts = "deny" in decisions
         self._hides_some_files = bool(rules.read) or any(rule.calls.table == "read" for rule in added)
         self._bash = Table("bash", rules.bash, command_matcher, added)
-        self._read = Table("read", rules.read, partial(path_matcher, app.workspace), added)
+        self._read = Table("read", rules.read, partial(checkouts_matcher, app.current_workspace), added)
         self._edit = Table("edit", rules.edit, partial(path_matcher, app.workspace), added)
         self._tools = Table("tools", rules.tools, name_matcher, added)
         self._fetch = Table("fetch", {}, name_matcher, added)

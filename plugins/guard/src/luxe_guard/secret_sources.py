@@ -50,6 +50,7 @@ _NOT_THE_PROJECTS = frozenset({".git", ".luxe", "node_modules", "__pycache__", "
 _SIGNS_OF_A_BUILT_FOLDER = frozenset({"pyvenv.cfg", "CACHEDIR.TAG"})
 _SIGN_OF_A_SECRET = r"[0-9][a-z]++[0-9]|[a-z][0-9]++[a-z]|token|secret|password|key"
 _MATCH_IN_A_COMMIT = r"(?m)^[^\s:]++:([^\s:]++):(?:\d+:)?(.*=.*)"
+_PHRASE_OR_VARIABLE = r"(?s).* .*|[A-Z]+(_[A-Z]+)+"
 MOST_FILE_BYTES = 1_000_000
 _MOST_FOLDERS = 100_000
 _QUICK_WALK_SECS = 0.003
@@ -107,8 +108,10 @@ class SecretSources:
         if ".env" in output:
             self._add_from_matches(output[:MOST_FILE_BYTES])
 
-    def add_from_settings(self, text: str) -> None:
-        self._add(secrets_of_text(text, is_dotenv=False))
+    def add_from_denied_settings(self, text: str) -> None:
+        """Such a file may be denied only for its size, and hold the words of a sign-in page or a variable's name."""
+        found = secrets_of_text(text, is_dotenv=False)
+        self._add(one for one in found if not re.fullmatch(_PHRASE_OR_VARIABLE, one.value))
 
     def _check(self) -> None:
         """Look for changes: in the likeliest places always, and everywhere as often as takes 1% of the time."""
@@ -156,7 +159,7 @@ class SecretSources:
         if "env" in name or name.startswith((".dev.vars", ".secrets")) or _FOLDER_OF_DOTENVS in path:
             self._add_dotenv(path, text)
         else:
-            self.add_from_settings(text)
+            self._add(secrets_of_text(text, is_dotenv=False))
 
     def _add_from_diff(self, output: str) -> None:
         """A diff shows the values that a secrets file had in some commit, which may be in no file now."""

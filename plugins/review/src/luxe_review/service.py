@@ -4,7 +4,20 @@ import asyncio
 
 from attrs import evolve
 
-from luxe_core import App, Catalog, ConfigError, Event, Model, Read, Retrying, Session, clip, explain, suggest
+from luxe_core import (
+    App,
+    Catalog,
+    ConfigError,
+    Event,
+    Model,
+    Read,
+    Retrying,
+    Screening,
+    Session,
+    clip,
+    explain,
+    suggest,
+)
 from luxe_core.checks import Review, Reviewer, ReviewRequest
 
 from . import ReviewerSettings
@@ -44,6 +57,9 @@ class ConfiguredReviews:
     async def review(self, request: ReviewRequest) -> Review:
         app, settings, reviewer = self._app, request.session.settings(ReviewerSettings), self.chosen()
         request = _fit(request, (await self.model(request.session)).usable_window)
+        if screening := request.session.app.service(Screening):  # a readable file may be a copy of a denied one
+            (diff,) = await screening.screened([request.diff])
+            request = evolve(request, diff=diff)
         request = evolve(request, model=settings.model, thinking=settings.thinking)
         try:
             review = await _in_time(reviewer, request, settings.timeout_secs)

@@ -57,6 +57,11 @@ class DeniedFiles:
         """The denied file that a part of a diff is about, if there is one."""
         return next(filter(self.covers, diffs.paths_of(part, self._top, self._repository)), None)
 
+    def find_all(self) -> None:
+        """`refresh`, outside a tool call, when the workspace's folders may not have been gone through yet."""
+        self._sources.before_call(())
+        self.refresh()
+
     def refresh(self) -> None:
         """Learn the files that are new or have changed, the smallest first."""
         for path in self._unjudged_paths():
@@ -113,7 +118,7 @@ class DeniedFiles:
             self._warn_of_limit()
             return
         if len(text) <= _LONGEST_SETTINGS and _SETTINGS_FILE.search(path):
-            self._sources.add_from_settings(text)  # a program may print a value without the rest of its line
+            self._sources.add_from_denied_settings(text)  # a program may print a value without the rest of its line
         self.lines.add_text(self._app.mask(text), path)  # masked, as the results are
 
     def _warn_of_limit(self) -> None:

@@ -17,7 +17,7 @@ class Sighting(NamedTuple):
     """Where a known line stands in a line of other text, and the file that it is known from."""
 
     start: int
-    end: int
+    text: str
     file: str
 
 
@@ -51,10 +51,10 @@ class KnownLines:
             lengths = self._lengths_by_opening.get(line[start : start + _SHORTEST], ())
             for end in (start + length for length in lengths if start + length <= len(line)):
                 if (file := self._files.get(line[start:end])) and not _INSIDE_A_WORD.match(line, end):
-                    yield Sighting(start, end, file)
+                    yield Sighting(start, line[start:end], file)
             may_be_cut = lengths and _SHORTEST_CUT <= len(line) - start < max(lengths)
             if may_be_cut and (file := self._file_of_line_starting(line[start:])):
-                yield Sighting(start, len(line), file)
+                yield Sighting(start, line[start:], file)
 
     def _file_of_line_starting(self, opening: str) -> str | None:
         if opening.isidentifier():  # a setting's name gives nothing away

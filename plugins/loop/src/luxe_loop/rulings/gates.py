@@ -12,6 +12,7 @@ from attrs import evolve
 from luxe_core import (
     Event,
     LuxeError,
+    Screening,
     Session,
     ToolStarted,
     Workspace,
@@ -170,12 +171,27 @@ class Gates:
                 if not isinstance(result, GateResult) or result.status not in ("pass", "fail", "error", "skip"):
                     raise LuxeError("it returned no GateResult")
                 masked: GateResult = structure(json.loads(app.mask(json.dumps(unstructure(result)))), GateResult)
+                if screening := app.service(Screening):
+                    masked = await _screened(masked, screening)
             except TimeoutError:
                 return GateResult("error", (f"it timed out (gate.max_secs is {most:g})",))
             except (Exception, SystemExit) as error:
                 app.log(f"The gate {gate.name} failed", error)
                 return GateResult("error", (app.mask(explain(error)),))
         return masked
+
+
+async def _screened(result: GateResult, screening: Screening) -> GateResult:
+    """Its words go to the agent, the reviewer and a pull request, and may quote a file that the user denies."""
+    output, *details = await screening.screened([result.output, *(run.detail for run in result.evidence)])
+    return evolve(
+        result,
+        findings=tuple(await screening.screened(result.findings)),
+        notes=tuple(await screening.screened(result.notes)),
+        doubts=tuple(await screening.screened(result.doubts)),
+        output=output,
+        evidence=tuple(evolve(run, detail=detail) for run, detail in zip(result.evidence, details, strict=True)),
+    )
 
 
 def _grounds(run: GateRun) -> object:
