@@ -2,7 +2,7 @@
 
 import shutil
 
-from luxe_core import tool
+from luxe_core import hookimpl, tool
 from luxe_testkit import ScriptedUser
 
 
@@ -21,6 +21,19 @@ def test_it_hears_of_the_branch_and_the_uncommitted_changes(workspace, model, ru
     assert "M kept.txt" in changed.last
     assert "\nMode: royal" not in changed.last
     assert clean.system == changed.system
+
+
+def test_it_hears_of_what_a_hook_on_the_prompt_has_changed(workspace, model, run_turn):
+    class Brancher:
+        @hookimpl
+        async def luxe_rewrite_prompt(self):
+            for _ in range(5):  # long enough for a look that began sooner to have ended
+                workspace.git("status")
+            workspace.git("switch", "-c", "from-hook")
+
+    model.script("Done.")
+    run_turn(plugins=[Brancher()])
+    assert "Git branch: from-hook" in model.requests[0].last
 
 
 def test_a_long_list_of_changes_is_cut(workspace, model, run_turn):

@@ -89,10 +89,11 @@ class Turn:
     async def _begin(self, prompt: str, images: tuple[Image, ...]) -> None:
         session = self._session
         self._inbox.unsent = (prompt, images)
-        surroundings = Surroundings(session) if self._inbox.next_turn_is_the_first else None
         model = await session.selection.prepare()
         self._inbox.unsent = None
         prompt = await self._plugins.rewrite_async(hooks.luxe_rewrite_prompt, session=session, prompt=prompt)
+        # Not sooner, since that hook may have changed the branch or the files.
+        surroundings = Surroundings(session) if self._inbox.next_turn_is_the_first else None
         images = await fit_images(session, images)
         self._plugins.call(hooks.luxe_find_secrets, app=session.app, output="")
         await fit_brief(session, self._state)
