@@ -11,12 +11,13 @@ else:
     def frozen(kind: type) -> type:
         """Like a bare `@attrs.frozen`, for a class that every launch makes, such as a plugin's settings.
 
-        It takes half the time, since `==`, `hash` and `repr` are shared and not compiled for each class.
+        It takes well under half the time: `==`, `hash` and `repr` are shared and not compiled for each class, and
+        the class is not made a second time to give it slots. Each field needs an annotation.
         """
         for name, method in (("__eq__", _equals), ("__hash__", _hash), ("__repr__", _repr)):
             if name not in vars(kind):
                 setattr(kind, name, method)
-        return attrs.frozen(kind)
+        return attrs.frozen(kind, slots=False, auto_attribs=True)
 
 
 def _compared(value: Any) -> tuple[Any, ...]:

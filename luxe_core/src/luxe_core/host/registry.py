@@ -53,12 +53,16 @@ class Implementation(NamedTuple):
 
 
 class _Manager(pluggy.PluginManager):
+    """Reads a module's marks directly. Pluggy's careful look at each name adds milliseconds to a start."""
+
     def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
-        """Read a module's marks directly. Pluggy's careful look at each name adds milliseconds to a start."""
         if not isinstance(plugin, ModuleType):
             return super().parse_hookimpl_opts(plugin, name)
         value = vars(plugin).get(name)
         return getattr(value, "luxe_impl", None) if type(value) in (FunctionType, MethodType) else None
+
+    def parse_hookspec_opts(self, module_or_class: Any, name: str) -> pluggy.HookspecOpts | None:
+        return getattr(vars(module_or_class).get(name), "luxe_spec", None)
 
     def marked_hooks(self, plugin: object) -> dict[str, pluggy.HookimplOpts]:
         """What is marked `@hookimpl` in a plugin: each hook's name, with the marker's options."""
