@@ -27,3 +27,8 @@ def test_a_glob_matches_whole_paths(pattern, matching, others):
 def test_a_bare_name_can_match_in_any_folder():
     assert matches_glob("src/a.py", "*.py", in_any_folder=True)
     assert not matches_glob("lib/src/a.py", "src/*.py", in_any_folder=True)
+
+
+def test_brackets_also_match_a_folder_that_has_them_in_its_name():
+    assert matches_glob("app/[id]/page.tsx", "app/[id]/**")
+    assert not matches_glob("app/[slug]/page.tsx", "app/[id]/**")

@@ -157,6 +157,10 @@ def test_glob_and_grep_read_a_pattern_alike(workspace, model, run_turn):
         r"app/\[id\]/*.tsx": ["app/[id]/page.tsx"],
         "app/[^a-w].ts": ["app/x.ts"],
         "*.{ts, tsx}": ["app/[id]/page.tsx", "app/x.ts"],
+        "*.@(ts|md)": ["app/x.ts", "{{name}}/c.md"],
+        "*.ts, *.md": ["app/x.ts", "{{name}}/c.md"],
+        "*.ts *.md": ["app/x.ts", "{{name}}/c.md"],
+        "*.py,!tests/**": ["src/deep/a.py", "test_a.py"],
         "*.{md}": ["{{name}}/c.md"],
         "src/**.py": ["src/deep/a.py"],
         "test**": ["test_a.py", "tests/b.py"],
@@ -168,6 +172,12 @@ def test_glob_and_grep_read_a_pattern_alike(workspace, model, run_turn):
     greps = [call("grep", pattern="needle", glob=pattern, files_only=True) for pattern in meant]
     model.script(*globs, *greps, "Done.")
     assert [result.text.split("\n") for result in run_turn().results] == [*meant.values()] * 2
+
+
+def test_a_glob_may_name_a_folder_and_greps_path_may_be_a_glob(workspace, use_tool):
+    workspace.commit(dict.fromkeys(["src/components/a.ts", "src/b.ts", "c.ts"], "needle\n"))
+    assert use_tool("glob", pattern="**/components").text == "src/components/a.ts"
+    assert use_tool("grep", pattern="needle", path="src/*.ts").text == "src/b.ts:1:needle"
 
 
 def test_a_glob_with_too_many_alternatives_is_refused(use_tool):

@@ -56,6 +56,16 @@ def test_path_rules_hold_file_tools_and_commands(workspace, judge):
     assert verdict("cat src/secrets.py gen/a").decision == "allow"
 
 
+def test_path_rules_know_braces_a_bracketed_folder_and_several_double_stars(workspace, judge):
+    patterns = ("**/*.{p12,key}", "app/[id]/**", "src/**/keys/**/*.ts", "{{name}}/*")
+    workspace.config(permissions={"read": dict.fromkeys(patterns, "deny")})
+    verdict = judge()
+    for name in ("a.p12", "b/a.key", "app/[id]/a", "src/a/keys/b.ts", "src/keys/a/b.ts", "{{name}}/a"):
+        assert verdict(Read(workspace.path / name)).decision == "deny", name
+    for name in ("a.keys", "app/[slug]/a", "src/a/b.ts"):
+        assert verdict(Read(workspace.path / name)).decision == "allow", name
+
+
 def test_tool_rules_match_the_name_and_what_the_tool_reaches(workspace, judge):
     workspace.config(permissions={"tools": {"deploy": "deny", "mcp:github/*": "ask", "mcp:github/get_*": "allow"}})
     verdict = judge()

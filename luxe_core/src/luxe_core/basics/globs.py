@@ -13,15 +13,17 @@ _SET_OR_CHARACTER = r"(?s)\[[!^]?+.[^\]]*\]|."
 def matches_glob(path: str, pattern: str, *, in_any_folder: bool = False) -> bool:
     """Whether a whole path matches. `*`, `?` and `[abc]` stay within a folder, and `**` is any number of folders.
 
-    With `in_any_folder`, a pattern that has no slash is held against the file's name alone.
+    Brackets also match themselves, as in the folder `app/[id]`. With `in_any_folder`, a pattern that has no slash is
+    held against the file's name alone.
     """
     if in_any_folder and "/" not in pattern:
         pattern = f"**/{pattern}"
-    return _compiled(pattern).fullmatch("".join(f"{name}/" for name in _names(path))) is not None
+    spellings = dict.fromkeys([pattern, pattern.replace("[", "[[]")])
+    return _compiled(*spellings).fullmatch("".join(f"{name}/" for name in _names(path))) is not None
 
 
 def filter_by_globs(paths: Iterable[str], patterns: Iterable[str]) -> Iterator[str]:
-    """The paths that match any of the patterns, as in `matches_glob`, but quickly. Give them as `list_files` does."""
+    """The paths that match any of the patterns, quickly. Brackets are only sets. Give paths as `list_files` does."""
     matches = _compiled(*patterns).fullmatch
     return (path for path in paths if matches(f"{path}/"))
 

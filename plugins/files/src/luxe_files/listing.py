@@ -7,7 +7,7 @@ from pathlib import Path
 from luxe_core import Call, ToolError, filter_by_globs, git, list_files
 
 from .paths import overview, search_root, shown
-from .patterns import plain_globs
+from .patterns import listed_globs
 
 MORE = "[There is more. Narrow the pattern or the path.]"
 _MOST_RESULTS = 200
@@ -37,9 +37,12 @@ async def search_names(call: Call, name: str, pattern: str) -> str:
     root = search_root(call, name)
     if not root.path.is_dir():
         raise ToolError(f"{name} is a file, and path must be a folder. To see the file, use read.")
-    globs = plain_globs(call, pattern, root.path)
+    included, excluded = listed_globs(call, pattern, root.path)
     files = await _files_below(call, root.path)
-    paths = (root.path / file for file in sorted(filter_by_globs(files, globs)))
+    matching = set(filter_by_globs(files, included) if included else files)
+    if not matching:  # it may name a folder
+        matching = set(filter_by_globs(files, [f"{glob}/**/*" for glob in included if not glob.endswith("*")]))
+    paths = (root.path / file for file in sorted(matching.difference(filter_by_globs(matching, excluded))))
     lines = fitted(call, (shown(call, path) for path in paths if os.path.lexists(path)))
     if not lines:
         lines = [f"No matches. glob matches file names; to search inside files, use grep. {overview(files)}"]

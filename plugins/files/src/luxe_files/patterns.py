@@ -8,6 +8,7 @@ from luxe_core import Call, ToolError
 from .paths import shown
 
 _MOST_ALTERNATIVES = 200
+_CHOICE_IN_PARENTHESES = r"[@+]?\(([^()|]+(?:\|[^()|]+)+)\)"  # *.@(ts|js)
 # Loose spellings, each with the strict one that is meant.
 _RESPELLINGS = {
     r"\\(.)": r"\1",  # \[id\]
@@ -25,7 +26,8 @@ def plain_globs(call: Call, pattern: str, folder: Path) -> list[str]:
     """
     own_path = f"{shown(call, folder)}/"
     globs = []
-    for written in _expand_braces(pattern.removeprefix(f"{folder}/")):
+    with_braces = re.sub(_CHOICE_IN_PARENTHESES, lambda choice: f"{{{choice[1].replace('|', ',')}}}", pattern)
+    for written in _expand_braces(with_braces.removeprefix(f"{folder}/")):
         if written.startswith(("/", "../", "~/")):
             raise ToolError(f"The glob {pattern} must be relative to path. Put its folder in path.")
         glob = _respelt(written if "/" in written else f"**/{written}")
@@ -35,10 +37,19 @@ def plain_globs(call: Call, pattern: str, folder: Path) -> list[str]:
     return list(dict.fromkeys(globs + with_plain_brackets))
 
 
-def split_at_commas(patterns: str) -> list[str]:
-    """Several globs in one argument. A comma within braces parts nothing."""
+def listed_globs(call: Call, patterns: str, folder: Path) -> tuple[list[str], list[str]]:
+    """The plain globs to include and to exclude, for an argument that may list several, and exclude one with `!`."""
+    included: list[str] = []
+    excluded: list[str] = []
+    for pattern in _split(patterns):
+        (excluded if pattern.startswith("!") else included).extend(plain_globs(call, pattern.removeprefix("!"), folder))
+    return included, excluded
+
+
+def _split(patterns: str) -> list[str]:
+    """At commas outside braces, and at the space in `*.ts *.js`."""
     found, depth = [""], 0
-    for character in patterns:
+    for character in re.sub(r"(\*\.\w+) +(?=[*!])", r"\1,", patterns):
         depth += {"{": 1, "}": -1}.get(character, 0)
         if character == "," and depth <= 0:
             found.append("")

@@ -15,7 +15,7 @@ from luxe_core import Call, GitError, Read, ToolError, git
 
 from .listing import MORE, fitted, is_ignored
 from .paths import search_root, shown
-from .patterns import plain_globs, split_at_commas
+from .patterns import listed_globs
 
 _MOST_OUTPUT_BYTES = 2_000_000
 _MOST_LINES_WITH_CONTEXT = 1000
@@ -54,6 +54,8 @@ class _Found:
 
 
 async def search_text(call: Call, name: str, query: Query) -> str:
+    if "*" in name and not query.glob and not os.path.exists(call.path(name)):  # as one gives it to the grep program
+        name, query = ".", evolve(query, glob=name)
     root = search_root(call, name)
     if not (root.path.is_dir() or root.path.is_file()):
         raise ToolError(f"{name} is a pipe, socket or device. Name a file or a folder.")
@@ -103,12 +105,9 @@ async def _search(call: Call, root: Path, query: Query) -> _Found:
 
 
 def _pathspecs(call: Call, glob: str, folder: Path) -> list[str]:
-    """git's spelling of a `glob` argument, which may list several with commas, and exclude one with `!`."""
-    pathspecs = []
-    for pattern in split_at_commas(glob):
-        magic = "glob,exclude" if pattern.startswith("!") else "glob"
-        pathspecs += [f":({magic}){plain}" for plain in plain_globs(call, pattern.removeprefix("!"), folder)]
-    return pathspecs or ["."]
+    """git's spelling of a `glob` argument."""
+    included, excluded = listed_globs(call, glob, folder)
+    return [*(f":(glob){plain}" for plain in included), *(f":(glob,exclude){plain}" for plain in excluded)] or ["."]
 
 
 async def _search_tracked_but_ignored(folder: Path, query: Query, pathspecs: list[str]) -> bytes:

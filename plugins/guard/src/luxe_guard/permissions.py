@@ -5,12 +5,13 @@ from __future__ import annotations
 import glob
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from fnmatch import fnmatchcase, translate
+from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from luxe_core import PermissionRule, Verdict, Workspace, strictest
+from luxe_core import ConfigError, PermissionRule, Verdict, Workspace, strictest
 from luxe_guard.paths import fold, inside
 from luxe_guard.settings import LOOSEST_FIRST, Decision, Rules
 from luxe_guard.shell.options import parse_options, subcommands
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from luxe_guard.shell.model import Command
 
 _T = TypeVar("_T")
+_MOST_ALTERNATIVES = 100
+_MOST_DOUBLE_STARS = 4
 _SAME_FLAG = {flag: flags for flags in ("-r -R --recursive", "-f --force") for flag in flags.split()}
 
 
@@ -78,16 +81,37 @@ def name_matcher(pattern: str, decision: Decision) -> Callable[[str], object]:
 
 def path_matcher(workspace: Path, pattern: str, decision: Decision) -> Callable[[str], object]:
     """As in .gitignore: a bare name matches at any depth, and a folder covers what is in it."""
-    pattern = os.path.expanduser(pattern).removesuffix("/**").removesuffix("/") or "/"
+    patterns = {os.path.expanduser(one).removesuffix("/**").removesuffix("/") or "/" for one in _readings(pattern)}
+    spellings = {spelling for one in patterns for spelling in _from_the_root(workspace, one)}
+    regex = re.compile("|".join(translate(fold(one) + below) for one in spellings for below in ("", "/*")))
+    # Outside the workspace only a file's own name counts, or "tmp" would cover a workspace in /tmp.
+    name = re.compile("|".join(translate(fold(one.removeprefix("**/"))) for one in patterns))
+    return lambda path: regex.match(fold(path)) or name.match(fold(os.path.basename(path)))
+
+
+def _readings(pattern: str) -> set[str]:
+    """Braces are alternatives, as in `*.{pem,key}`. They and brackets may also be part of a name, as in `app/[id]`."""
+    patterns = {pattern}
+    if "{" in pattern:
+        import bracex
+
+        try:
+            patterns.update(bracex.expand(pattern.replace(", ", ","), keep_escapes=True, limit=_MOST_ALTERNATIVES))
+        except bracex.ExpansionLimitException:
+            raise ConfigError(f"The permission rule {pattern} has over {_MOST_ALTERNATIVES} alternatives.") from None
+    return {spelling for one in patterns if one for spelling in (one, one.replace("[", "[[]"))} or {pattern}
+
+
+def _from_the_root(workspace: Path, pattern: str) -> Iterator[str]:
+    """Absolute patterns for fnmatch, to which `/**/` is one folder at least, so each also stands as a plain slash."""
     top = glob.escape(str(workspace))
     spellings = {os.path.normpath(os.path.join(top, pattern)), os.path.realpath(workspace / pattern)}
     if "/" not in pattern:
         spellings.add(f"{top}/**/{pattern}")
-    spellings |= {spelling.replace("/**/", "/") for spelling in spellings}
-    regex = re.compile("|".join(translate(fold(one) + below) for one in spellings for below in ("", "/*")))
-    # Outside the workspace only a file's own name counts, or "tmp" would cover a workspace in /tmp.
-    name = fold(pattern.removeprefix("**/"))
-    return lambda path: regex.match(fold(path)) or fnmatchcase(fold(os.path.basename(path)), name)
+    for spelling in spellings:
+        first, *rest = spelling.split("/**/", _MOST_DOUBLE_STARS)
+        for ending in product(*((f"/**/{part}", f"/{part}") for part in rest)):
+            yield first + "".join(ending)
 
 
 def checkouts_matcher(workspace: Workspace, pattern: str, decision: Decision) -> Callable[[str], object]:

@@ -21,7 +21,7 @@ _MADE_BY_PROGRAMS = re.compile(
 )
 _SETTINGS_FILE = re.compile(r"(/\.?[^./]+|\.(json|ya?ml|toml|ini|cfg|conf|properties|xml|txt|pem|key))$")
 _LONGEST_SETTINGS = 100_000
-_WILDCARD = r"\[.*?\]|[*?]"
+_WILDCARD = r"\[.*?\]|\{.*\}|[*?]"
 _MOST_FILES = 2000
 _MOST_BYTES = 5_000_000
 _HISTORY_SECS = 3
