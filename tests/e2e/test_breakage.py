@@ -1,12 +1,17 @@
 """When the machine or a plugin misbehaves: a clear message, nothing lost, and no process left."""
 
+import os
 import resource
+import shutil
 import signal
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from luxe_core import explain
-from luxe_testkit import Raw, call, wait_until
+from luxe_testkit import Raw, call, is_running, wait_until
 
 HANGING = """
 import asyncio, pathlib, time
@@ -97,6 +102,29 @@ def test_sessions_stay_out_of_git_after_a_first_run_on_a_full_disk(workspace, mo
     luxe("--headless", "-p", "Go.", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)))
     assert luxe("--headless", "-p", "Go.").returncode == 0
     assert workspace.git("status", "--short") == ""
+
+
+def test_ctrl_c_during_the_first_imports_leaves_no_traceback(workspace):
+    workspace.write("shadow/pluggy.py", "import signal\nsignal.raise_signal(signal.SIGINT)")
+    script, env = Path(sys.executable).with_name("luxe"), {**os.environ, "PYTHONPATH": "shadow"}
+    done = subprocess.run([script, "--version"], env=env, capture_output=True, preexec_fn=_heed_ctrl_c)
+    assert (done.returncode, done.stderr) == (130, b"")
+
+
+def test_ctrl_c_at_the_start_ends_a_slow_git_and_what_it_started(workspace, model, luxe):
+    script = f'[ "$2" = status ] && {{ sleep 100 & echo $! > new; mv new pid; wait; }}\nexec {shutil.which("git")} "$@"'
+    workspace.write("bin/git", f"#!/bin/sh\n{script}\n").chmod(0o755)
+    model.script(Raw("", stall=True))
+    env = {"PATH": f"{workspace.path}/bin:{os.environ['PATH']}"}
+    process = luxe.start("--headless", "-p", "Go.", env=env, preexec_fn=_heed_ctrl_c)
+    wait_until((workspace.path / "pid").exists)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 130
+    wait_until(lambda: not is_running(int(workspace.read("pid"))))
+
+
+def _heed_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a suite that runs in the background inherits "ignore"
 
 
 def test_an_ascii_locale_takes_any_character_and_commands_keep_that_locale(workspace, model, luxe):

@@ -84,7 +84,7 @@ async def test_a_missing_bundle_is_bad_configuration(secure, open_talk, monkeypa
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
     end = await (await open_talk("secure"))()
     assert end.exit_code == 2
-    assert "certificate variables" in end.detail
+    assert f"SSL_CERT_FILE names {tmp_path}/missing.pem" in end.detail
 
 
 async def test_requests_go_through_the_proxy_with_its_password(proxy, secure, authority, open_talk, monkeypatch):

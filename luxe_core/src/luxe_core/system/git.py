@@ -1,7 +1,9 @@
 """Luxe's own git calls. They run unconfined, so they run no program that a repository names."""
 
 import asyncio
+import atexit
 import os
+import signal
 import subprocess
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -37,6 +39,7 @@ _RUN_NO_FILTERS = frozenset(
 )
 _SUBMODULE_MODE = "160000 "
 _KEPT_VARIABLES = ("GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM", "GIT_EXEC_PATH", "GIT_AUTHOR_", "GIT_COMMITTER_")
+_running: set["subprocess.Popen[bytes]"] = set()
 
 
 class GitError(LuxeError):
@@ -83,16 +86,32 @@ async def git(
             process.terminate()
         return head, process.communicate()[1]
 
+    _running.add(process)
     try:
         output, errors = await in_thread(collect)
     except asyncio.CancelledError:
-        with suppress(OSError):
-            process.terminate()  # not a kill: git then removes its lock files
+        _stop(process)
         raise
+    finally:
+        _running.discard(process)
     was_stopped_at_limit = len(output) == limit
     if process.returncode not in ok and not was_stopped_at_limit:
         raise GitError(f"git {command}: {one_line(errors.decode(errors='replace'), 400)}")
     return output
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """End git and what it has started. It is not a kill, so git removes its lock files."""
+    if process.returncode is None:
+        with suppress(OSError):
+            os.killpg(process.pid, signal.SIGTERM)
+
+
+@atexit.register
+def _stop_all() -> None:
+    """A call that was made in a thread is cancelled by nobody, and ctrl+c does not reach git's own session."""
+    for process in _running.copy():
+        _stop(process)
 
 
 def first_commit(root: Path) -> str:

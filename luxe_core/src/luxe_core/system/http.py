@@ -55,9 +55,14 @@ def certificates(secure: bool) -> ssl.SSLContext | bool:
     if not secure:
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # trusts nobody, and so costs nothing to build
     variables = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-    bundle, folder = next(filter(None, map(os.environ.get, variables)), None), os.environ.get("SSL_CERT_DIR")
+    variable = next(filter(os.environ.get, variables), "")
+    bundle, folder = os.environ.get(variable), os.environ.get("SSL_CERT_DIR")
     if bundle or folder:
-        return ssl.create_default_context(cafile=bundle, capath=folder or None)
+        try:
+            return ssl.create_default_context(cafile=bundle, capath=folder or None)
+        except OSError as error:  # of the two, only a bundle is read at once
+            problem = "It holds no whole certificate in PEM form" if isinstance(error, ssl.SSLError) else error.strerror
+            raise ConfigError(f"{variable} names {bundle}, which cannot be used. {problem}.") from error
 
     import certifi
     import truststore
@@ -127,7 +132,7 @@ class Http:
                     verify=verify.result(), trust_env=not direct, timeout=timeout
                 )
         except (OSError, ValueError, ImportError, library.InvalidURL) as error:
-            raise ConfigError(f"Check the proxy and certificate variables: {explain(error)}") from error
+            raise ConfigError(f"Check the proxy variables: {explain(error)}") from error
         return client
 
     def error(self, status: int, body: str, headers: Mapping[str, str] | None = None) -> ProviderError:
