@@ -77,6 +77,13 @@ async def test_init_puts_a_slow_suite_after_a_quick_linter_and_refuses_a_broken_
     assert [command[0] for command in commands] == [".venv/bin/ruff", "make"]
 
 
+async def test_init_counts_the_tests_beside_a_file_that_does_not_load(workspace):
+    workspace.commit({"test_a.py": "def test_a(): pass\n", "test_b.py": "import not_installed\n"})
+    async with App(workspace.path) as app:
+        trial = await initializing.try_once(app, initializing.Candidate("Tests", [sys.executable, "-m", "pytest"]))
+    assert "(1 passed)" in trial.verdict
+
+
 def test_init_says_when_it_has_no_answers_or_finds_no_tests(luxe):
     done = luxe("init")
     assert (done.returncode, "--defaults" in done.stderr) == (2, True)

@@ -57,6 +57,11 @@ def test_pytest(workspace, use_tool):
     assert workspace.git("status", "--short") == ""
 
 
+def test_a_file_that_does_not_load_keeps_no_other_from_running(workspace, use_tool):
+    workspace.commit({"test_a.py": "def test_a(): pass\n", "test_b.py": "import not_installed\n"})
+    assert use_tool("test").text.splitlines()[1] == "The run failed: 1 file did not load. 1 passed"
+
+
 def test_unittest_in_a_folder_that_is_no_package(workspace, use_tool):
     tests = "import unittest\nclass A(unittest.TestCase):\n    def test_a(self):\n        self.assertEqual(1, 2)\n"
     workspace.write("tests/test_a.py", tests)

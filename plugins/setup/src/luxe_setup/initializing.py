@@ -121,8 +121,9 @@ def _candidates(app: App, existing: list[object]) -> list[Candidate]:
 async def try_once(app: App, candidate: Candidate) -> Trial:
     """Run it as a gate would, in the sandbox."""
     started = time.monotonic()
+    pytest_options = f"--continue-on-collection-errors {app.runner.environment().get('PYTEST_ADDOPTS', '')}"
     try:
-        done = await app.runner.run(candidate.argv, timeout=_TRIAL_SECS)
+        done = await app.runner.run(candidate.argv, env={"PYTEST_ADDOPTS": pytest_options}, timeout=_TRIAL_SECS)
     except OSError as error:
         return Trial(
             f"It cannot start: {explain(error)}. Install it, and run `luxe init` again.", False, is_missing=True

@@ -85,6 +85,8 @@ async def _run_or_let_go(call: Call, suite: Suite) -> Completed | int:
             call.show(text)
 
     env = {"PYTHONDONTWRITEBYTECODE": "1"}  # a cached module would hide an edit made in the same second
+    # As in a gate, one file that does not load must not keep the others from running.
+    env["PYTEST_ADDOPTS"] = f"--continue-on-collection-errors {runner.environment().get('PYTEST_ADDOPTS', '')}"
     process = runner.start(suite.argv, cwd=suite.folder, env=env, limit=PARSED_BYTES, confined=confined, on_output=show)
     try:
         if jobs:
