@@ -43,7 +43,7 @@ def test_approve_shows_each_change_and_takes_once_always_or_a_reason(workspace, 
     model.script(call("read", path="a.py"), edit, edit, count, count, call("bash", command="touch other"), "Done.")
     user = ScriptedUser(Decision(False, reason="Not yet"), Decision(True), Decision(True, True), Decision(False))
     results = run_turn(mode="approve", user=user).results
-    assert "Not yet" in results[1].text
+    assert "The user says: Not yet" in results[1].text
     assert "-old\n+new" in user.approvals[0].preview
     assert [approval.preview for approval in user.approvals[2:]] == ["echo x >> count", "touch other"]
     assert (workspace.read("a.py"), workspace.read("count")) == ("new\n", "x\nx\n")

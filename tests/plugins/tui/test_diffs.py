@@ -31,6 +31,8 @@ async def test_diff_lists_every_kind_of_change_and_shows_one_file_at_a_time(app,
         await seat.until("No newline at end of file")
         seat.press("escape")
         await seat.until(lambda: "Done." in seat.text and "logo.png" in seat.text.partition("FILES CHANGED")[2])
+        await seat.click("FILES CHANGED")
+        await seat.until("1 of 6")
         parting = farewell(seat.session, seat.ui.conversation.feed.files, running_jobs=0)
         assert "6 files changed" in parting and "\n  new name é.py\n" in parting and "old.py" not in parting
 

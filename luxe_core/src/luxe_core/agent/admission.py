@@ -140,7 +140,8 @@ async def _authorise(approvals: Approvals, tool: Tool, call: Call, given: Json) 
         action = Action(tool.name, call.effects, call.session.mode, call.session)
         decision = await approvals.approve(approval, action, verdict)
         if not decision.allowed:
-            raise RefusedError(f"Refused: this call needs approval ({verdict.reason}) and got none. {decision.reason}")
+            why = f"The user says: {decision.reason}" if decision.reason and call.session.user else decision.reason
+            raise RefusedError(f"Refused: this call needs approval ({verdict.reason}) and got none. {why}")
         verdict = call.session.judge(tool.name, call.effects)  # the mode may have changed during the wait
     if verdict.decision == "deny":
         raise RefusedError(f"Refused: {verdict.reason}")

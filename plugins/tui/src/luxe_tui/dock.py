@@ -17,6 +17,7 @@ from .terminal import DOCK_COLUMNS
 
 _MOST_LISTED = 10
 _NEARLY_FULL = 0.85
+_FILES = "FILES CHANGED"
 _MENU_AT_ROW = {2: "model", 3: "thinking", 4: "mode"}
 
 
@@ -26,6 +27,7 @@ class Dock(Painted):
     def __init__(self, console: Console, conversation: Conversation, extensions: Extensions) -> None:
         super().__init__(console)
         self._conversation, self._extensions = conversation, extensions
+        self._rows_of_files = range(0)
 
     def paint(self, painter: Painter) -> list[Line]:
         sections = [
@@ -33,13 +35,15 @@ class Dock(Painted):
             ("CONTEXT", self._context_used(painter)),
             ("USAGE", self._usage(painter)),
             ("TO DO", self._checklist(painter)),
-            ("FILES CHANGED", self._files(painter)),
+            (_FILES, self._files(painter)),
         ]
         for panel in self._extensions.panels:
             rows = [painter.row(Text(line)) for line in panel.lines[:_MOST_LISTED]]
             sections.append((panel.title.upper(), rows + _rest(painter, len(panel.lines))))
-        lines = []
+        lines: list[Line] = []
         for title, body in sections:
+            if title == _FILES:
+                self._rows_of_files = range(len(lines) + 1, len(lines) + 2 + len(body)) if body else range(0)
             if body:
                 lines += [BLANK, painter.row(Text(title, "muted")), *body]
         return lines
@@ -94,7 +98,8 @@ class Dock(Painted):
         return lines + _rest(painter, len(files))
 
     async def on_click(self, event: events.Click) -> None:
-        await self.run_action(f"screen.menu('{_MENU_AT_ROW.get(event.y, 'mode')}')")
+        name = "diff" if event.y in self._rows_of_files else _MENU_AT_ROW.get(event.y, "mode")
+        await self.run_action(f"screen.menu('{name}')")
 
 
 def _rest(painter: Painter, total: int) -> list[Line]:
