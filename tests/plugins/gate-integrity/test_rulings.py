@@ -44,6 +44,11 @@ async def test_a_known_red_test_is_not_raised_again(phase, how):
     assert (result.kinds, result.label) == (["accepted"], "verified")
 
 
+async def test_the_agent_is_told_which_of_its_failures_are_old(phase):
+    result = await phase(GREEN | {"calc.py": "A = 1\nB = 0\n"}, "@ calc.py\nA = 1 ~> A = 0", UNITTEST)
+    assert result.said.endswith("look at the other failures first: test_calc.py::Calc::test_b")
+
+
 async def test_a_known_red_test_does_not_hide_a_new_type_error_in_the_same_script(phase):
     script = ["sh", "-c", "grep -q 'A = 1' calc.py && echo 'calc.py:1: error: Wrong type'; python -m unittest"]
     result = await phase(RED, FIX_A, script, gate={"known_failures": ["test_b"]})

@@ -7,7 +7,9 @@ from luxe_core.runs import RunRequest
 from luxe_loop.commands.reaching import tell
 from luxe_loop.engine.options import Options
 from luxe_loop.engine.run import run_plan
+from luxe_loop.frontend.following import _in_a_few_words
 from luxe_loop.records.storage import load_state
+from luxe_loop.views.status import current_status
 from luxe_testkit import Failure, call
 
 WRITE, DONE = call("write", path="a.txt", content="a\n"), call("phase_done", summary="Wrote a.")
@@ -41,14 +43,15 @@ async def test_a_refused_key_or_a_spent_quota_pauses_the_run_and_the_next_start_
 
     _, state = await start(call("review_verdict", verdict="fix", findings=["TOO-SHORT"]), DONE, APPROVE, max_turns=2)
     assert state.phase(1).verified
-    assert all(words in model.requests[-2].text for words in ("Write a.txt.", "TOO-SHORT"))
+    told = ("at phase 1. First", "Write a.txt.", "TOO-SHORT", "the whole run ended")
+    assert all(words in model.requests[-2].text for words in told)
 
 
 @pytest.mark.parametrize("worktree", [False, True])
 async def test_a_long_outage_parks_the_phase_and_does_not_start_it_over(model, start, worktree):
     _, state = await start(WRITE, DONE, Failure(503, headers={"retry-after": "99999"}), worktree=worktree)
     assert state.phase(1).status == "parked"
-    ended, state = await start(APPROVE)
+    ended, state = await start(APPROVE, max_turns=1)  # the review needs no turn
     assert (ended.exit_code, state.phase(1).files) == (0, {"a.txt": "added"})
     assert [request.model for request in model.requests] == ["m"] * 4
 
@@ -64,16 +67,29 @@ async def test_a_doubt_waits_for_the_key_and_a_message_goes_to_the_agent_first(w
     assert (ended.exit_code, "WRITE-A-FILE" in model.requests[-2].text) == (0, True)
 
 
+async def test_the_screen_tells_a_wait_for_the_model_from_getting_ready(workspace, start):
+    seen = []
+
+    def look(request):
+        state = load_state(App(workspace.path))
+        seen.append(_in_a_few_words(state, state.phase(1)))
+        return WRITE
+
+    await start(look, DONE, APPROVE)
+    assert seen == ["waiting for the model"]
+
+
 class Undecided:
     """A person in the app who puts each question off."""
 
-    asked = ""
+    asked = told = ""
 
     async def ask(self, question):
         self.asked += question.question
         return ()
 
-    def say(self, text): ...
+    def say(self, text):
+        self.told += text
 
 
 async def test_a_message_waits_for_its_own_plan_and_is_named_before_a_start(workspace, model, start):
@@ -82,7 +98,10 @@ async def test_a_message_waits_for_its_own_plan_and_is_named_before_a_start(work
         await tell(app, "USE-TABS", None)
         assert not await app.service(Runs).start(RunRequest(), person := Undecided())
     assert "1 message that you left earlier: USE-TABS" in person.asked
+    assert "called off" in person.told
     await start(DONE, goal="Something else.")
+    async with App(workspace.path) as app:
+        assert "  Goal: Something else." in (await current_status(app)).lines()
     assert "USE-TABS" not in model.requests[-1].text
     await start(DONE, file=workspace.path / "PLAN.md")
     assert "USE-TABS" in model.requests[-1].text

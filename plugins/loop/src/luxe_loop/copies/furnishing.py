@@ -4,7 +4,7 @@ import errno
 import os
 import shlex
 import shutil
-from collections.abc import AsyncIterator, Iterator, Mapping
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 
@@ -48,8 +48,8 @@ class Copy:
     have the same neighbours as the original. `beside` holds the copies of what the original keeps elsewhere.
     """
 
-    def __init__(self, app: App, home: Path) -> None:
-        self.app, self.home = app, home
+    def __init__(self, app: App, home: Path, say: Callable[[str], None]) -> None:
+        self.app, self.home, self._say = app, home, say
         self.original = app.workspace
         self.root = next(home.glob("files/*/.git"), home / "files" / self.original.name / ".git").parent
         self.beside = home / "beside"
@@ -173,14 +173,15 @@ class Copy:
             argv, limit = [self.repoint(word) for word in command], settings.setup_timeout_secs
             name, env = f"loop.setup: `{shlex.join(command)}`", {"LUXE_ORIGINAL": str(self.original)}
             try:
-                with reporting_progress(name, limit, "loop.setup_timeout_secs", self.app.warn) as on_output:
+                with reporting_progress(name, limit, "loop.setup_timeout_secs", self._say) as on_output:
                     done = await workspace.runner.run(
                         argv, timeout=limit, limit=_SETUP_OUTPUT, env=env, on_output=on_output
                     )
             except OSError as error:
                 raise ConfigError(f"{name} could not start: {explain(error)}") from None
             if done.timed_out:
-                raise ConfigError(f"{name} took more than {limit:g} s. Raise loop.setup_timeout_secs.")
+                problem = f"{name} took more than {limit:g} s. If it is only slow, raise loop.setup_timeout_secs."
+                raise ConfigError(f"{problem}\n{done.output.strip()}".rstrip())
             if done.code:
                 raise ConfigError(f"{name} failed in {self.root} with exit code {done.code}:\n{done.output.strip()}")
 

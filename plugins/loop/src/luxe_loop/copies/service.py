@@ -3,7 +3,7 @@
 import glob
 import itertools
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -33,8 +33,12 @@ class Copies:
         # The repository's filters, such as git-crypt's, as `repository_programs` gave them before any agent worked.
         self.programs: Mapping[str, str] = {}
         self.lent: Sequence[str] = ()  # the uncommitted documents that each worktree gets
+        self.say: Callable[[str], None] = app.warn  # that a set-up command is taking long
         self._open: dict[str, tuple[Worktree, Workspace]] = {}
         self._idle: list[Replay] = []
+
+    def _copy(self, home: Path) -> Copy:
+        return Copy(self._app, home, self.say)
 
     def repoint(self, text: str) -> str:
         return self._app.shared(Redirection).repoint(text)
@@ -78,7 +82,7 @@ class Copies:
     # Worktrees
 
     def _worktree(self, name: str) -> Worktree:
-        return Worktree(Copy(self._app, self._home / name.replace("/", "-")), self.programs, self.lent)
+        return Worktree(self._copy(self._home / name.replace("/", "-")), self.programs, self.lent)
 
     def folder(self, name: str) -> Path:
         """Where the worktree of this name has, or would have, its files."""
@@ -148,7 +152,7 @@ class Copies:
         snapshots = snapshots_of(self._app)
         if problems := await self._paths_that_lead_astray():
             raise ConfigError(problems[0])
-        with Copy(self._app, self._home).explaining_failures():
+        with self._copy(self._home).explaining_failures():
             self._make_private_folder()
             home = self._claim_folder()
             await in_thread(lambda: remove(home))  # what a process that was killed left there
@@ -159,7 +163,7 @@ class Copies:
                 throw_away(self._app, home)
 
         self._app.exits.callback(clear_away)
-        return Replay(Copy(self._app, home), snapshots)
+        return Replay(self._copy(home), snapshots)
 
     def _claim_folder(self) -> Path:
         """The first folder for a replay that no process is using. It is held until the workspace closes."""

@@ -32,7 +32,7 @@ def assignment(run: Run, progress: Progress, checks: str, commit_subjects: Seque
     notes = run.journal.newest(_JOURNAL_CHARS)
     reviewer = ["a reviewer, who reads the diff and not this conversation"] if run.checks.reviews_all else []
     text = paragraphs(
-        f"Loop run {run.state.runs}, at phase {progress.name}.",  # also the session's title
+        f"Loop run {run.state.runs}, at phase {progress.name}. {progress.title}".rstrip(),  # also the session's title
         prompt("background", text=run.plan.background) if run.plan.background else "",
         prompt("plan_file", file=run.state.plan_file) if _has_a_folder(run.state.plan_file) else "",
         _listed("earlier_phases", _earlier_phases(run)),

@@ -9,6 +9,7 @@ from attrs import evolve
 from luxe_core import App, LuxeError, one_line
 
 from ..awake import keep_awake
+from ..copies import Copies
 from ..places.branch import OwnBranch
 from ..places.seal import Seal, lift_abandoned_seal
 from ..records import events
@@ -80,6 +81,7 @@ async def _run(app: App, found: Standing, prepared: Preparation, options: Option
     emit.listeners.insert(0, Cards(app, state))
     seal = Seal(app, prepared.frozen_files, lambda text: emit(events.Remark(text, minor=True)))
     run = Run(found.plan, prepared.place, prepared.checks, prepared.mode, options, seal, emit)
+    app.shared(Copies).say = run.remark  # a warning would not reach `watch` or the app
     emit(events.RunStarted(prepared.setup))
     app.plugins.add(hooks := BuilderHooks(run.builders))
     try:

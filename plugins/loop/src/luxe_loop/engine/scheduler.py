@@ -31,7 +31,7 @@ class Scheduler:
                 if run.parked:
                     run.take_messages()  # one may be an answer
                 for phase in run.ready_phases()[: (run.options.jobs or 1) - len(tasks)]:
-                    self._first_halt = self._first_halt or run.limits.before_a_turn()
+                    self._first_halt = self._first_halt or self._halt_before(phase)
                     if not self._first_halt:
                         run.phase_begins(phase.number)
                         tasks.add(asyncio.create_task(self._work_on(phase)))
@@ -43,6 +43,11 @@ class Scheduler:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
+
+    def _halt_before(self, phase: Progress) -> Halt | None:
+        """A claim that only waits for its review needs no turn."""
+        limits = self._run.limits
+        return limits.before_a_turn() if phase.unreviewed_claim is None else limits.before_a_request()
 
     async def _work_on(self, phase: Progress) -> None:
         run = self._run
@@ -102,4 +107,4 @@ class Scheduler:
                     phase.files, phase.attempt.left = stock.files, stock.tree
                     await run.place.keep(app, phase, stock)
                 if phase.status == "working" and phase.files:
-                    phase.reason = why
+                    phase.reason = f"the whole run ended ({why})"

@@ -12,7 +12,7 @@ from luxe_core import GitError, Session
 
 from ..checkpoints import authorship_of, snapshots_of
 from ..phrasing import paragraphs
-from ..places.attention import matters
+from ..places.attention import about_late_changes, matters
 from ..places.branch import OwnBranch
 from ..places.place import CannotLand, Landing
 from ..places.stock import Stock
@@ -156,6 +156,7 @@ class Work:
             if conflicts := self.attempt.conflicts:
                 return self._conflict(conflicts)
         began = time.time()
+        self.attempt.job_ran_during_checks |= self._app.runner.busy
         ruling = await self.checker.rule(self.attempt.judged_from, stock.tree, account)
         run.checking_secs = time.time() - began
         still_stands = ruling.awaits_review and not run.builders[self._session].missed_messages()
@@ -163,6 +164,7 @@ class Work:
         await self._note_ignored_by_products(stock, since=began)
         if refusal := await self._refusal(ruling, stock):
             return refusal
+        await self._note_late_changes(stock, ruling)
         stock = await self._place.stocktaker.after_checks(self._app, self.attempt, stock, ruling.tree)
         ignored = [one for one in stock.ignored if matters(one) and one.path not in self._ignored_by_products]
         try:
@@ -217,6 +219,17 @@ class Work:
         if any(map(matters, stock.ignored)) and self._run.checks.gates:
             by_gates = await authorship_of(self._app).changes(stock.tree, stock.tree, since)
             self._ignored_by_products |= {change.path for change in by_gates}
+
+    async def _note_late_changes(self, claimed: Stock, ruling: Ruling) -> None:
+        """Gates read the files themselves, so if those kept changing, a pass may rest on more than is committed."""
+        place, attempt = self._place, self.attempt
+        were_changing = attempt.job_ran_during_checks or ruling.tree != claimed.tree
+        if not (place.commits and were_changing):
+            return
+        late = await place.stocktaker.late_changes(self._app, attempt, ruling.tree)
+        if late := late.difference(self.checker.litter):
+            self._phase.record.attention.append(about_late_changes(late, place.rescue(self._app, self._phase, late)))
+            self._phase.record.verified = False
 
     async def _refusal(self, ruling: Ruling, claimed: Stock) -> str | None:
         if ruling.kind == "accepted":

@@ -115,7 +115,9 @@ def _in_a_few_words(state: State, phase: Progress) -> str:
             return "the plan marks it as done" if phase.ticked else "accepted by hand"
         case "working":
             claims = f", {plural(phase.record.claims, 'claim')}" if phase.record.claims else ""
-            return f"turn {phase.turns}{claims}" if phase.turns else "getting ready"
+            if phase.turns:
+                return f"turn {phase.turns}{claims}"
+            return "waiting for the model" if phase.attempt else "getting ready"
     parked = state.parked_before(phase)
     return f"for {phases_named(parked)}" if parked else ""
 

@@ -38,7 +38,7 @@ _NOT_NOW = Option("Not now")
 
 
 class _CalledOff(Exception):
-    """The person has dismissed a question, or would not wait."""
+    """The person has dismissed a question, or would not wait. The message is for them."""
 
 
 async def start(app: App, request: RunRequest, starter: Starter) -> bool:
@@ -46,7 +46,8 @@ async def start(app: App, request: RunRequest, starter: Starter) -> bool:
     _refuse_a_second_run(app)
     try:
         words, banner = await _Start(app, request, starter).settle()
-    except _CalledOff:
+    except _CalledOff as called_off:
+        starter.say(str(called_off))
         return False
     control.withdraw(app, "pause")
     await start_in_the_background(app, *words)
@@ -135,7 +136,7 @@ class _Start:
         question = Question(text, tuple(options), usual, free_text=False, consent=True)
         answer = " ".join(await self._starter.ask(question))
         if answer == _NOT_NOW.label or answer not in [option.label for option in options]:
-            raise _CalledOff
+            raise _CalledOff("The start is called off, and nothing was spent.")
         _refuse_a_second_run(self._app)
         return answer
 
@@ -178,8 +179,7 @@ class _Start:
             is_called_off = trial.cancel()  # False if it is done
             await asyncio.wait([trial])
         if is_called_off:
-            self._starter.say("The start is called off, and no check was saved.")
-            raise _CalledOff
+            raise _CalledOff("The start is called off, and no check was saved.")
         _refuse_a_second_run(self._app)
         return trial.result()
 

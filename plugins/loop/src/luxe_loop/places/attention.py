@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from luxe_core import some_of
 from luxe_core.checks import AuthoredChange
@@ -22,10 +22,13 @@ def name_files(paths: Collection[str]) -> str:
 
 def matters(change: AuthoredChange) -> bool:
     """Whether a change to an ignored file could be of interest."""
-    path = PurePosixPath(change.path)
-    if any(part.suffix in _PASSING_SUFFIXES for part in (path, *path.parents)):
-        return False
-    return change.status != "added" or bool(_SOURCE_SUFFIX.search(change.path))
+    return not is_passing(change.path) and (change.status != "added" or bool(_SOURCE_SUFFIX.search(change.path)))
+
+
+def is_passing(name: str) -> bool:
+    """Whether a file is such as a log, which a program writes as it runs."""
+    path = PurePosixPath(name)
+    return any(part.suffix in _PASSING_SUFFIXES for part in (path, *path.parents))
 
 
 def ignored_sources(ignored: Sequence[AuthoredChange]) -> dict[str, str]:
@@ -39,6 +42,14 @@ def about_left_out(reasons: Mapping[str, str]) -> list[str]:
     for path, reason in reasons.items():
         by_reason.setdefault(reason, []).append(path)
     return [f"The commit lacks these files, as {reason}: {name_files(paths)}." for reason, paths in by_reason.items()]
+
+
+def about_late_changes(paths: Collection[str], kept_in: Path | None) -> str:
+    where = f" Their last versions are in {kept_in}." if kept_in else ""
+    return (
+        "These files changed once the checks had begun, by your hand or a background program's, so the commit may "
+        f"lack something that made them pass: {name_files(paths)}.{where}"
+    )
 
 
 def about_lost(ignored: Sequence[AuthoredChange]) -> list[str]:

@@ -7,7 +7,7 @@ under `refs/luxe/`, so a worktree can be cleared or lost without losing it.
 import os
 import re
 import shutil
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Collection, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -281,6 +281,11 @@ class OwnBranch(Place):
 
     def _left_out_folder(self, phase: Progress) -> Path:
         return loop_file(self.app, "left-out") / self.state.id / f"phase-{phase.number}"
+
+    def rescue(self, app: App, phase: Progress, paths: Collection[str]) -> Path | None:
+        folder = self._left_out_folder(phase).with_suffix(".late")  # apart, as these must not come back with the work
+        _copy_files(paths, app.workspace, folder)
+        return folder if folder.exists() else None
 
     async def _commit(self, app: App, phase: Progress, stock: Stock, message: str) -> tuple[str, dict[str, str]]:
         """A commit of the work, and why each other file is not in it. Those files are copied to a safe place."""

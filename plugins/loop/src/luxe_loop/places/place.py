@@ -1,7 +1,9 @@
 """What the engine needs of the place where it works."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 
 from attrs import Factory, define
 
@@ -99,6 +101,10 @@ class Place(ABC):
             await self.after_landing(landing.commit)
         phase.accept()
         phase.landing = ""
+
+    def rescue(self, app: App, phase: Progress, paths: Collection[str]) -> Path | None:
+        """Copy files that are in no commit, if they would go with the workspace. Returns where to."""
+        return None
 
     def is_lost(self, app: App) -> bool:
         """Whether someone has deleted a workspace. `workspace_for` then makes it again."""

@@ -12,6 +12,7 @@ from luxe_core.checks import AuthoredChange
 from ..checkpoints import authorship_of, snapshots_of
 from ..records.lost_work import id_of_file
 from ..records.state import Attempt, FileStatus
+from .attention import is_passing
 
 _IGNORED, _UNTRACKED = "!!", "??"
 # What running a project's tools leaves behind, in a repository that has forgotten to ignore it.
@@ -84,6 +85,15 @@ class Stocktaker:
         files = {one.path: one.status for one in await snapshots.changes(attempt.start, tree) if one.path in touched}
         return Stock(tree, files, claimed.others, claimed.ignored)
 
+    async def late_changes(self, app: App, attempt: Attempt, checked: str) -> set[str]:
+        """The files that differ from the snapshot `checked`. New ones count only if a job may have made them."""
+        snapshots, by_a_job = snapshots_of(app), attempt.job_ran_during_checks
+        changes = await snapshots.changes(checked, await snapshots.take())
+        paths = {change.path for change in changes if by_a_job or change.status != "added"}
+        if by_a_job:  # those that appeared during the checks of an earlier claim
+            paths.update(path for path in attempt.litter if os.path.lexists(app.workspace / path))
+        return {path for path in paths if self.is_work(path) and not is_passing(path) and not _is_by_product(path)}
+
     async def excuse_edits_between_runs(self, app: App, attempt: Attempt, now: str) -> None:
         """Gates are not to hold a person's edits, such as a repair of their script, against the agent.
 
@@ -104,5 +114,8 @@ def _is_new(attempt: Attempt, path: str, status: FileStatus) -> bool:
 def _is_litter(app: App, attempt: Attempt, path: str, status: FileStatus) -> bool:
     if path in attempt.litter and attempt.litter[path] == id_of_file(app.workspace / path):
         return True
-    is_by_product = not _BY_PRODUCTS.isdisjoint(PurePosixPath(path).parts)
-    return is_by_product and (_is_new(attempt, path, status) or bool(attempt.worktree))
+    return _is_by_product(path) and (_is_new(attempt, path, status) or bool(attempt.worktree))
+
+
+def _is_by_product(path: str) -> bool:
+    return not _BY_PRODUCTS.isdisjoint(PurePosixPath(path).parts)

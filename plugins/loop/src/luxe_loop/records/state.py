@@ -78,6 +78,7 @@ class Attempt:
     known_files: list[str] = Factory(list)  # the agent's for sure, whatever undo's journal has forgotten
     shared_files: list[str] = Factory(list)  # those of the agent's that a person has changed too
     had_background_job: bool = False
+    job_ran_during_checks: bool = False  # so what is in `litter` may be that job's work
 
 
 @define

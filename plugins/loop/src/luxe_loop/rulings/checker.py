@@ -85,6 +85,11 @@ class Checker:
         """The files as the baseline has just left them."""
         return await self._gates.latest_snapshot()
 
+    @property
+    def litter(self) -> Sequence[str]:
+        """The files that the gates wrote before any work, and so are likely to write each time."""
+        return self._baseline.litter
+
     async def _baseline_of(self, gate: Gate, run: GateRun, *, in_place: bool) -> GateResult:
         assert gate.baseline
         if not gate.reads_evidence and (gate.name, run.changes.after) not in self._checks.recent:
@@ -254,6 +259,9 @@ class Checker:
         is_new = bool(reading.failures) or not set(reading.disputable) <= set(record.disputable)
         record.disputable = list(dict.fromkeys([*record.disputable, *reading.disputable]))
         advice = [prompt_text(__package__, "disputable")] if reading.disputable else []
+        if reading.red_among_failures:
+            tests = some_of(reading.red_among_failures, NAMED_TESTS)
+            advice.append(prompt_text(__package__, "red_among_failures", tests=tests))
         if not without_parameters(red) <= without_parameters(record.told_red):
             is_new, record.told_red = True, sorted({*record.told_red, *red})
             findings += reading.red_details

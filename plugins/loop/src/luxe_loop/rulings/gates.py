@@ -92,13 +92,18 @@ class Gates:
         result = self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
         self._agent_acted = False
         if result.status != "error":
-            recent[gate.name, run.changes.after] = result
             left = await self.changes(run.changes.after, (await self.look()).tree)
-            if is_baseline or all(file.status == "added" for file in left.files):  # only the gate's own litter
-                recent[gate.name, left.after] = result
+            if is_baseline or self._is_only_litter(left):  # else there is no telling which version the gate saw
+                recent[gate.name, run.changes.after] = recent[gate.name, left.after] = result
             for key in list(recent)[:-_REMEMBERED_RESULTS]:
                 del recent[key]
         return result
+
+    def _is_only_litter(self, left: Changes) -> bool:
+        """Whether all that changed as a gate ran is new files of its own. Those of a background job may be needed."""
+        if left.files and self._session.app.runner.busy:
+            return False
+        return all(file.status == "added" for file in left.files)
 
     async def _judge_once(self, gate: Gate, run: GateRun) -> GateResult:
         """A claim that only answers in words is not worth the replays again."""

@@ -20,6 +20,7 @@ class Reading:
     disputable: list[str] = Factory(list)  # these go back once, and then need the reviewer's approval
     still_red: list[Outcome] = Factory(list)  # red before the phase too
     red_details: list[str] = Factory(list)
+    red_among_failures: list[str] = Factory(list)  # red before the phase too, in a command that has new failures
     doubts: list[str] = Factory(list)
     notes: list[str] = Factory(list)
     proof: list[str] = Factory(list)
@@ -46,6 +47,9 @@ class Reading:
             self.disputable += findings
         else:
             self.failures += findings
+            for run in failing:
+                new = {test.id for test in run.newly_red(baseline.get(run.title))}
+                self.red_among_failures += [test.id for test in run.red if test.id not in new]
 
     def unexcused_red(self, known_failures: Sequence[str], carried: Collection[str]) -> list[str]:
         """The red tests that neither the settings excuse nor an earlier phase has raised."""

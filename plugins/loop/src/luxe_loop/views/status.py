@@ -85,6 +85,8 @@ class Status:
                 yield f"  Phase {phase.name} is parked: {one_line(phase.reason, 200)}"
         if doubted := [phase.name for phase in state.phases if phase.attention and phase.status != "parked"]:
             yield f"  Needs attention: {phases_named(doubted)}. See `luxe loop report`."
+        if state.goal or state.plan_file != "PLAN.md":  # `tell` and a plain `start` go to this one
+            yield f"  Goal: {one_line(state.goal, 200)}" if state.goal else f"  Plan: {one_line(state.plan_file)}"
         if state.branch:
             yield f"  Branch: {state.branch}" + (", which no longer exists" if self.has_lost_its_branch else "")
         yield f"  Iteration: {plural(state.turns, 'turn')} used"
