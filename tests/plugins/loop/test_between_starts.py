@@ -8,6 +8,7 @@ from luxe_loop.commands.reaching import tell
 from luxe_loop.engine.options import Options
 from luxe_loop.engine.run import run_plan
 from luxe_loop.frontend.following import _in_a_few_words
+from luxe_loop.records import control
 from luxe_loop.records.storage import load_state
 from luxe_loop.views.status import current_status
 from luxe_testkit import Failure, call
@@ -64,7 +65,20 @@ async def test_a_doubt_waits_for_the_key_and_a_message_goes_to_the_agent_first(w
     async with App(workspace.path) as app:
         await tell(app, "WRITE-A-FILE", None)
     ended, _ = await start(WRITE, DONE, APPROVE)
-    assert (ended.exit_code, "WRITE-A-FILE" in model.requests[-2].text) == (0, True)
+    assert ended.exit_code == 0
+    assert all("WRITE-A-FILE" in request.text for request in model.requests[-2:])  # the agent's, and the reviewer's
+
+
+async def test_a_pause_while_the_reviewer_waits_for_its_provider_keeps_the_claim(workspace, model, start):
+    def down(request):
+        control.request(App(workspace.path), "pause")
+        return Failure(503, headers={"retry-after": "600"})
+
+    ended, _ = await start(WRITE, DONE, down)
+    assert "luxe loop pause" in ended.why
+    control.withdraw(App(workspace.path), "pause")
+    ended, state = await start(APPROVE)
+    assert (ended.exit_code, state.turns) == (0, 1)
 
 
 async def test_the_screen_tells_a_wait_for_the_model_from_getting_ready(workspace, start):

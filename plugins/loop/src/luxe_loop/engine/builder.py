@@ -170,6 +170,9 @@ class Builder:
                 self.idleness.answered(event)
             case Compacted():
                 self._context.was_compacted = True
+            case Retrying() if self.claim and not session.busy and not self.missed_messages():
+                # The reviewer is waiting for its provider. If the run ends meanwhile, the next goes on from the review.
+                self._phase.unreviewed_claim = session.app.mask(self.claim.summary)
 
     def _show_a_reviewers_step(self, session: Session, event: Event) -> None:
         """Without these a long review looks like a hang. A sub-agent works within a turn, and has a card there."""

@@ -49,17 +49,20 @@ class Work:
 
     def _surroundings(self) -> Surroundings:
         run = self._run
-        said = [f"The user has said: {text}" for text in run.state.messages_for(self._phase)]
         return Surroundings(
             loop_file(run.app, f"baseline-{self._phase.number}.json"),
             run.place.stocktaker.is_work,
-            background=paragraphs(*said, run.plan.background),
+            background=self._background,
             carried_red=run.state.left_red,
             read_at_run_start=self._read_at_run_start,
             guard=self._guard,
             recording=self._recording,
             report=self._report,
         )
+
+    def _background(self) -> str:
+        said = [f"The user has said: {text}" for text in self._run.state.messages_for(self._phase)]
+        return paragraphs(*said, self._run.plan.background)
 
     async def _read_at_run_start(self, paths: Sequence[str]) -> dict[str, bytes]:
         state = self._run.state

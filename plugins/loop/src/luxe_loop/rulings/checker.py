@@ -292,7 +292,7 @@ class Checker:
         else:
             lead = "the acceptance commands passed — " if self._checks.gates else ""
         self._report(Step(f"{lead}asking the reviewer", tuple(trimmed(doubts))))
-        if background := clip(self._surroundings.background, _BACKGROUND_CHARACTERS):
+        if background := clip(self._surroundings.background(), _BACKGROUND_CHARACTERS):
             task += f"\n\nBackground, from the plan. Only the phase above is due:\n{background}"
         paths = [file.path for file in changes.files]
         request = ReviewRequest(

@@ -28,7 +28,8 @@ class Surroundings:
 
     baseline_file: Path  # where the phase's baseline is kept, out of the agent's reach
     is_work: Callable[[str], bool]  # False for the plan and for Luxe's own files
-    background: str = ""  # the part of the plan that holds for every phase
+    # The part of the plan that holds for every phase, and what the user has said so far
+    background: Callable[[], str] = lambda: ""
     carried_red: Collection[str] = ()  # the tests that earlier phases left red
     # Those of some files that existed before the first phase, as they were then
     read_at_run_start: Callable[[Sequence[str]], Awaitable[dict[str, bytes]]] | None = None
