@@ -56,6 +56,13 @@ def test_a_slash_command_answers_once(model, luxe):
     assert ("Nothing has been spent" in done.stdout, done.stderr) == (True, "")
 
 
+def test_a_slash_command_that_does_not_exist_here_is_not_sent_to_the_model(model, luxe):
+    done = luxe("--headless", "-p", "/undoo 2")
+    assert (done.returncode, 'Did you mean "undo"' in done.stderr, model.requests) == (2, True, [])
+    model.script("Mended.")
+    assert luxe("--headless", "-p", "/api returns 500").stdout == "Mended.\n"
+
+
 def test_refuses_to_start_without_a_model(luxe):
     done = luxe("--headless", "-p", "Hi")
     assert done.returncode == 2

@@ -267,6 +267,12 @@ async def test_rewind_takes_back_messages_and_files_and_can_be_undone(connect, m
         await editor.say("/rewind 2")
         assert "Nothing was changed" in editor.text() and (workspace.path / "pears.txt").exists()
 
+        editor.requests.clear()
+        unanswered = asyncio.create_task(editor.say("/rewind"))
+        await editor.until(lambda: editor.requests)
+        await editor.agent.cancel(session_id=editor.id)
+        assert await unanswered == "cancelled"
+
         editor.presses = ["1 back: Write one down.", "Conversation and files"]
         assert await editor.say("/rewind") == "end_turn"
         assert not (workspace.path / "pears.txt").exists()

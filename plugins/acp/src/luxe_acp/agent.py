@@ -139,7 +139,7 @@ class Agent:
             return schema.PromptResponse(stop_reason=await self._find(session_id).submit(*as_prompt(prompt)))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
-        self._find(session_id).session.cancel()
+        self._find(session_id).cancel()
 
     async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
         with _explained():

@@ -60,6 +60,7 @@ class Conversation:
         self._last_stop = ""  # why the model ended its last reply, unless that was to call tools
         self._found_models: list[str] = []
         self._key_was_refused = False  # during the present prompt
+        self._was_stopped = False  # during the present rewind
         self._awaits_key = False  # the last prompt failed for want of one
         self._picked: dict[str, str] = {}  # the user's choices in the editor's menus
 
@@ -92,11 +93,18 @@ class Conversation:
         first_word, *rest = text.split() or [""]
         try:
             if first_word.lower() == f"/{rewinding.NAME}" and (rewinder := rewinding.rewinder_of(self._app)):
+                self._was_stopped = False
                 await self._rewind(rewinder, " ".join(rest).lower())
-                return "end_turn"
+                return "cancelled" if self._was_stopped else "end_turn"
             return await self._run_turn(text, images)
         finally:
             await self.editor.flush()
+
+    def cancel(self) -> None:
+        self._was_stopped = True
+        if not self.session.busy:  # a rewind is no turn, so nothing else ends its questions
+            self.editor.stop_asking()
+        self.session.cancel()
 
     async def _run_turn(self, text: str, images: tuple[Image, ...]) -> schema.StopReason:
         self._last_stop, self._key_was_refused = "", False

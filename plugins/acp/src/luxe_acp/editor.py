@@ -36,6 +36,7 @@ class Editor:
         self.session_id = ""
         self.call_id = ""  # of the call that is being judged, which is the one that an approval is about
         self._client, self._workspace = client, workspace
+        self._waits: set[asyncio.Timeout] = set()  # for answers
         self._outbox: asyncio.Queue[Any] = asyncio.Queue()
         self._sending: asyncio.Task[None] | None = None
         self._numbers = itertools.count(1)
@@ -110,10 +111,20 @@ class Editor:
     async def _show_buttons(self, call: schema.ToolCallUpdate, options: Sequence[schema.PermissionOption]) -> str:
         """The id of the chosen option. Empty if the editor gave no answer."""
         await self.flush()
-        with suppress(RequestError, ConnectionError):
-            reply = await self._client.request_permission(
-                session_id=self.session_id, tool_call=call, options=list(options)
-            )
+        with suppress(RequestError, ConnectionError, TimeoutError):
+            async with asyncio.timeout(None) as wait:
+                self._waits.add(wait)
+                try:
+                    reply = await self._client.request_permission(
+                        session_id=self.session_id, tool_call=call, options=list(options)
+                    )
+                finally:
+                    self._waits.discard(wait)
             if isinstance(reply.outcome, schema.AllowedOutcome):
                 return reply.outcome.option_id
         return ""
+
+    def stop_asking(self) -> None:
+        """Take each open question as skipped."""
+        while self._waits:
+            self._waits.pop().reschedule(0)

@@ -1,6 +1,9 @@
 """Running one turn with nobody there."""
 
-from luxe_core import App, ConfigError, Event, Session, TurnEnded
+import os
+import re
+
+from luxe_core import App, ConfigError, Event, Session, TurnEnded, suggest
 
 from .piped import read_piped_input
 from .printers import JsonPrinter, TextPrinter, print_aside
@@ -8,6 +11,7 @@ from .printers import JsonPrinter, TextPrinter, print_aside
 
 async def run_once(app: App, typed: str) -> int:
     """Run a turn on the `typed` prompt and any piped input, print it, and return the exit code."""
+    _refuse_unknown_command(app, typed)
     session = await app.open_session(resume=app.options.resume)
     piped = await read_piped_input(app, required=not typed.strip() or bool(app.flags.get("wait_for_input")))
     prompt = "\n\n".join(part for part in (typed, piped) if part.strip())
@@ -34,6 +38,16 @@ async def run_once(app: App, typed: str) -> int:
             print_aside(f"luxe: {end.detail}")
         printer.print_result(end)
     return end.exit_code
+
+
+def _refuse_unknown_command(app: App, typed: str) -> None:
+    """Sent to the model, `/rewind 2` would seem to have worked. `/api returns 500` is a prompt."""
+    command = re.fullmatch(r"/([\w:-]+)( +\S+)?", typed.strip())
+    if command and command[1].lower() not in app.slash_commands and not os.path.exists(f"/{command[1]}"):
+        raise ConfigError(
+            f"There is no /{command[1]} outside the app.{suggest(command[1], app.slash_commands)} "
+            "To send this to the model, put a word in front of it."
+        )
 
 
 def _warn_if_resumed_read_only(app: App, session: Session) -> None:
