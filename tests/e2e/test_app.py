@@ -114,3 +114,12 @@ def test_alt_enter_is_a_new_line_and_the_screen_comes_back_after_ctrl_z(luxe, mo
         terminal.screen.reset()
         terminal.process.send_signal(signal.SIGCONT)
         terminal.wait(lambda: "│ two" in terminal.text and "shift+tab" in terminal.text)
+
+
+def test_a_latin_1_terminal_can_type_accents_and_gets_plain_frames(luxe, model):
+    model.script("Tea ☕ it is.")
+    with Terminal(luxe, env={"PYTHONIOENCODING": "latin-1"}) as terminal:  # few machines have such a locale
+        terminal.wait("+- build -")
+        terminal.type("Thé\r", "latin-1")
+        terminal.wait("Tea ?? it is.")
+    assert model.requests[0].last.startswith("Thé")

@@ -57,8 +57,8 @@ class Terminal:
     def text(self) -> str:
         return "\n".join(line.rstrip() for line in self.screen.display)
 
-    def type(self, keys: str) -> None:
-        os.write(self._controller, keys.encode())
+    def type(self, keys: str, encoding: str = "utf-8") -> None:
+        os.write(self._controller, keys.encode(encoding))
 
     def receive(self, seconds: float) -> bytes:
         """The next output, if any comes in time. It is not put on the screen."""

@@ -131,11 +131,9 @@ async def _git_grep(folder: Path, query: Query, scope: Sequence[str], pathspecs:
         options += ["--line-number", "--column", f"--context={min(max(query.context, 0), _MOST_LINES_WITH_CONTEXT)}"]
     if query.ignore_case:
         options.append("--ignore-case")
-    options += [
-        _SYNTAX_OPTIONS[query.syntax],
-        "-e",
-        _for_any_file(query.pattern) if query.syntax == "perl" else query.pattern,
-    ]
+    pattern = _for_any_file(query.pattern) if query.syntax == "perl" else query.pattern
+    # Files are taken for UTF-8, so git must get those bytes whatever the locale's encoding is.
+    options += [_SYNTAX_OPTIONS[query.syntax], "-e", os.fsdecode(pattern.encode(errors="replace"))]
     # git knows the cases of letters outside ASCII only in a UTF-8 locale.
     env = {} if query.pattern.isascii() else {"LC_ALL": "C.UTF-8"}
     return await git(folder, "grep", *options, "--", *pathspecs, env=env, ok=(0, 1), limit=_MOST_OUTPUT_BYTES)

@@ -1,7 +1,10 @@
 """Textual's terminal driver, with the repairs that it needs here. Importing this module makes them."""
 
-from collections.abc import Iterable
+import codecs
+import sys
+from collections.abc import Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from types import SimpleNamespace
 
 from textual import screen
@@ -42,6 +45,14 @@ class _Parser(XTermParser):
 
 
 linux_driver.XTermParser = _Parser  # type: ignore[attr-defined]
+
+
+def _key_decoder(_: str) -> Callable[[], codecs.IncrementalDecoder]:
+    """Textual takes every terminal for UTF-8, and ends the app at the first byte that is not."""
+    return partial(codecs.getincrementaldecoder(sys.stdin.encoding), "replace")
+
+
+linux_driver.getincrementaldecoder = _key_decoder  # type: ignore[attr-defined, assignment]
 
 
 class _Writer(WriterThread):

@@ -14,6 +14,10 @@ async def launch(app: App, prompt: str) -> int:
     if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
         raise ConfigError('The app needs a terminal. In a script, run `luxe --headless -p "TEXT"`.')
     offer_trust(app)
+    if sys.stderr.encoding != "utf-8":
+        from .stand_ins import use_stand_ins
+
+        use_stand_ins()
     for stale in ("COLUMNS", "LINES"):  # Textual would believe these over the terminal itself
         os.environ.pop(stale, None)
     # A resumed session's mode is not known until it has been read.

@@ -47,7 +47,7 @@ class EarlyScreen:
     def hear(self) -> Heard:
         while self._expects_more() and (more := _read(self._patience())):
             self._input += more
-        text = self._input.decode(errors="replace")
+        text = self._input.decode(sys.stdin.encoding, errors="replace")
         colour = re.search(_BACKGROUND, text)
         background = "#" + "".join(map(_two_digits, colour.groups())) if colour else None
         return Heard(background, without_answers(text)[0], self._settings)
