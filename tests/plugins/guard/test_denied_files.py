@@ -112,14 +112,15 @@ async def test_a_rule_for_all_but_one_folder_leaves_its_diffs_and_a_tests_alone(
 async def test_commonplace_lines_of_denied_code_and_settings_are_masked_only_in_company(workspace, model):
     deny(workspace, "vendor/**", "*.json")
     code = 'try:\n    hush = first(thing)\nexcept ValueError:\n    continue\nreturn instance\nPIN = "hush-12"\n'
-    settings = '{\n"private": true,\n"include": [\n"vite.config.ts"\n],\n"owner": "hush and co"\n}\n'
+    settings = '{\n"private": true,\n"include": [\n"vite.config.ts",\n"web/pages/"\n],\n"owner": "hush and co"\n}\n'
     workspace.commit({"vendor/lib.py": code, "app.json": settings, "web/vite.config.ts": "", ".gitignore": "out/\n"})
+    workspace.write("web/pages/home.js", "")
     workspace.write("en.json", '{"forgotPassword": "Forgot your password?", "apiKey": "ACME_SERVICE_API_KEY"}')
     workspace.write("web/login.js", login := "link('Forgot your password?', env.ACME_SERVICE_API_KEY)")
     workspace.write("out/traceback.txt", '  except ValueError:\n    continue\n "private": true\nweb/vite.config.ts')
     async with App(workspace.path) as app:
         session = await app.open_session()
-        assert "masked" not in await bash(session, "cat out/traceback.txt")
+        assert "masked" not in await bash(session, "cat out/traceback.txt; find web")
         for pattern in ("PIN", "owner", "first|except|contin|return"):
             assert "[masked]" in (
                 text := await bash(session, f"grep -rE '{pattern}' . --exclude-dir=.git | cut -d: -f2-")

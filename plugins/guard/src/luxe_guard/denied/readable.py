@@ -34,7 +34,7 @@ class ReadableLines:
             self._found.update(sighting.text for sighting in self._denied.lines.sightings(line))
 
     async def search(self, sightings: Iterable[Sighting], just_read: Sequence[str]) -> None:
-        """Look for these lines in the project's readable files, and among the names of its files."""
+        """Look for these lines in the project's readable files, and in the paths of its files."""
         wanted = {sighting.text: sighting.file for sighting in sightings}
         top = self._app.workspace
         paths = [path for path in just_read if any(folder in path for folder in _FOLDERS_OF_LIBRARIES)]
@@ -47,8 +47,8 @@ class ReadableLines:
         await in_thread(lambda: self._search(paths, tracked, wanted))
 
     def _search(self, paths: Sequence[str], tracked: set[str], wanted: dict[str, str]) -> None:
-        names = "\n".join([*paths, ""])
-        self._found.update(line for line in wanted if " " not in line and f"/{line}\n" in names)
+        names = "\n".join(paths)
+        self._found.update(line for line in wanted if " " not in line and f"/{line}" in names)
         missing = wanted.keys() - self._found
         sought = KnownLines()
         for line in missing:
