@@ -94,3 +94,11 @@ async def test_prompts_are_commands_and_mcp_shows_each_server(servers, model, re
         assert "\nAll/echo(message)" in details and "\n/all:args-prompt CITY [STATE]: " in details
     async with App() as app:
         assert "all:args-prompt" in app.slash_commands
+
+
+@pytest.mark.parametrize("command", ["/all:args-prompt", "/mcp__all__args-prompt"])
+def test_a_headless_run_takes_a_prompt_that_no_session_has_listed_yet(servers, model, luxe, reference, command):
+    servers(all={"command": reference("everything")})
+    model.script("Rain.")
+    assert luxe("--headless", "-p", f"{command} Oslo").stdout == "Rain.\n"
+    assert b"What's weather in Oslo?" in model.requests[0].raw

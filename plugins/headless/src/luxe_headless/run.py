@@ -42,10 +42,14 @@ async def run_once(app: App, typed: str) -> int:
 
 def _refuse_unknown_command(app: App, typed: str) -> None:
     """Sent to the model, `/rewind 2` would seem to have worked. `/api returns 500` is a prompt."""
-    command = re.fullmatch(r"/([\w:-]+)( +\S+)?", typed.strip())
-    if command and command[1].lower() not in app.slash_commands and not os.path.exists(f"/{command[1]}"):
+    command = re.fullmatch(r"/([\w-]+)( +\S+)?", typed.strip())
+    if not command:
+        return
+    name = command[1]
+    is_in_parts = "__" in name  # as /server:prompt is too. A plugin may look such a name up when it is sent
+    if not is_in_parts and name.lower() not in app.slash_commands and not os.path.exists(f"/{name}"):
         raise ConfigError(
-            f"There is no /{command[1]} outside the app.{suggest(command[1], app.slash_commands)} "
+            f"There is no /{name} outside the app.{suggest(name, app.slash_commands)} "
             "To send this to the model, put a word in front of it."
         )
 
