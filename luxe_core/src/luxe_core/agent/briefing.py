@@ -72,8 +72,9 @@ async def gather_context(session: Session, inbox: Inbox, surroundings: Surroundi
     `surroundings` is a look that has already begun.
     """
     for moment in inbox.take_moments():
-        if moment != "turn":
+        texts = await session.app.plugins.call_async(hooks.luxe_context, session=session, moment=moment)
+        if moment != "turn":  # waited for last, so that the plugins work while git does
             inbox.note(await (surroundings or Surroundings(session)).describe())
-        for text in await session.app.plugins.call_async(hooks.luxe_context, session=session, moment=moment):
+        for text in texts:
             inbox.note(text)
         inbox.declare(session.mode)

@@ -28,6 +28,8 @@ _JSON_TYPES: dict[Any, str] = {
     list: "array",
     tuple: "array",
 }
+_SCALARS = (str, int, float, NoneType)
+_COLLECTIONS = (list, tuple, set, frozenset)
 
 
 class Tagged:
@@ -64,15 +66,15 @@ def parse_json(text: str) -> Any:
 
 def unstructure(value: Any) -> Any:
     """Turn attrs values into what `json.dumps` takes."""
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, _SCALARS):
         return value
-    if attrs.has(type(value)):
-        fields = {field.name: unstructure(getattr(value, field.name)) for field in attrs.fields(type(value))}
-        return {"type": tag_of(type(value)), **fields} if isinstance(value, Tagged) else fields
-    if isinstance(value, list | tuple | set | frozenset):
+    if isinstance(value, _COLLECTIONS):
         return [unstructure(item) for item in value]
     if isinstance(value, dict):
         return {key: unstructure(item) for key, item in value.items()}
+    if attrs.has(type(value)):
+        fields = {field.name: unstructure(getattr(value, field.name)) for field in attrs.fields(type(value))}
+        return {"type": tag_of(type(value)), **fields} if isinstance(value, Tagged) else fields
     if isinstance(value, PurePath):
         return str(value)
     return value.value if isinstance(value, Enum) else value

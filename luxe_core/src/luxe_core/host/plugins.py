@@ -120,7 +120,7 @@ class Plugins:
         """Call a hook that only observes. Whatever a plugin raises is a warning."""
         name, arguments = _bind(hook, args, kwargs)
         with self._alarm:
-            for plugin, function, argument_names in self._registry.implementations(name):
+            for plugin, function, argument_names, _ in self._registry.implementations(name):
                 try:
                     _not_async(function(*[arguments[argument] for argument in argument_names]))
                 except (Exception, SystemExit, asyncio.CancelledError) as error:
@@ -201,8 +201,12 @@ class Plugins:
 
     async def _run_async(self, hook: str, one: Implementation, arguments: Mapping[str, Any]) -> Any:
         try:
-            with self._alarm:
-                answer = one.function(*[arguments[name] for name in one.argument_names])
+            values = [arguments[name] for name in one.argument_names]
+            if one.is_async:  # none of its code runs before it is awaited, so it needs no alarm
+                answer = one.function(*values)
+            else:
+                with self._alarm:
+                    answer = one.function(*values)
             if answer is not None and inspect.isawaitable(answer):
                 answer = await deadlines.awaited(answer, self._timeout)
             return checked(hook, answer)

@@ -50,6 +50,7 @@ class Implementation(NamedTuple):
     plugin: Plugin
     function: Callable[..., Any]
     argument_names: tuple[str, ...]
+    is_async: bool
 
 
 class _Manager(pluggy.PluginManager):
@@ -188,7 +189,12 @@ class Registry:
         if hook not in self._implementations:
             caller = getattr(self.manager.hook, hook, None)
             self._implementations[hook] = [
-                Implementation(self.found[impl.plugin_name], impl.function, _arguments_for(impl, caller))
+                Implementation(
+                    self.found[impl.plugin_name],
+                    impl.function,
+                    _arguments_for(impl, caller),
+                    inspect.iscoroutinefunction(impl.function),
+                )
                 for impl in reversed(caller.get_hookimpls() if caller else ())
             ]
         return self._implementations[hook]

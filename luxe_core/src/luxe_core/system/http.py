@@ -97,6 +97,8 @@ async def _keep_alive(event: str, details: Json) -> None:
             for name, value in _KEEP_ALIVE.items():
                 if hasattr(socket, name):
                     connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    elif event.endswith("send_request_headers.started"):  # it has its connection, and tracing the rest takes time
+        details["request"].extensions.pop("trace", None)
 
 
 class Http:

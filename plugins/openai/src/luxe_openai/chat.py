@@ -1,7 +1,8 @@
 """Writing a Chat Completions request."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 from luxe_core import (
     AssistantMessage,
@@ -30,7 +31,7 @@ _REPLY_BEFORE_IMAGES = AssistantMessage((Text("(Waiting for the images.)"),))
 
 async def complete(request: Request, reply: ReplyBuilder, dialect: Dialect) -> None:
     headers = dialect.headers(request.model.endpoint, request.session.id)
-    messages = list(_encoded_messages(request.with_notes_apart(needs_reply_between=True), dialect))
+    messages = _encoded_messages(request.with_notes_apart(needs_reply_between=True), dialect)
     # Some servers never say why a reply ended. With the others, a bare [DONE] is a gateway closing a broken stream.
     known_to_give_reasons = request.session.shared(_models_that_give_finish_reasons)
     stream = ChatStream(reply, needs_finish_reason=request.model.name in known_to_give_reasons)
@@ -64,23 +65,33 @@ def _body(request: Request, dialect: Dialect) -> Json:
     return body
 
 
-def _encoded_messages(request: Request, dialect: Dialect) -> Iterator[bytes]:
-    """The system prompt and the conversation. Images from a round's results follow them in a message of their own."""
+def _encoded_messages(request: Request, dialect: Dialect) -> list[bytes]:
+    """The system prompt and the conversation."""
 
     def encode(message: Message) -> bytes:
         return to_wire(_message(message, dialect))
 
-    system = to_wire({"role": "system", "content": request.system})
+    system = _encoded_system(request.system)
     conversation = request.encoded(encode, dialect)
     if _is_marked(request, dialect):
         system = _with_breakpoint(system, request)
         conversation[-1] = _with_breakpoint(conversation[-1], request)
-    if request.system:
-        yield system
+    if any(message.images for message in request.messages if isinstance(message, ToolResult)):
+        conversation = list(_with_images_apart(request.messages, conversation, encode))
+    return [system, *conversation] if request.system else conversation
 
+
+@lru_cache(maxsize=8)
+def _encoded_system(text: str) -> bytes:
+    return to_wire({"role": "system", "content": text})
+
+
+def _with_images_apart(
+    messages: Sequence[Message], encoded_messages: list[bytes], encode: Callable[[Message], bytes]
+) -> Iterator[bytes]:
+    """The encoded conversation, where the images from a round's results follow them in a message of their own."""
     images: tuple[Image, ...] = ()
-    next_messages = [*request.messages[1:], None]
-    for message, next_message, encoded in zip(request.messages, next_messages, conversation, strict=True):
+    for message, next_message, encoded in zip(messages, [*messages[1:], None], encoded_messages, strict=True):
         yield encoded
         if isinstance(message, ToolResult):
             images += message.images
