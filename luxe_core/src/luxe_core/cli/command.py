@@ -18,7 +18,6 @@ from ..spec.models import THINKING_LEVELS
 
 INTERRUPTED = 130
 _GRACE_SECS = 20
-_LATE_IMPORTS_SECS = 0.1  # a command begins by importing what it needs, such as httpx, which leaves no garbage
 _OBJECTS_PER_COLLECTION = 5_000  # at 700, late imports are searched over and over; at 20,000, garbage piles up
 
 
@@ -75,23 +74,15 @@ class AppCommand(click.Command):
         _handle_signals(can_cancel=is_async)
         try:
             async with app:
-                if is_async:
-                    asyncio.get_running_loop().call_later(_LATE_IMPORTS_SECS, _begin_collecting)
-                else:
-                    _begin_collecting()
+                gc.freeze()  # what start-up made is here to stay, so collections need not look at it
+                gc.set_threshold(_OBJECTS_PER_COLLECTION)
+                gc.enable()
                 code = self.callback(app, **arguments)
                 if is_async:
                     code = await code
                 return int(code or 0)
         except asyncio.CancelledError:
             return INTERRUPTED
-
-
-def _begin_collecting() -> None:
-    """Turn the garbage collector on, which is off during the start."""
-    gc.freeze()  # what start-up made is here to stay, so collections need not look at it
-    gc.set_threshold(_OBJECTS_PER_COLLECTION)
-    gc.enable()
 
 
 def _handle_signals(can_cancel: bool) -> None:
