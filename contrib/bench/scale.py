@@ -158,7 +158,8 @@ def long_session(bench: Bench, scale: int) -> Rows:
     (log,) = bench.workspace.path.glob(".luxe/sessions/*.jsonl")
     records = [line for line in log.read_text().splitlines(keepends=True) if '"call_' in line]
     with log.open("a") as file:
-        file.writelines(line.replace('"call_', f'"c{number}_') for number in range(500 * scale) for line in records)
+        for number in range(500 * scale):  # each copy of the call and its result gets an id of its own
+            file.writelines(line.replace(':"call_', f':"c{number}_') for line in records)
     yield "Resuming 1,000 and 10,000 messages", bench.run(*TURN, "--continue", script=("Done.",))
     yield "The same with `--fork`", bench.run(*TURN, "--continue", "--fork", script=("Done.",))
 
