@@ -21,6 +21,7 @@ COMMAND_MARK = "LUXE_COMMAND"
 GRACE_SECS = 2  # between SIGTERM and SIGKILL, for a program to remove its lock files and run its traps
 _KILL_SECS = 3
 _POLL_SECS = 0.01
+_NEWS_DELAY_SECS = 0.05
 _RLIMIT_LOCKS = 10
 _MARKS_BY_LIMIT = (
     sys.platform == "linux"
@@ -53,6 +54,7 @@ class Reaper:
         self._marks_given = 0
         self._exits: dict[int, asyncio.Future[int]] = {}  # by the leader of each live group
         self._watchdog: subprocess.Popen[bytes] | None = None
+        self._is_news_waiting = False  # for the watchdog
         self._strangers: set[str] = set()  # what /proc held when none of its own processes was left
 
     def new_mark(self) -> str:
@@ -83,7 +85,7 @@ class Reaper:
 
     def watch(self, leader: int, exit_code: asyncio.Future[int]) -> None:
         self._exits[leader] = exit_code
-        self._tell_watchdog()
+        self._tell_watchdog_soon()
 
     def forget_if_ended(self, leader: int) -> None:
         """Drop a group that has no process left, since its number may be given to another."""
@@ -91,7 +93,7 @@ class Reaper:
             os.killpg(leader, 0)
         except OSError:
             if self._exits.pop(leader, None):
-                self._tell_watchdog()
+                self._tell_watchdog_soon()
 
     async def end(self, leader: int, mark: str) -> None:
         """End one program and its descendants."""
@@ -111,7 +113,14 @@ class Reaper:
                 start_new_session=True,
             )
 
+    def _tell_watchdog_soon(self) -> None:
+        """Most programs end in a moment, and are not worth waking it for. Until it is told, it finds them by mark."""
+        if not self._is_news_waiting:
+            self._is_news_waiting = True
+            asyncio.get_running_loop().call_later(_NEWS_DELAY_SECS, self._tell_watchdog)
+
     def _tell_watchdog(self) -> None:
+        self._is_news_waiting = False
         if self._watchdog:
             with suppress(BrokenPipeError):
                 groups = " ".join(map(str, self._exits))
@@ -125,7 +134,7 @@ class Reaper:
         if self._exits:
             await asyncio.wait(self._exits.values(), timeout=_KILL_SECS)
         self._exits.clear()
-        self._watchdog = None
+        self._watchdog, self._is_news_waiting = None, False
         watchdog.kill()
         watchdog.communicate()
 
