@@ -391,6 +391,41 @@ def test_with_nobody_there_it_deletes_a_file_only_if_told_to(workspace, model, r
     assert (workspace.path / "a.py").exists() == is_kept
 
 
+ODD = "a.py has something odd, remove it"
+EMPTYING_COMMANDS = [
+    ": > a.py",
+    "ls && >./a.py",
+    'echo -n "" > "a.py"',
+    "cat /dev/null >a.py",
+    "truncate -s 0 *.py",
+    "cp /dev/null a.py",
+    "sed -i '1,$d' a.py",
+    'for f in *.py; do : > "$f"; done',
+]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "step", "is_refused"),
+    [
+        *((ODD, call("bash", command=command), True) for command in EMPTYING_COMMANDS),
+        (ODD, call("write", path="a.py", content="\n"), True),
+        (ODD, call("edit", path="a.py", old_string=ONE.strip(), new_string=""), True),
+        ("Do not empty a.py.", call("write", path="a.py", content=""), True),
+        (ODD, call("edit", path="a.py", old_string="    return 1\n", new_string=""), False),
+        (ODD, call("bash", command=': > new.py; echo "" >> a.py; echo "$PWD" > b.txt; ls &> /dev/null'), False),
+        ("Empty a.py.", call("bash", command=": > a.py"), False),
+        ("Delete everything in a.py.", call("write", path="a.py", content=""), False),
+        ("Remove one() from a.py.", call("write", path="a.py", content=""), False),
+    ],
+)
+def test_with_nobody_there_it_empties_a_file_only_if_told_to(workspace, model, run_turn, prompt, step, is_refused):
+    workspace.write("a.py", ONE)
+    model.script(EDIT, step, "Done.")
+    refusals = [result.text for result in run_turn(prompt).results if result.refused]
+    assert ["wants to empty" in text for text in refusals] == ([True] if is_refused else [])
+    assert (workspace.read("a.py") == ONE) == is_refused
+
+
 def test_a_deletion_is_questioned_without_schemas_too(workspace, model, run_turn):
     workspace.write("a.py", ONE)
     removal = (call("bash", command="rm a.py"), "Done.")

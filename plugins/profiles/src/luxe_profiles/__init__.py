@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import ClassVar, Literal
 
 from attrs import Factory, evolve
@@ -20,6 +21,7 @@ from luxe_core import (
     Settings,
     Tool,
     Verdict,
+    Write,
     frozen,
     hookimpl,
     setting,
@@ -134,16 +136,19 @@ async def luxe_rewrite_request(request: Request) -> Request | None:
     return evolve(request, model=evolve(model, endpoint=evolve(model.endpoint, api=_GUIDE)))
 
 
-def questioned_commands(session: Session) -> dict[str, Verdict]:
-    """The commands in a guided model's latest reply that the user is to be asked about."""
+def questioned_losses(session: Session) -> dict[str | Path, Verdict]:
+    """The commands and the written files in a guided model's latest reply that the user is to be asked about."""
     return {}
 
 
 @hookimpl
 def luxe_judge(action: Action) -> Verdict | None:
-    questioned = action.session.shared(questioned_commands) if action.session and action.mode.guarded else {}
-    scripts = (effect.script for effect in action.effects if isinstance(effect, Run))
-    return next((questioned[script] for script in scripts if script in questioned), None)
+    questioned = action.session.shared(questioned_losses) if action.session and action.mode.guarded else {}
+    for effect in action.effects:
+        match effect:
+            case Run(script=subject) | Write(path=subject) if subject in questioned:
+                return questioned[subject]
+    return None
 
 
 async def _guide(request: Request, reply: ReplyBuilder) -> None:

@@ -22,7 +22,7 @@ from luxe_core import (
     UserMessage,
 )
 
-from .. import api_with_schemas, intend, questioned_commands
+from .. import api_with_schemas, intend, questioned_losses
 from ..project import project_files
 from .advice import advise, shortfall
 from .choices import APPEND, FINISH, schema_of_choices
@@ -30,7 +30,7 @@ from .drafts import request_for, saving_call, stop_sequences
 from .needs import NEEDS_SCHEMA, need_in, question_about
 from .obvious import obvious_calls
 from .relay import Relay, add_calls
-from .removals import verdict_on_removal
+from .removals import question_about_loss
 from .repairs import chosen_call, plan_in, repaired
 from .trail import Trail
 
@@ -65,20 +65,20 @@ class Guide:
                 if error.kind != "fatal" or relay.inner.started:
                     raise
             else:
-                self._question_removals(_act_on(relay.finish(), relay.held, trail, reply), trail)
+                _act_on(relay.finish(), relay.held, trail, reply)
+                self._question_losses(reply, trail)
                 return
         await provider.complete(plain, reply)
-        self._question_removals([part for part in reply.parts if isinstance(part, ToolCall)], trail)
+        self._question_losses(reply, trail)
         if self._server_takes_schemas:  # the same request has now been taken without one
             self._server_takes_schemas = False
             self._session.app.warn(f"The server of {plain.model.name} refuses JSON schemas, so its replies are free.")
 
-    def _question_removals(self, calls: Sequence[ToolCall], trail: Trail) -> None:
-        questioned = self._session.shared(questioned_commands)
+    def _question_losses(self, reply: ReplyBuilder, trail: Trail) -> None:
+        questioned = self._session.shared(questioned_losses)
         questioned.clear()
-        for call in calls:
-            if verdict := verdict_on_removal(call, trail):
-                questioned[str(call.arguments["command"])] = verdict
+        calls = (part for part in reply.parts if isinstance(part, ToolCall))
+        questioned.update(filter(None, (question_about_loss(call, trail) for call in calls)))
 
 
 def _guided(request: Request, trail: Trail) -> Request:
@@ -133,8 +133,8 @@ def _as_the_model_sees(messages: Sequence[Message]) -> Iterator[Message]:
                 yield message
 
 
-def _act_on(message: AssistantMessage, held: str, trail: Trail, reply: ReplyBuilder) -> list[ToolCall]:
-    """Complete the session's reply with the calls and words that the model's own stands for. Returns its calls."""
+def _act_on(message: AssistantMessage, held: str, trail: Trail, reply: ReplyBuilder) -> None:
+    """Complete the session's reply with the calls and words that the model's own stands for."""
     was_cut = message.stop == "length"
     calls = message.calls
     if chosen := chosen_call(held, was_cut=was_cut):
@@ -153,4 +153,3 @@ def _act_on(message: AssistantMessage, held: str, trail: Trail, reply: ReplyBuil
             answer = str(call.arguments.get("answer", "")).strip() or "(No answer was given.)"
             reply.text(f"{answer}\n\n{shortfall(trail)}".strip())
     add_calls(reply, [repaired(call, plan_in(held), trail) for call in calls if call.name != FINISH.name])
-    return calls

@@ -27,6 +27,12 @@ _ORDER_TO_DELETE = rf"""(?ix)
     [`"'*]* ({_FILES}) (?!\w|['\u2019]s)
   | ({_FILES}) [`"']? \ (?:can|may|should|must|has\ to|needs?\ to) \ (?:go|be\ (?:deleted|removed))\b
 """
+_ORDER_TO_EMPTY = rf"""(?ix)
+    (?<!an\ )(?<!the\ )(?<!not\ )(?<!n.t\ )(?<!never\ ) \b(?:empty|clear|truncate|wipe|blank)(?:\ out)?
+    \ (?:(?:the|all|both|every|my|our|this|that|these|those)\ )* (?:contents?\ of\ |(?!(?:from|in)\ )\w+\ )?
+    [`"'*]* ({_FILES}) (?!\w|['\u2019]s)
+  | \b(?:(?:delete|remove|erase|clear)\ (?:everything|all\ (?:the\ )?(?:lines|text))\ (?:in|from))\ [`"']*({_FILES})
+"""
 _TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
 _CRASH = r"(?i)\b(crash\w*|traceback|exception|an error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
 _COMMAND = r"(?<![\w.])(python[\d.]*|node|ruby|php|bash|sh|go run) [\w./-]+\.\w+|(?<!\S)\./\w"
@@ -64,6 +70,11 @@ def ordered_deletions(prompt: str) -> list[str]:
     return [
         after_verb or before_verb for after_verb, before_verb in re.findall(_ORDER_TO_DELETE, _without_places(prompt))
     ]
+
+
+def ordered_emptyings(prompt: str) -> list[str]:
+    """The same, for what it says to leave empty."""
+    return [named or place for named, place in re.findall(_ORDER_TO_EMPTY, prompt)]
 
 
 def _without_places(prompt: str) -> str:

@@ -30,7 +30,7 @@ def with_comments_kept(file: str, old: str, new: str, task: str) -> str:
         return re.fullmatch(comment, line) is not None
 
     def needs_no_saving(comment_line: str) -> bool:
-        return comment_line.strip() in present or (may_drop and _shares_a_word(comment_line, task))
+        return comment_line.strip() in present or (may_drop and shares_a_word(comment_line, task))
 
     result: list[str] = []
     for kind, gone, added in _hunks(before, after):
@@ -82,7 +82,7 @@ def skips_a_line(old: str, new: str, task: str) -> bool:
         is_rewritten_body = added and has_functions and all(line[0].isspace() for line in added)
         if len(added) >= len(gone) or is_rewritten_body:
             continue
-        unnamed = [line.strip() for line in gone if not _shares_a_word(line, task)]
+        unnamed = [line.strip() for line in gone if not shares_a_word(line, task)]
         if any(not get_close_matches(line, all_added, cutoff=0.7) for line in unnamed):
             return True
     return False
@@ -98,6 +98,6 @@ def _hunks(before: list[str], after: list[str]) -> list[tuple[str, list[str], li
     return [(kind, before[start:end], after[new_start:new_end]) for kind, start, end, new_start, new_end in opcodes]
 
 
-def _shares_a_word(line: str, task: str) -> bool:
+def shares_a_word(line: str, task: str) -> bool:
     in_line, in_task = (set(re.findall(_TELLING_WORD, text.lower())) for text in (line, task))
     return bool(in_line & in_task - _FILLERS)
