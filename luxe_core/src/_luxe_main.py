@@ -11,8 +11,13 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     gc.disable()  # imports make many objects and no garbage; commands turn the collector on again
     try:
+        import signal
+
+        # Until a command begins there is nothing to tidy up, and an exception would only make noise where it landed.
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            signal.signal(signal.SIGINT, lambda *_: os._exit(130))
         from luxe_core.cli.main import main as run
 
         run()
-    except KeyboardInterrupt:  # while the imports run, nothing else is there to catch it
+    except KeyboardInterrupt:
         sys.exit(130)

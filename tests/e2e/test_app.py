@@ -96,6 +96,15 @@ def test_an_error_at_the_start_leaves_the_terminal_as_it_was(luxe, model):
         assert termios.tcgetattr(terminal.device)[3] & termios.ECHO
 
 
+def test_ctrl_c_before_the_first_frame_leaves_the_echo_on(luxe, model):
+    with Terminal(luxe) as terminal:
+        terminal.wait(lambda: b"\x1b[?1049h" in terminal.output)
+        terminal.process.send_signal(signal.SIGINT)
+        terminal.wait(lambda: terminal.process.poll() is not None)
+        assert terminal.process.returncode == 130
+        assert termios.tcgetattr(terminal.device)[3] & termios.ECHO
+
+
 def test_without_a_terminal_it_points_to_headless(luxe, model):
     done = luxe("hello")
     assert done.returncode == 2 and "--headless" in done.stderr

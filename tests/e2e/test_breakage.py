@@ -19,6 +19,7 @@ from luxe_core import hookimpl
 
 @hookimpl
 {define} {hook}():
+    time.sleep(1.1)  # which makes it stuck
     pathlib.Path("hanging").touch()
     {wait}(600)
 """
@@ -52,6 +53,14 @@ def test_signals_get_through_a_hook_that_hangs(workspace, model, luxe, install_p
     process.send_signal(signal.SIGTERM)
     assert process.wait(60) == 130
     assert "Plugin acme_hang was stuck in luxe_context" in process.stderr.read()
+
+
+@pytest.mark.parametrize(("hook", "arguments"), [("luxe_options", ["--headless", "Go."]), ("luxe_start", ["sessions"])])
+def test_a_plugin_is_not_blamed_for_a_ctrl_c_that_lands_in_it(luxe, install_plugin, hook, arguments):
+    body = "signal.raise_signal(signal.SIGINT)"
+    install_plugin("acme", f"import signal\nfrom luxe_core import hookimpl\n@hookimpl\ndef {hook}(): {body}")
+    done = luxe(*arguments, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    assert (done.returncode, done.stderr.strip()) == (130, "")
 
 
 def test_a_write_that_runs_out_of_room_leaves_the_old_file(workspace, model, luxe):

@@ -16,7 +16,7 @@ from ..host.app import App
 from ..spec import hooks
 from ..spec.contributions import Frontend
 from ..system.deadlines import break_in
-from .command import INTERRUPTED, command
+from .command import INTERRUPTED, AppCommand, command
 from .terminal import trust_command
 
 
@@ -78,6 +78,8 @@ def _root_command(app: App, arguments: list[str]) -> click.Command:
     if arguments and not arguments[0].startswith("-"):
         commands = subcommands(app)
         if arguments[0] in commands:
+            if not isinstance(commands[arguments[0]], AppCommand) and callable(signal.getsignal(signal.SIGINT)):
+                signal.signal(signal.SIGINT, signal.default_int_handler)  # a plain click command expects Python's own
             return click.Group("luxe", commands)
     return default_command
 

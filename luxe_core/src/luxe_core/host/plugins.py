@@ -196,6 +196,8 @@ class Plugins:
                 answer = one.function(*[arguments[name] for name in one.argument_names])
                 return finish(answer) if finish else checked(hook, _not_async(answer))
         except (Exception, SystemExit, KeyboardInterrupt, asyncio.CancelledError) as error:
+            if isinstance(error, KeyboardInterrupt) and not self._alarm.was_stuck:
+                raise  # ctrl+c only happened to land here
             self._blame(one.plugin, hook, error)
             return None
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 _TOO_SLOW = "it took longer than plugins.timeout_secs"
+_STUCK_AFTER_SECS = 1
 _running: ContextVar[tuple[asyncio.Timeout, float] | None] = ContextVar("running", default=None)
 
 
@@ -24,6 +25,7 @@ class Alarm:
     def __init__(self, seconds: float) -> None:
         self._seconds, self._depth = seconds, 0
         self._is_ours = signal.getsignal(signal.SIGALRM) is break_in
+        self.was_stuck = False  # the code that was last interrupted had been running for a while
 
     def __enter__(self) -> None:
         self._depth += 1
@@ -34,7 +36,10 @@ class Alarm:
         if self._is_ours and self._depth == 1:
             signal.setitimer(signal.ITIMER_REAL, self._seconds)
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is KeyboardInterrupt and self._is_ours:
+            seconds_left, _interval = signal.getitimer(signal.ITIMER_REAL)
+            self.was_stuck = self._seconds - seconds_left > _STUCK_AFTER_SECS
         self._depth -= 1
         if self._is_ours and not self._depth:
             signal.setitimer(signal.ITIMER_REAL, 0)

@@ -31,7 +31,10 @@ async def launch(app: App, prompt: str) -> int:
     except BaseException:
         early.give_back()
         raise
-    await ui.run_async()
+    try:
+        await ui.run_async()
+    finally:
+        early.restore_settings()  # Textual, stopped before it has mounted, leaves the echo off as it found it
     if ui.crash:
         raise ui.crash
     from .farewell import farewell

@@ -64,6 +64,10 @@ class EarlyScreen:
         with suppress(OSError, termios.error):  # the window was closed
             self.hear()  # or the answers would reach the shell
             print(_GIVE_BACK, end="", file=sys.stderr, flush=True)
+        self.restore_settings()
+
+    def restore_settings(self) -> None:
+        with suppress(termios.error):
             termios.tcsetattr(0, termios.TCSANOW, self._settings)
 
 
