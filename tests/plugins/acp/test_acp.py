@@ -285,3 +285,20 @@ async def test_rewind_takes_back_messages_and_files_and_can_be_undone(connect, m
         assert (workspace.path / "pears.txt").read_text() == "2\n"
         await editor.say("One more.")
         assert "Write one down." in model.requests[-1].text and "Plums." not in model.requests[-1].text
+
+    async with connect() as later:
+        await later.agent.load_session(cwd=str(workspace.path), session_id=editor.id, mcp_servers=[])
+        assert later.text("user_message_chunk") == "Name a fruit.Write one down.One more."
+        later.id = editor.id
+        await later.say(f"/sessions {editor.id}")
+        later.updates.clear()
+        await later.agent.load_session(cwd=str(workspace.path), session_id=editor.id, mcp_servers=[])
+        assert later.text("user_message_chunk") == "Name a fruit.Another."
+
+
+async def test_a_title_leaves_out_what_the_editor_attached(connect, model, workspace):
+    model.script("Fine.")
+    async with connect() as editor:
+        await editor.say("Check ", {"type": "resource", "resource": {"uri": "file:///a.py", "text": "x = 1"}})
+        (listed,) = (await editor.agent.list_sessions(cwd=str(workspace.path))).sessions
+    assert listed.title == "Check [/a.py]" and "x = 1" in model.requests[0].text

@@ -149,3 +149,36 @@ async def test_without_checkpoints_a_rewind_does_not_offer_the_files(app, model,
         await rewind(seat)
         await seat.until("❯ Conversation only")
         assert "No plugin keeps checkpoints" in seat.text and "Files only" not in seat.text
+
+
+async def test_a_title_is_what_the_user_typed(app, model, workspace, luxe):
+    workspace.write("a.py", "x = 1\n")
+    model.script("One.", "Two.")
+    async with app("See @a.py#1") as seat:
+        await seat.idle("One.")
+    async with app() as seat:
+        seat.paste("A line of a log\n" * 30)
+        await seat.until("[Paste 1")
+        seat.send(" Why?")
+        await seat.idle("Two.")
+    async with app("!echo $((6 * 7))") as seat:
+        await seat.idle("42")
+    titles = [line.split("  ")[-1] for line in luxe("sessions").stdout.splitlines()]
+    assert titles == ["!echo $((6 * 7))", "Why?", "See @a.py#1"]
+
+
+async def test_a_mode_flag_is_only_about_the_session_that_the_launch_opens(app, model):
+    model.script("Built.")
+    async with app("Build it") as seat:
+        await seat.idle("Built.")
+        earlier = seat.session.id
+    async with app(plan=True) as seat:
+        assert seat.session.mode.name == "plan"
+        seat.send(f"/resume {earlier}")
+        await seat.until("Built.")
+        assert seat.session.mode.name == "build"
+    async with app(plan=True, resume=PICK_SESSION) as seat:
+        await seat.until("Build it")
+        seat.press("enter")
+        await seat.until(lambda: seat.session.id == earlier)
+        assert seat.session.mode.name == "plan"

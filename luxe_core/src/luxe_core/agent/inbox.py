@@ -3,7 +3,7 @@
 from ..spec.effects import Mode
 from ..spec.events import STEERING
 from ..spec.hooks import Moment
-from ..spec.messages import Image
+from ..spec.messages import UserMessage
 
 
 class Inbox:
@@ -12,7 +12,7 @@ class Inbox:
     def __init__(self, first_moment: Moment) -> None:
         self.steering: list[str] = []  # what the user typed in the middle of the turn
         self.follow_ups: list[str] = []  # prompts for the turns after this one
-        self.unsent: tuple[str, tuple[Image, ...]] | None = None  # a prompt whose model could not be made ready
+        self.unsent: UserMessage | None = None  # a prompt whose model could not be made ready
         self._notes: list[str] = []
         self._mode_note = ""
         self._next_turn_moment = first_moment

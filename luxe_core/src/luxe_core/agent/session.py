@@ -110,16 +110,19 @@ class Session:
 
     # Running turns
 
-    async def send(self, prompt: str, images: Iterable[Image] = ()) -> TurnEnded:
-        """Run a turn, and any that follow from it. Failures are in the result; they are not raised."""
-        return await self._exclusively(lambda: self._turns(prompt, tuple(images)))
+    async def send(self, prompt: str, images: Iterable[Image] = (), typed: str = "") -> TurnEnded:
+        """Run a turn, and any that follow from it. Failures are in the result; they are not raised.
 
-    async def submit(self, line: str, images: Iterable[Image] = ()) -> TurnEnded:
+        If the prompt holds attachments, `typed` is what the user wrote beside them, for titles.
+        """
+        return await self._exclusively(lambda: self._turns(UserMessage(prompt, tuple(images), typed=typed)))
+
+    async def submit(self, line: str, images: Iterable[Image] = (), typed: str = "") -> TurnEnded:
         """Like `send`, for what the user typed: it may be a slash command, whose answer is a `Notice`."""
         first_word, *rest = line.split(maxsplit=1) or [""]
         command = self.app.slash_commands.get(first_word[1:].lower()) if first_word.startswith("/") else None
         if not command:
-            return await self.send(line, images)
+            return await self.send(line, images, typed)
         argument = "".join(rest).strip()
         self._warn_of_namesakes(command.name)
         if command.instant and self.busy:
@@ -129,13 +132,13 @@ class Session:
     async def try_again(self) -> TurnEnded:
         """Go on with a turn that failed or was stopped, from where it got to. Raises `LuxeError` if there is none."""
         if unsent := self._inbox.unsent:
-            return await self.send(*unsent)
+            return await self.send(unsent.text, unsent.images, unsent.typed)
         match self.history.messages:
             case [*_, AssistantMessage(stop="refusal" | "cancelled" | "length")]:
                 return await self.send("Go on.")
             case [] | [*_, AssistantMessage()]:
                 raise LuxeError("There is nothing to try again.")
-        return await self._exclusively(lambda: self._turns(None, ()))
+        return await self._exclusively(lambda: self._turns(None))
 
     async def stream(self, prompt: str, images: Iterable[Image] = ()) -> AsyncIterator[Event]:
         """Send a prompt and yield the events that follow. Leaving the loop early cancels the turn."""
@@ -169,17 +172,17 @@ class Session:
         if answer:
             self.emit(Notice(answer, is_result=not follow_ups))
         if follow_ups and not beside_a_turn:
-            return await self._turns(follow_ups.pop(0), ())
+            return await self._turns(UserMessage(follow_ups.pop(0)))
         return ended("done", answer)
 
-    async def _turns(self, prompt: str | None, images: tuple[Image, ...]) -> TurnEnded:
+    async def _turns(self, prompt: UserMessage | None) -> TurnEnded:
         while True:
             self._stopping = None
-            end = await Turn(self, self._state, self._inbox, self._approvals).run(prompt, images)
+            end = await Turn(self, self._state, self._inbox, self._approvals).run(prompt)
             self._inbox.turn_ended()
             if end.reason not in ("done", "tool") or not self._inbox.follow_ups:
                 return end
-            prompt, images = self._inbox.follow_ups.pop(0), ()
+            prompt = UserMessage(self._inbox.follow_ups.pop(0))
 
     async def _exclusively(self, work: Callable[[], Awaitable[TurnEnded]]) -> TurnEnded:
         if self._is_closed:

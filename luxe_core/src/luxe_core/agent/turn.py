@@ -14,7 +14,7 @@ from ..basics.text import one_line
 from ..spec import hooks
 from ..spec.core_settings import AgentSettings, NetworkSettings
 from ..spec.events import EndReason, Note, Notice, TurnEnded
-from ..spec.messages import AssistantMessage, Image, ToolResult, UserMessage
+from ..spec.messages import AssistantMessage, ToolResult, UserMessage
 from .approvals import Approvals
 from .briefing import fit_brief, gather_context
 from .execution import fit_images
@@ -65,12 +65,12 @@ class Turn:
         self._plugins = session.app.plugins
         self._last_text = ""
 
-    async def run(self, prompt: str | None, images: tuple[Image, ...]) -> TurnEnded:
+    async def run(self, prompt: UserMessage | None) -> TurnEnded:
         """Always returns, and always leaves each call with a result. With no prompt, it goes on from the history."""
         session = self._session
         try:
             if prompt is not None:
-                await self._begin(prompt, images)
+                await self._begin(prompt)
             end = await self._rounds()
         except asyncio.CancelledError:
             end = self._end("cancelled", "Stopped.")
@@ -86,18 +86,19 @@ class Turn:
         session.emit(end)
         return end
 
-    async def _begin(self, prompt: str, images: tuple[Image, ...]) -> None:
+    async def _begin(self, prompt: UserMessage) -> None:
         session = self._session
-        self._inbox.unsent = (prompt, images)
+        self._inbox.unsent = prompt
         model = await session.selection.prepare()
         self._inbox.unsent = None
-        prompt = await self._plugins.rewrite_async(hooks.luxe_rewrite_prompt, session=session, prompt=prompt)
+        text = await self._plugins.rewrite_async(hooks.luxe_rewrite_prompt, session=session, prompt=prompt.text)
+        typed = prompt.typed if prompt.text in text else ""  # what a plugin took out must not be stored
         # Not sooner, since that hook may have changed the branch or the files.
         surroundings = Surroundings(session) if self._inbox.next_turn_is_the_first else None
-        images = await fit_images(session, images)
+        images = await fit_images(session, prompt.images)
         self._plugins.call(hooks.luxe_find_secrets, app=session.app, output="")
         await fit_brief(session, self._state)
-        session.emit(UserMessage(session.app.mask(prompt), images))
+        session.emit(UserMessage(session.app.mask(text), images, typed=session.app.mask(typed)))
         self._inbox.turn_begins()
         if surroundings and model.endpoint.base_url:
             with suppress(ConfigError):  # the request will meet it again, if its provider uses this client

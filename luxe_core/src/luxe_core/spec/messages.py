@@ -165,6 +165,12 @@ class UserMessage(Tagged):
     text: str
     images: tuple[Image, ...] = ()
     notes: tuple[str, ...] = ()
+    typed: str = ""  # the user's own words, if `text` also holds what they attached, pasted or ran
+
+    @property
+    def gist(self) -> str:
+        """What stands for it in a title or a list."""
+        return self.typed or self.text
 
     @property
     def content(self) -> str:

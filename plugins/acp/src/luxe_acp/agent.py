@@ -136,7 +136,7 @@ class Agent:
 
     async def prompt(self, session_id: str, prompt: Sequence[Block], **_: Any) -> schema.PromptResponse:
         with _explained():
-            return schema.PromptResponse(stop_reason=await self._find(session_id).submit(*as_prompt(prompt)))
+            return schema.PromptResponse(stop_reason=await self._find(session_id).submit(as_prompt(prompt)))
 
     async def cancel(self, session_id: str, **_: Any) -> None:
         self._find(session_id).cancel()

@@ -17,7 +17,6 @@ from luxe_core import (
     Event,
     Handoff,
     HttpFailure,
-    Image,
     Json,
     LuxeError,
     ModeChanged,
@@ -29,11 +28,12 @@ from luxe_core import (
     SessionStore,
     ToolStarted,
     TurnEnded,
+    UserMessage,
     hookimpl,
     plural,
 )
 
-from . import auth, choices, rewinding
+from . import auth, choices, rewinding, threads
 from .editor import Editor
 from .updates import Translator, as_notice, running
 
@@ -72,8 +72,11 @@ class Conversation:
         await self._exits.enter_async_context(self._app)
         if not resume and (lack := await auth.lack_at_start(self._app)):
             raise auth.sign_in_required(lack)
-        await self._switch(Handoff(resume=resume), replay)
+        present = resume and threads.present_session(self._app, resume)
+        await self._switch(Handoff(resume=present), replay)
         self.editor.session_id = resume or self.session.id
+        if present != resume:
+            self._show(Notice(f"This goes on as the session {present}. `/sessions {resume}` returns to the first."))
         if not self.session.selection.name and (catalog := self._app.service(Catalog)):
             self._found_models = [model.name for model in await catalog.available()]
         self.editor.post(choices.commands(self._app))
@@ -88,15 +91,15 @@ class Conversation:
         choices.choose(self.session, key, value)
         self._picked[key] = value
 
-    async def submit(self, text: str, images: tuple[Image, ...]) -> schema.StopReason:
+    async def submit(self, prompt: UserMessage) -> schema.StopReason:
         self.editor.start()
-        first_word, *rest = text.split() or [""]
+        first_word, *rest = prompt.text.split() or [""]
         try:
             if first_word.lower() == f"/{rewinding.NAME}" and (rewinder := rewinding.rewinder_of(self._app)):
                 self._was_stopped = False
                 await self._rewind(rewinder, " ".join(rest).lower())
                 return "cancelled" if self._was_stopped else "end_turn"
-            return await self._run_turn(text, images)
+            return await self._run_turn(prompt)
         finally:
             await self.editor.flush()
 
@@ -106,11 +109,11 @@ class Conversation:
             self.editor.stop_asking()
         self.session.cancel()
 
-    async def _run_turn(self, text: str, images: tuple[Image, ...]) -> schema.StopReason:
+    async def _run_turn(self, prompt: UserMessage) -> schema.StopReason:
         self._last_stop, self._key_was_refused = "", False
         if self._awaits_key:
             self._take_up_new_keys()
-        end = await self._follow_handoffs(await self.session.submit(text, images))
+        end = await self._follow_handoffs(await self.session.submit(prompt.text, prompt.images, prompt.typed))
         reason = _STOP_REASONS.get(self._last_stop) or _STOP_REASONS.get(end.reason, "end_turn")
         if end.reason == "error" and reason != "refusal":
             raise await self._error_for(end)
@@ -174,6 +177,7 @@ class Conversation:
         earlier = self.session
         await self._switch(handoff, replay=True)
         await earlier.close()
+        threads.note_move(self._app, self.editor.session_id, self.session.id)
         self._show(Notice(f"This goes on as the session {self.session.id}."))
         self._show(ModeChanged(self.session.mode.name))
 

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from acp import schema
 
-from luxe_core import ConfigError, Image, Json
+from luxe_core import ConfigError, Image, Json, UserMessage
 
 Block = (
     schema.TextContentBlock
@@ -16,7 +16,7 @@ Block = (
 )
 
 
-def as_prompt(blocks: Iterable[Block]) -> tuple[str, tuple[Image, ...]]:
+def as_prompt(blocks: Iterable[Block]) -> UserMessage:
     """A mention stays where it stood in the sentence, and what it embeds follows the whole."""
     words: list[str] = []
     attached: list[str] = []
@@ -41,7 +41,7 @@ def as_prompt(blocks: Iterable[Block]) -> tuple[str, tuple[Image, ...]]:
     text = "\n\n".join(["".join(words), *attached])
     if not text.strip() and not images:
         raise ConfigError("The prompt is empty.")
-    return text, tuple(images)
+    return UserMessage(text, tuple(images), typed="".join(words) if attached else "")
 
 
 def _place(uri: str) -> str:

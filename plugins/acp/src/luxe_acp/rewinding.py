@@ -41,7 +41,7 @@ async def rewind(session: Session, rewinder: Rewinder, argument: str) -> list[st
     if scope is RewindScope.FILES:
         return [report]
     # The protocol has no way to take messages off the screen, or to put one back in the box.
-    return [report, f"The agent has forgotten this message and all that followed it:\n{turns[-count].message.text}"]
+    return [report, f"The agent has forgotten this message and all that followed it:\n{turns[-count].message.gist}"]
 
 
 def _as_count(argument: str, most: int) -> int:
@@ -53,7 +53,7 @@ def _as_count(argument: str, most: int) -> int:
 async def _ask_how_far(session: Session, turns: Sequence[PastTurn]) -> int:
     """The number of messages to take back, which is 0 if the user chose none."""
     latest_first = enumerate(reversed(turns[-_MOST_OFFERED:]), 1)
-    counts = {f"{count} back: {one_line(turn.message.text, 60)}": count for count, turn in latest_first}
+    counts = {f"{count} back: {one_line(turn.message.gist, 60)}": count for count, turn in latest_first}
     text = "Rewind to before which message?"
     if len(turns) > _MOST_OFFERED:
         text += f"\nTo go further, type /{NAME} N, with a number up to {len(turns)}."
@@ -67,7 +67,7 @@ async def _ask_what_goes_back(
     changed = sorted({name for turn in undone for name in turn.changed})
     lines = [
         f"Rewind by {plural(len(undone), 'message')}?",
-        f"The first is: {markdown_text(one_line(undone[0].message.text))}",
+        f"The first is: {markdown_text(one_line(undone[0].message.gist))}",
     ]
     if changed:
         lines.append(f"Changed since: {markdown_text(some_of(changed, _MOST_NAMED_FILES))}")

@@ -50,8 +50,8 @@ def read_last_records(path: Path, most_bytes: int) -> Iterator[Record]:
                 yield structure(json.loads(line), Record)
 
 
-def read_prompts(path: Path) -> Iterator[str]:
-    """What the user said, quickly: no other line is parsed. A sub-agent's or a reviewer's session has none."""
+def read_prompts(path: Path) -> Iterator[UserMessage]:
+    """The user's words, quickly: no other line is parsed. A sub-agent's or a reviewer's session has none."""
     with path.open("rb") as file, suppress(*_DAMAGE):
         header = json.loads(file.readline())
         if header["version"] > FORMAT_VERSION or header.get("parent"):
@@ -59,7 +59,8 @@ def read_prompts(path: Path) -> Iterator[str]:
         for line in file:
             if _may_have_type(line, b'"user_message"'):
                 with suppress(*_DAMAGE):
-                    yield str(json.loads(line)["text"])
+                    message = json.loads(line)
+                    yield UserMessage(str(message["text"]), typed=str(message.get("typed", "")))
 
 
 def last_rewind(path: Path) -> tuple[int, Rewound] | None:

@@ -52,7 +52,7 @@ class Store:
                 log.reopen()
         if isinstance(record, UserMessage) and log.has_prompts and len(session.history.messages) == 1:
             # It was rewound to its start, so the log's first prompt no longer stands for it.
-            self._labels.set("titles", session.id, one_line(record.text, _TITLE_CHARS))
+            self._labels.set("titles", session.id, one_line(record.gist, _TITLE_CHARS))
         log.append(record)
 
     def sync(self, session: Session) -> None:
@@ -65,7 +65,7 @@ class Store:
         for updated, path in sorted(files, reverse=True):
             with suppress(OSError):
                 if (first := next(read_prompts(path), None)) is not None:
-                    title = titles.get(path.stem) or one_line(first, _TITLE_CHARS)
+                    title = titles.get(path.stem) or one_line(first.gist, _TITLE_CHARS)
                     yield SessionInfo(path.stem, updated, title, names.get(path.stem, ""))
 
     def find(self, wanted: str) -> Path:
@@ -108,7 +108,7 @@ class Store:
         return without_rewound(read_last_records(self.find(session_id), _GLIMPSE_BYTES))
 
     def prompts(self, session_id: str) -> list[str]:
-        return list(read_prompts(self.find(session_id)))
+        return [prompt.text for prompt in read_prompts(self.find(session_id))]
 
     def fork(self, session_id: str, name: str = "") -> str:
         source = self._find_up_to_date(session_id)

@@ -41,6 +41,7 @@ class Typed(NamedTuple):
     images: tuple[Image, ...] = ()
     by_plugin: bool = False  # a plugin wrote it, so it is a message however it begins
     excerpts: tuple[Excerpt, ...] = ()  # read when it is sent
+    own_words: str = ""  # the text without what was pasted
 
     @classmethod
     def command(cls, name: str, argument: str = "") -> "Typed":
@@ -319,7 +320,8 @@ class Conversation:
             end = await self.session.try_again()
         elif self.is_message(typed):
             self._unsent = None if typed.by_plugin else typed
-            end = await self.session.send(prompt, typed.images)
+            own_words = typed.own_words or typed.text.strip()
+            end = await self.session.send(prompt, typed.images, own_words if own_words != prompt.strip() else "")
         else:
             end = await self.session.submit(typed.text, typed.images)
         await self._arrange_what_follows(end)

@@ -25,7 +25,8 @@ async def run_own_command(session: Session, command: str, show: Callable[[str], 
         output = "[stopped]"
     except OSError as error:
         output = explain(error)
-    session.emit(UserMessage(app.mask(_REPORT.format(command, output.lstrip("\n") or "(no output)"))))
+    report = _REPORT.format(command, output.lstrip("\n") or "(no output)")
+    session.emit(UserMessage(app.mask(report), typed=app.mask(f"!{command}")))
 
 
 async def _output_of(session: Session, command: str, show: Callable[[str], None]) -> str:

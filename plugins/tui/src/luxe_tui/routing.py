@@ -51,9 +51,11 @@ class Router:
         try:
             if name:
                 self._refuse_if_mistyped(text, name, argument)
-            images = ui.composer.pastes.images_in(text) + images_in(ui.luxe, text)
+            pastes = ui.composer.pastes
+            images = pastes.images_in(text) + images_in(ui.luxe, text)
             # A folded paste is someone else's text, and cannot ask for a file's lines.
-            typed = Typed(text, images, excerpts=excerpts_in(conversation.session, ui.composer.pastes.fold(text)))
+            excerpts = excerpts_in(conversation.session, pastes.fold(text))
+            typed = Typed(text, images, excerpts=excerpts, own_words=pastes.own_words(text))
         except (LuxeError, OSError):
             ui.give_back(text)
             raise

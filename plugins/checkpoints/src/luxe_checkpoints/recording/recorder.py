@@ -69,7 +69,7 @@ class Recorder:
 
     async def _begin(self) -> Recording:
         session, step_id = self.session, new_id()
-        prompts = (message.text for message in reversed(session.history.messages) if isinstance(message, UserMessage))
+        prompts = (message.gist for message in reversed(session.history.messages) if isinstance(message, UserMessage))
         step = Step(step_id, step_id, one_line(next(prompts, ""), TITLE_CHARS), session.shared(claim_steps))
         return await Recording.begin(session.app, step)
 

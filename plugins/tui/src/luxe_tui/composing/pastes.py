@@ -47,6 +47,10 @@ class Pastes:
             message = message.replace(text, label)
         return message
 
+    def own_words(self, message: str) -> str:
+        """What was typed around the pastes and the pictures, which may be nothing."""
+        return re.sub(LABEL, lambda label: " " if label[0] in self else label[0], self.fold(message)).strip()
+
     def images_in(self, message: str) -> tuple[Image, ...]:
         labels = dict.fromkeys(re.findall(IMAGE_LABEL, message))
         return tuple(self._images[label] for label in labels if label in self._images)
