@@ -137,4 +137,5 @@ def main() -> None:
             stream.flush()
         except OSError:  # a closed pipe: Python would complain again on its way out
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # no command is left to cancel while Python waits for its threads
     sys.exit(code)
