@@ -136,4 +136,4 @@ async def test_a_claim_that_only_answers_in_words_runs_no_test_again(phase, tmp_
     command = ["sh", "-c", f"echo >> {runs}; python -m unittest"]
     result = await phase(RED, [work, lambda: counts.append(len(runs.read_text())), ""], command)
     assert result.kinds == ["back", "accepted"]
-    assert counts == [len(runs.read_text())] == [3]
+    assert counts == [len(runs.read_text())] == [4]

@@ -10,7 +10,7 @@ from luxe_core.checks import Gate, GateResult, GateRun
 from . import environment, loosening, named_data, tripwires
 from .harness import find_harness
 from .old_tests import judge_old_tests
-from .proof import changes_code, find_proof
+from .proof import changes_code, confirm_mended, find_proof
 from .replays import Replays
 from .work import listed, read_work
 
@@ -31,6 +31,8 @@ async def check(run: GateRun) -> GateResult:
     if judged.proof and not changes_code(work, harness):
         judged.notes.append(f"{listed(judged.proof)} turned green, but no code changed, so that shows no work.")
         judged.proof.clear()
+    if judged.proof and not judged.tampering:
+        await confirm_mended(work, replays, judged)
     # With a doubt the phase is verified only if the reviewer approves, and then it needs no proof.
     if not (judged.proof or judged.tampering or judged.doubts):
         await find_proof(work, harness, replays, judged)

@@ -11,7 +11,7 @@ from .added import CODE
 from .excerpts import function_name, is_doctest, is_edited, lines_of, own_name
 from .harness import Harness, is_document, rust_code, rust_tests
 from .replays import Replays, Results, Runs
-from .work import Judgement, Work, files_with_tests
+from .work import Judgement, Work, files_with_tests, listed
 
 _ENOUGH = 30
 _COMMENT_OR_BLANK = re.compile(r"\s*($|(#|//)( |$))")
@@ -53,6 +53,25 @@ async def find_proof(work: Work, harness: Harness, replays: Replays, judged: Jud
     judged.proof += proof
     if not proof:
         judged.notes.append("No new test fails on the old code and checks a result, so none shows the work.")
+
+
+async def confirm_mended(work: Work, replays: Replays, judged: Judgement) -> None:
+    """Takes out of the proof each test that was red before, and now passes on the old code too.
+
+    This repeats part of the baseline, since a library may have been installed meanwhile, or a server started.
+    """
+    files = {test.file for run in work.before.values() for test in run.red if test.id in judged.proof}
+    try:
+        on_old_code = await replays.with_old(work.changed, {}, files)
+    except LuxeError:
+        return  # the baseline is all that is known
+    passing = {name for run in on_old_code.values() for name in _passing(run)}
+    for run in on_old_code.values():  # a file that did not load is in the proof under its own name
+        passing |= {test.file for test in run.outcomes} - {test.file for test in run.red}
+    passing -= {test.id for run in on_old_code.values() for test in run.red}  # two commands may run one test
+    if anyway := [name for name in judged.proof if name in passing]:
+        judged.notes.append(f"{listed(anyway)} turned green on the old code too, so that shows no work.")
+        judged.proof[:] = [name for name in judged.proof if name not in passing]
 
 
 def changes_code(work: Work, harness: Harness) -> bool:
