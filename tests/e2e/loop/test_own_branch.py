@@ -135,3 +135,17 @@ def test_a_worktree_is_refused_while_head_lacks_accepted_work(workspace, luxe, c
     assert (refused.returncode, "lacks the accepted work of phase 1" in refused.stderr) == (2, True)
     workspace.commit()
     assert luxe("loop", "start", "--worktree").returncode == 0
+
+
+def test_the_report_and_rewind_follow_a_branch_that_was_rebased_or_squashed(workspace, luxe, crew, phases, report):
+    phases(None, None)
+    luxe("loop", "start", "--worktree")
+    workspace.commit({"upstream.txt": "new\n"})
+    workspace.git("rebase", "main", "luxe/parts")
+    assert [phase["commit"] for phase in report().values()] == workspace.git("rev-parse", "HEAD^", "HEAD").split()
+
+    workspace.git("reset", "--soft", "main")
+    workspace.commit(message="Both parts")
+    workspace.git("switch", "main")
+    assert luxe("loop", "rewind", "2", "--yes").returncode == 0
+    assert workspace.git("diff", "--name-only", "main", "luxe/parts").split() == ["p1.txt"]

@@ -66,7 +66,7 @@ class Rewind:
         self._parent = await repository.commit_of(self._ref)
         changes = []
         for commit in commits:
-            if await repository.contains(self._parent, commit):
+            if await repository.contains(self._parent, commit) or await self._was_squashed(commit):
                 before = await repository.commit_of(f"{commit}^") or await repository.ask("mktree")  # the empty tree
                 changes.append((commit, before))
         message = f"Rewind to the start of phase {self._first.name}"
@@ -74,6 +74,14 @@ class Rewind:
         if revert is None:
             raise LuxeError(f"{await self._name_the_conflict(changes)} Nothing was changed.")
         self._revert = revert
+
+    async def _was_squashed(self, commit: str) -> bool:
+        """Whether the branch has a file just as this commit made it, although it lacks the commit itself."""
+        repository = self._repository
+        if not self._parent or not (before := await repository.commit_of(f"{commit}^")):
+            return False
+        ids, changed = await repository.content_ids(self._parent), await changed_contents(repository, before, commit)
+        return any(ids.get(path, "") == contents.after for path, contents in changed.items())
 
     async def _name_the_conflict(self, changes: list[tuple[str, str]]) -> str:
         count = 1

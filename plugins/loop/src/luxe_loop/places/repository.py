@@ -96,6 +96,19 @@ class Repository:
             return False
         return True
 
+    async def rewritten(self, commits: Sequence[str], tip: str) -> dict[str, str]:
+        """For each of these commits that a rebase or an amendment has replaced, the one that `tip` has in its place."""
+        if not commits or not (gone := await self._identities(*commits, f"^{tip}")):
+            return {}
+        arrived = await self._identities(tip, *(f"^{commit}" for commit in commits if commit in gone))
+        matches = {old: [new for new in arrived if arrived[new] == gone[old]] for old in commits if old in gone}
+        return {old: found[0] for old, found in matches.items() if len(found) == 1}
+
+    async def _identities(self, *revisions: str) -> dict[str, str]:
+        """What a rebase keeps of each commit: its author, the time when it was written, and its subject."""
+        listing = await self.ask("rev-list", "--ignore-missing", "--format=%H %at %ae %s", *revisions, "--")
+        return dict(line.split(" ", 1) for line in listing.split("\n")[1::2])
+
     async def git_folder(self) -> Path:
         dot_git = self.root / ".git"
         return dot_git if dot_git.is_dir() else Path(await self.ask("rev-parse", "--absolute-git-dir"))

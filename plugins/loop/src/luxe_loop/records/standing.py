@@ -67,6 +67,7 @@ async def take_up(app: App, file: Path | None = None, goal: str | None = None, *
     if goal is not None and earlier.finished:
         earlier = State(pins=[] if earlier.own_branch else earlier.pins)  # a goal can be due again
     await accept_what_has_landed(Repository(app.workspace), earlier)
+    await _follow_rewritten_commits(Repository(app.workspace), earlier)
     was_finished, were_open = earlier.finished, earlier.open_phases
     state = fit_to_plan(earlier, plan, path.stat().st_mtime if path else 0.0)
     state.plan_file, state.goal = plan_file, goal_text
@@ -84,6 +85,15 @@ async def accept_what_has_landed(repository: Repository, state: State) -> None:
     for phase in state.open_phases:
         if phase.landing and await repository.contains(f"refs/heads/{state.branch}", phase.landing):
             phase.accept()
+
+
+async def _follow_rewritten_commits(repository: Repository, state: State) -> None:
+    """After a rebase, the report and `rewind` need the commits that are on the branch now."""
+    commits = [phase.commit for phase in state.phases if phase.commit]
+    if commits and repository.exists and (tip := await repository.tip(state.branch)):
+        rewritten = await repository.rewritten(commits, tip)
+        for phase in state.phases:
+            phase.commit = rewritten.get(phase.commit, phase.commit)
 
 
 def _let_go(state: State, phase: Progress) -> list[str]:
