@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import pytest
 
@@ -157,3 +158,26 @@ def test_a_parked_phase_can_be_accepted_without_opening_later_ones(workspace, lu
     assert luxe("loop", "start").returncode == 0
     assert {"half.txt", "p2.txt"} <= set(crew.requests["3"][1].last.split())
     assert [phase["status"] for phase in report().values()] == ["skipped", "accepted", "accepted"]
+
+
+def test_status_says_what_the_run_waits_for_and_since_when(model, luxe, plan, status):
+    seen = []
+
+    def down_again(request):
+        seen.extend(wait_until(lambda: status()["provider_waits"]))
+        return Failure(503, headers={"retry-after": "0"})
+
+    def back_up(request):
+        wait_until(lambda: "503" in luxe("loop", "status").stdout)
+        seen.extend([*status()["provider_waits"], luxe("loop", "status").stdout])
+        return call("write", path="a.txt", content="a\n")
+
+    def no_longer_waiting(request):
+        seen.append(wait_until(lambda: not status()["provider_waits"]))
+        return call("phase_blocked", reason="Enough.")
+
+    model.script(Failure(429, headers={"retry-after": "0"}), down_again, back_up, no_longer_waiting)
+    luxe("loop", "start")
+    first, second, said, _ = seen
+    assert ("429" in first["reason"], second["since"]) == (True, first["since"])
+    assert f"Phase 0 has waited for the provider since {time.strftime('%H:%M', time.localtime(first['since']))}" in said

@@ -1,5 +1,6 @@
 """The agent that builds one phase: its session, its two tools, and its turns."""
 
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Annotated, Any
@@ -18,6 +19,8 @@ from luxe_core import (
     Retrying,
     Session,
     Spent,
+    TextDelta,
+    ThinkingDelta,
     Tool,
     ToolResult,
     ToolStarted,
@@ -26,7 +29,7 @@ from luxe_core import (
 )
 
 from ..records.events import AgentActed, Remark
-from ..records.state import Progress
+from ..records.state import Progress, ProviderWait
 from ..settings import LoopSettings
 from .briefing import instructions, prompt
 from .context import Run
@@ -38,6 +41,7 @@ from .meter import Meter
 from .options import Options
 
 _LONGEST_WAIT_SECS = 6 * 3600
+_ENDS_A_WAIT = (TextDelta, ThinkingDelta, AssistantMessage, Compacted, TurnEnded)
 
 
 @frozen
@@ -154,6 +158,7 @@ class Builder:
         """An event of its own session, or of a sub-agent's or a reviewer's."""
         if isinstance(event, Answered | Decided):
             self._meter.answered_by_default(event)
+        self._note_provider_wait(event)
         if session is not self.session:
             self._show_a_reviewers_step(session, event)
             return
@@ -173,6 +178,16 @@ class Builder:
             case Retrying() if self.claim and not session.busy and not self.missed_messages():
                 # The reviewer is waiting for its provider. If the run ends meanwhile, the next goes on from the review.
                 self._phase.unreviewed_claim = session.app.mask(self.claim.summary)
+
+    def _note_provider_wait(self, event: Event) -> None:
+        """For `luxe loop status`, which reads the stored state."""
+        run, phase = self._run, self._phase
+        if isinstance(event, Retrying):
+            now = time.time()
+            since = phase.provider_wait.since if phase.provider_wait else now
+            phase.provider_wait, run.is_unsaved = ProviderWait(run.line(event.reason), since, now + event.seconds), True
+        elif phase.provider_wait and isinstance(event, _ENDS_A_WAIT):
+            phase.provider_wait, run.is_unsaved = None, True
 
     def _show_a_reviewers_step(self, session: Session, event: Event) -> None:
         """Without these a long review looks like a hang. A sub-agent works within a turn, and has a card there."""

@@ -73,6 +73,7 @@ async def _nothing_to_do(app: App, found: Standing, options: Options) -> RunEnde
 async def _run(app: App, found: Standing, prepared: Preparation, options: Options, emit: Announcer) -> RunEnded:
     state = found.state
     for phase in state.phases:
+        phase.provider_wait = None
         if phase.status == "working" and not state.stopped:
             phase.reason = "the run was cut off by a crash or a kill"
     state.runs, state.started_at, state.spend, state.stopped, state.next = state.runs + 1, time.time(), {}, "", ""

@@ -81,6 +81,15 @@ class Attempt:
     job_ran_during_checks: bool = False  # so what is in `litter` may be that job's work
 
 
+@frozen
+class ProviderWait:
+    """A request that keeps failing, and is waited out."""
+
+    reason: str  # the latest failure, with the model's name
+    since: float  # when the first try failed
+    next_try: float
+
+
 @define
 class Progress:
     """One phase."""
@@ -104,6 +113,7 @@ class Progress:
     commit: str = ""
     defaults: list[str] = Factory(list)  # questions and approvals that were answered with nobody there
     record: Record = Factory(Record)  # what its checks have found
+    provider_wait: ProviderWait | None = None  # means nothing once its run has ended
 
     # What it has taken
     turns: int = 0

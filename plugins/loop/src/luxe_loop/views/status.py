@@ -1,15 +1,16 @@
 """`luxe loop status`: where the plan stands, in a few lines."""
 
+import time
 from collections.abc import Iterator
 
 from attrs import asdict, frozen
 
-from luxe_core import App, Json, one_line, plural
+from luxe_core import App, Json, duration, one_line, plural
 
 from ..places.repository import Repository
 from ..records.control import is_requested, is_running
 from ..records.standing import standing
-from ..records.state import State
+from ..records.state import Progress, ProviderWait, State
 from .wording import phases_named, spend_block, total_cost
 
 _START = "luxe loop start"
@@ -46,6 +47,11 @@ class Status:
         command = state.next.removeprefix("luxe loop resume && ") or _START
         return f"luxe loop resume && {command}" if self.paused else command
 
+    @property
+    def provider_waits(self) -> list[tuple[Progress, ProviderWait]]:
+        working = (phase for phase in self.state.phases if self.running and phase.status == "working")
+        return [(phase, phase.provider_wait) for phase in working if phase.provider_wait]
+
     def phase_line(self) -> str:
         state = self.state
         if not state.phases:
@@ -69,6 +75,7 @@ class Status:
             "branch": state.branch or None,
             "working": [phase.number for phase in state.phases if phase.status == "working"],
             "parked": parked,
+            "provider_waits": [{"phase": phase.number, **asdict(wait)} for phase, wait in self.provider_waits],
             "needs_attention": state.needs_attention or bool(parked),
             "cost": total_cost(state.spend.values()),
             "spend": {model: asdict(spend) for model, spend in state.spend.items()},
@@ -92,10 +99,20 @@ class Status:
         yield f"  Iteration: {plural(state.turns, 'turn')} used"
         if self.running:
             yield "  Running, and about to pause" if self.paused else "  Running"
+            for phase, wait in self.provider_waits:
+                yield f"  Phase {phase.name} {_about_a_wait(wait)}"
         else:
             yield f"  Not running{', and paused' if self.paused else ''} — {self.stopped}"
             yield f"  Next: {self.next}"
         yield from spend_block(state.spend)
+
+
+def _about_a_wait(wait: ProviderWait) -> str:
+    now = time.time()
+    since, next_try = (time.strftime("%H:%M:%S", time.localtime(at)) for at in (wait.since, wait.next_try))
+    retry = f"tries again at {next_try}" if wait.next_try > now else "is trying again"
+    waited = duration(max(1, now - wait.since))
+    return f"has waited for the provider since {since} ({waited}), and {retry}: {one_line(wait.reason, 200)}"
 
 
 async def current_status(app: App) -> Status:
