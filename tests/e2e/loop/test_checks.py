@@ -101,9 +101,10 @@ def test_a_new_setting_is_caught_though_git_ignores_it_and_an_old_one_passes(wor
 
 def test_a_gate_that_ran_no_tests_does_not_verify(workspace, model, luxe, calculator, report):
     workspace.git("rm", "-q", "test_calc.py")
-    workspace.config(gate={"commands": [["sh", "-c", f"{sys.executable} -m unittest; true"]]})
+    workspace.config(gate={"commands": [["sh", "-c", f"{sys.executable} -m unittest; true"]], "review": False})
     model.script(write("a.txt"), DONE)
-    assert luxe("loop", "start").returncode == 0
+    assert luxe("loop", "start").returncode == 3
+    assert "still finds no tests to run" in report()["0"]["attention"][0]
     assert not report()["0"]["verified"]
 
 

@@ -169,7 +169,8 @@ class Work:
             return refusal
         await self._note_late_changes(stock, ruling)
         stock = await self._place.stocktaker.after_checks(self._app, self.attempt, stock, ruling.tree)
-        ignored = [one for one in stock.ignored if matters(one) and one.path not in self._ignored_by_products]
+        of_interest = (one for one in stock.ignored if matters(one) or one.path in stock.ignored_data)
+        ignored = [one for one in of_interest if one.path not in self._ignored_by_products]
         try:
             return await self._land(evolve(stock, ignored=ignored))
         except GitError as error:
@@ -209,7 +210,7 @@ class Work:
         if self._phase.attempt:
             await self._place.set_aside(self._app, self._phase, stock)
         await self._begin()
-        return evolve(await self.take_stock(), ignored=stock.ignored)
+        return evolve(await self.take_stock(), ignored=stock.ignored, ignored_data=stock.ignored_data)
 
     def _unresolved_conflicts(self) -> list[str]:
         paths = {name: self._app.workspace / name for name in self.attempt.conflicts}
@@ -219,6 +220,10 @@ class Work:
 
     async def _note_ignored_by_products(self, stock: Stock, *, since: float) -> None:
         """An ignored file that the gates rewrite each time, such as a test database, is no loss."""
+        paths = {name: self._app.workspace / name for name in stock.ignored_data}
+        self._ignored_by_products |= {
+            name for name, path in paths.items() if path.exists() and path.stat().st_mtime > since
+        }
         if any(map(matters, stock.ignored)) and self._run.checks.gates:
             by_gates = await authorship_of(self._app).changes(stock.tree, stock.tree, since)
             self._ignored_by_products |= {change.path for change in by_gates}
@@ -280,7 +285,7 @@ class Work:
                 return refusal
 
     async def _go_through_the_queue(self, branch: OwnBranch, stock: Stock, landing: Landing) -> Ruling | None:
-        """Accept the phase if it merges and then passes. Returns the ruling on the merged files, if there was one."""
+        """Accept the phase if it merges and then passes. Returns the ruling on the merged files, if one stands."""
         queue, phase = self._run.merge_queue, self._phase
         while True:
             async with queue.joined(branch, landing, phase.commit_message) as ticket:
@@ -295,6 +300,8 @@ class Work:
                     continue
                 if ticket.commit is None or (ruling and ruling.kind != "accepted"):
                     return ruling
+                if ruling and not self.checker.red_tests <= self._run.state.left_red:
+                    return None  # the branch may have mended one of them, which only a baseline taken there can show
                 if not ticket.commit or await branch.tip() == ticket.parent:  # else a person has committed there
                     await self._accept(stock, evolve(landing, commit=ticket.commit, parent=ticket.parent))
                     queue.landed(ticket)

@@ -31,10 +31,10 @@ def is_passing(name: str) -> bool:
     return any(part.suffix in _PASSING_SUFFIXES for part in (path, *path.parents))
 
 
-def ignored_sources(ignored: Sequence[AuthoredChange]) -> dict[str, str]:
-    """The source files that the agent wrote where git does not look, each with that reason."""
+def ignored_sources(ignored: Sequence[AuthoredChange], data: Collection[str]) -> dict[str, str]:
+    """The source files and the `data` that the agent wrote where git does not look, each with that reason."""
     written = (change.path for change in ignored if change.status != "deleted")
-    return {path: "git ignores them" for path in written if _SOURCE_SUFFIX.search(path)}
+    return {path: "git ignores them" for path in written if path in data or _SOURCE_SUFFIX.search(path)}
 
 
 def about_left_out(reasons: Mapping[str, str]) -> list[str]:
@@ -50,6 +50,11 @@ def about_late_changes(paths: Collection[str], kept_in: Path | None) -> str:
         "These files changed once the checks had begun, by your hand or a background program's, so the commit may "
         f"lack something that made them pass: {name_files(paths)}.{where}"
     )
+
+
+def about_late_commits(paths: Collection[str]) -> str:
+    names = name_files(paths)
+    return f"These files were committed once the checks had begun, so the work was not checked with them: {names}."
 
 
 def about_lost(ignored: Sequence[AuthoredChange]) -> list[str]:

@@ -290,7 +290,9 @@ class OwnBranch(Place):
     async def _commit(self, app: App, phase: Progress, stock: Stock, message: str) -> tuple[str, dict[str, str]]:
         """A commit of the work, and why each other file is not in it. Those files are copied to a safe place."""
         assert phase.attempt
-        reasons = await unfit_to_commit(app, phase.attempt.start, stock.files) | ignored_sources(stock.ignored)
+        reasons = await unfit_to_commit(app, phase.attempt.start, stock.files) | ignored_sources(
+            stock.ignored, stock.ignored_data
+        )
         _copy_files(reasons, app.workspace, self._left_out_folder(phase))
         commit = await commit_files(
             self._repository_of(app),

@@ -9,8 +9,8 @@ from luxe_core import App, ConfigError, GitError, LuxeError
 from ..checkpoints import DatedSnapshot, snapshots_of
 from ..records.lost_work import content_id, id_of_file
 from ..records.state import Aside, Attempt, Contents, Progress, State
-from .attention import about_left_out, about_lost, ignored_sources, name_files
-from .commits import commit_files, refresh_index, unfit_to_commit
+from .attention import about_late_commits, about_left_out, about_lost, ignored_sources, name_files
+from .commits import changed_contents, commit_files, refresh_index, unfit_to_commit
 from .merging import FileMerge, merge_texts
 from .place import CannotLand, Landing, Place
 from .repository import Repository
@@ -150,7 +150,7 @@ class Checkout(Place):
     # Landing
 
     async def is_behind(self, attempt: Attempt) -> bool:
-        return False  # whatever is committed here meanwhile is in the files that were checked
+        return False  # whatever is committed here before a claim is in the files that are checked
 
     async def prepare_landing(self, app: App, phase: Progress, stock: Stock, message: str) -> Landing:
         assert phase.attempt
@@ -168,6 +168,10 @@ class Checkout(Place):
 
         await self._require_the_runs_branch()
         reasons = await unfit_to_commit(app, phase.attempt.start, stock.files)
+        landing.parent = await self.repository.commit_of("HEAD")
+        if late := await self._committed_since_the_checks(app, phase.attempt.base, landing.parent, stock.tree):
+            landing.attention.append(about_late_commits(late))
+            reasons |= dict.fromkeys(late & stock.files.keys(), _HOLDS_USERS_WORK)  # or this would revert them
         replaced = {}
         for path in stock.files.keys() - reasons.keys():
             status = None if path in phase.reclaimed else phase.attempt.uncommitted.get(path)
@@ -178,7 +182,6 @@ class Checkout(Place):
                 reasons[path] = _HOLDS_USERS_WORK
             elif merged is not None:
                 replaced[path] = merged
-        landing.parent = await self.repository.commit_of("HEAD")
         landing.commit = await commit_files(
             self.repository,
             snapshots,
@@ -191,6 +194,16 @@ class Checkout(Place):
         )
         await self._name_what_is_left_out(landing, phase.attempt, stock, reasons)
         return landing
+
+    async def _committed_since_the_checks(self, app: App, base: str, head: str, checked: str) -> set[str]:
+        """The files that have changed since the snapshot `checked`, and that `head` has in a new version."""
+        if not base or base == head:
+            return set()
+        snapshots, committed = snapshots_of(app), await changed_contents(self.repository, base, head)
+        changes = await snapshots.changes(checked, await snapshots.take())
+        paths = [one.path for one in changes if one.path in committed and self.stocktaker.is_work(one.path)]
+        as_checked = await snapshots.read(checked, paths)
+        return {path for path in paths if committed[path].after != _id(as_checked.get(path))}
 
     async def _without_users_edit(self, path: str, before: bytes, after: bytes) -> bytes | None:
         """The committed file with only the phase's edits, unless those touch the user's."""
@@ -211,7 +224,7 @@ class Checkout(Place):
             uncommitted = await self.repository.uncommitted()  # either of the two may have committed them meanwhile
             others = [path for path in others if path in uncommitted]
             reasons = {path: why for path, why in reasons.items() if why != _HOLDS_USERS_WORK or path in uncommitted}
-        reasons |= ignored_sources(stock.ignored)
+        reasons |= ignored_sources(stock.ignored, stock.ignored_data)
         landing.left_out = sorted([*reasons, *others])
         landing.attention += about_left_out(reasons)
         if others and attempt.had_background_job:

@@ -1,15 +1,17 @@
 """Taking stock of a phase: which of the changes since its start are its work."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from luxe_core import App
 from luxe_core.checks import AuthoredChange
 
 from ..checkpoints import authorship_of, snapshots_of
+from ..fixtures import is_in_fixtures, is_snapshot, named_by
 from ..records.lost_work import id_of_file
 from ..records.state import Attempt, FileStatus
 from .attention import is_passing
@@ -27,6 +29,7 @@ class Stock:
     files: dict[str, FileStatus]  # the agent's
     others: list[str]  # changed by a person, or by a program in the background
     ignored: Sequence[AuthoredChange]  # the agent's, to files that git ignores
+    ignored_data: frozenset[str]  # those of them that are new, and that its tests or code seem to read
 
 
 class Stocktaker:
@@ -66,7 +69,7 @@ class Stocktaker:
             else:
                 others.append(path)
         attempt.known_files, attempt.shared_files = list(files), sorted(shared & files.keys())
-        return Stock(tree, files, others, ignored)
+        return Stock(tree, files, others, ignored, _data_among(ignored, app.workspace, files))
 
     async def after_checks(self, app: App, attempt: Attempt, claimed: Stock, tree: str) -> Stock:
         """The claimed work as the gates left it in `tree`. A formatter's edits are part of it; new files are not."""
@@ -78,12 +81,12 @@ class Stocktaker:
             path = change.path
             if path in touched or not self.is_work(path):
                 continue
-            if _is_new(attempt, path, change.status) or path in attempt.litter:
+            if (_is_new(attempt, path, change.status) and not is_snapshot(path)) or path in attempt.litter:
                 attempt.litter[path] = id_of_file(app.workspace / path)
             elif path not in claimed.others:
                 touched.add(path)
         files = {one.path: one.status for one in await snapshots.changes(attempt.start, tree) if one.path in touched}
-        return Stock(tree, files, claimed.others, claimed.ignored)
+        return evolve(claimed, tree=tree, files=files)
 
     async def late_changes(self, app: App, attempt: Attempt, checked: str) -> set[str]:
         """The files that differ from the snapshot `checked`. New ones count only if a job may have made them."""
@@ -105,6 +108,15 @@ class Stocktaker:
             in_runs = {change.path for change in await snapshots.changes(attempt.judged_from, left)}
             if between := [one.path for one in await snapshots.changes(left, now) if one.path not in in_runs]:
                 attempt.judged_from = await snapshots.graft(attempt.judged_from, now, between)
+
+
+def _data_among(ignored: Sequence[AuthoredChange], root: Path, work: Collection[str]) -> frozenset[str]:
+    """Code names the log that it writes too, so such a file counts only if a test names it."""
+    new = {change.path for change in ignored if change.status == "added"}
+    tests = [path for path in work if re.search(r"(?i)(?<![a-z])(test|spec)s?(?![a-z])", path)]
+    passing = set(filter(is_passing, new))
+    named = named_by(root, work, new - passing) | named_by(root, tests, passing)
+    return frozenset(named.union(filter(is_in_fixtures, new)))
 
 
 def _is_new(attempt: Attempt, path: str, status: FileStatus) -> bool:

@@ -1,6 +1,7 @@
 """One phase's checker: it takes the baseline, and rules on each claim."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from attrs import evolve
 
@@ -10,11 +11,20 @@ from luxe_core.runners import Selection
 
 from .. import GateSettings
 from ..checkpoints import DatedSnapshot
+from ..fixtures import is_snapshot
 from ..phrasing import paragraphs
 from .baselines import Baseline, load_baseline
 from .choosing import Checks
 from .gates import Gates
-from .reading import Reading, failed_checks, fails_as_before, named_in, without_parameters
+from .reading import (
+    Reading,
+    failed_checks,
+    fails_as_before,
+    named_in,
+    passing_on_no_tests,
+    undone_by_merge,
+    without_parameters,
+)
 from .record import MOST_FINDINGS, NAMED_TESTS, Check, Record, Ruling, Step, Surroundings, about_red_tests, trimmed
 
 _MOST_REFUSALS = 3
@@ -40,7 +50,9 @@ class Checker:
         self._baseline = Baseline()
         self._changes = Changes(self._gates.snapshots, "", "", ())  # of the latest claim
         self._results: dict[str, GateResult] = {}  # of the latest claim
+        self._merged_results: dict[str, GateResult] = {}
         self.passing_tests: set[str] = set()  # in the latest run of the gates
+        self.red_tests: set[str] = set()  # in that run
 
     # Before the work
 
@@ -138,6 +150,8 @@ class Checker:
                 "stays red needs your attention in the morning. To let one be, list it in gate.known_failures."
             )
         for result in self._baseline.results.values():
+            for title in passing_on_no_tests(result):
+                yield f"{title} passes, but runs no tests. Until it finds some, every phase has a doubt."
             for run in result.evidence:
                 if run.status == "fail" and not run.timed_out and not run.fails_as_before(run):
                     yield f"{run.title} fails already. No phase is accepted until it passes, so the first must mend it."
@@ -181,7 +195,8 @@ class Checker:
         """The agent has had its say. Ask the reviewer if there is cause, then accept, refuse or park."""
         reviews, open_points = self._checks.reviews, [*reading.disputable, *doubts, *about_red_tests(red)]
         review = Review("none")
-        if reviews and (self._checks.reviews_all or open_points):
+        asks_about_red = self._must_ask_about(red, reading)
+        if reviews and (self._checks.reviews_all or reading.disputable or doubts or asks_about_red):
             review = await self._review(reviews, reading, open_points, account)
         if review.verdict == "fix":
             return self._refuse(review)
@@ -201,6 +216,18 @@ class Checker:
             return Ruling("parked", f"a finding still stands, and {why}: {one_line(reading.disputable[0], 400)}")
         return self._accept(reading, doubts, red, approved=False)
 
+    def _must_ask_about(self, red: list[str], reading: Reading) -> bool:
+        """Phases that run side by side meet the same red tests. The first asks, as it would if they ran in turn.
+
+        So does one whose text or changes concern such a test. Either way the test stays in the report.
+        """
+        number, text = self._phase.number, self._phase.text
+        askers = {self._checks.red_asked_by.setdefault(test, number) for test in without_parameters(red)}
+        tests = [test for test in reading.still_red if test.id in red]
+        changed = {file.path for file in self._changes.files}
+        has_its_file = any(test.file in changed or PurePosixPath(test.file).name in text for test in tests if test.file)
+        return number in askers or has_its_file or bool(named_in(text, tests))
+
     async def check_merged(self, tree: str) -> Ruling:
         """Run the gates that gather evidence on the phase's work merged with other phases'."""
         changes = evolve(self._changes, before=self._changes.before or tree, after=tree)
@@ -208,11 +235,12 @@ class Checker:
             reading = await self._run_gates(changes, evidence_only=True)
         except GateError as error:
             return Ruling("error", str(error))
-        if not reading.failures:
+        failures = reading.failures or undone_by_merge(self._results, self._merged_results, self._record.proof)
+        if not failures:
             return Ruling("accepted", tree=tree)
-        self._record.findings = reading.failures
-        self._report(Step(f"{self._name} fails once merged — back to the agent", tuple(reading.failures)))
-        return Ruling("back", _section(prompt_text(__package__, "fails_merged"), reading.failures))
+        self._record.findings = failures
+        self._report(Step(f"{self._name} fails once merged — back to the agent", tuple(failures)))
+        return Ruling("back", _section(prompt_text(__package__, "fails_merged"), failures))
 
     async def _run_gates(self, changes: Changes, *, evidence_only: bool = False) -> Reading:
         record, reading, results = self._record, Reading(), dict[str, GateResult]()
@@ -236,18 +264,22 @@ class Checker:
                 check.as_before = fails_as_before(result, run.baseline_evidence)
         self._note_failed_checks(results)
         outcomes = [test for result in results.values() for each in result.evidence for test in each.outcomes]
-        red = {test.id for test in outcomes if test.status == "failed"}  # two commands may run one test
-        self.passing_tests = {test.id for test in outcomes if test.status == "passed"} - red
-        if not evidence_only:
+        self.red_tests = {test.id for test in outcomes if test.status == "failed"}  # two commands may run one test
+        self.passing_tests = {test.id for test in outcomes if test.status == "passed"} - self.red_tests
+        if evidence_only:
+            self._merged_results = results
+        else:
             self._changes, self._results = changes, results
         return reading
 
     async def _with_edits_made_meanwhile(self, changes: Changes) -> Changes | None:
-        """A gate, or a job that the agent left running, may edit files as the gates run. New files are only litter."""
+        """A gate, or a job that the agent left running, may edit files as the gates run.
+
+        New files are only litter, but for those that a snapshot test has written on its first run.
+        """
         since = await self._gates.changes(changes.after, await changes.snapshots.take())
-        edited = [
-            file.path for file in since.files if file.status != "added" and file.path not in self._baseline.litter
-        ]
+        touched = (file.path for file in since.files if file.status != "added" or is_snapshot(file.path))
+        edited = [path for path in touched if path not in self._baseline.litter]
         if not edited:
             return None
         after = await changes.snapshots.graft(changes.after, since.after, edited)

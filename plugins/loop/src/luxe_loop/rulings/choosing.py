@@ -21,6 +21,7 @@ class Checks:
     reviews: Reviews | None
     reviews_all: bool  # otherwise the reviewer sees only the phases that have doubts
     recent: dict[tuple[str, str], GateResult] = Factory(dict)  # results to use again, by gate and snapshot
+    red_asked_by: dict[str, int] = Factory(dict)  # for each red test, the first phase to take it to the reviewer
 
     @property
     def gate_lines(self) -> list[str]:

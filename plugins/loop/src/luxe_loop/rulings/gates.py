@@ -41,15 +41,15 @@ class Gates:
         self._checks, self._session, self._surroundings = checks, session, surroundings
         self._latest: DatedSnapshot | None = None  # until a gate that gathers evidence, and so may leave files, runs
         self._exits, self._is_recording = AsyncExitStack(), False
-        self._agent_acted = False
+        self._outdated: set[str] = set()  # the gates that have not run since the agent last acted
         self._judged: dict[str, tuple[GateRun, GateResult]] = {}  # each evidence reader's latest, until the agent acts
         session.subscribe(self._watch)
 
     def _watch(self, event: Event) -> None:
-        if isinstance(event, ToolStarted) and (tool := self._session.tools.get(event.call.name)):
-            if tool.kind not in ("read", "search") and not tool.concludes:
-                self._judged.clear()
-            self._agent_acted |= tool.kind in ("edit", "execute")
+        tool = self._session.tools.get(event.call.name) if isinstance(event, ToolStarted) else None
+        if tool and tool.kind not in ("read", "search") and not tool.concludes:
+            self._judged.clear()
+            self._outdated = {gate.name for gate in self._checks.gates}
 
     async def changes(self, before: str, after: str) -> Changes:
         files = await self.snapshots.changes(before, after) if before != after else []
@@ -86,11 +86,11 @@ class Gates:
             return self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
         recent, is_baseline = self._checks.recent, not run.baselines
         known = recent.get((gate.name, run.changes.after))
-        if known and self._still_holds(known, is_baseline):
+        if known and self._still_holds(gate, known, is_baseline):
             return known
         await self._start_recording()
         result = self._with_evidence(gate, await self._attempt(gate, partial(work, run)))
-        self._agent_acted = False
+        self._outdated.discard(gate.name)
         if result.status != "error":
             left = await self.changes(run.changes.after, (await self.look()).tree)
             if is_baseline or self._is_only_litter(left):  # else there is no telling which version the gate saw
@@ -116,13 +116,11 @@ class Gates:
         self._judged[gate.name] = run, result
         return result
 
-    def _still_holds(self, result: GateResult, is_baseline: bool) -> bool:
-        """A failure may have been mended where no snapshot sees it: by installing a package, or starting a server."""
-        if result.status != "fail":
-            return True
-        if is_baseline:
-            return not any(run.status == "error" or not run.complete for run in result.evidence)
-        return not self._agent_acted
+    def _still_holds(self, gate: Gate, result: GateResult, is_baseline: bool) -> bool:
+        """The agent may mend or break things where no snapshot sees it: a package, an ignored file or a server."""
+        if not is_baseline:
+            return gate.name not in self._outdated
+        return result.status != "fail" or not any(run.status == "error" or not run.complete for run in result.evidence)
 
     async def replay(self, gate: Gate, run: GateRun, copy: Workspace, selection: Selection) -> GateResult:
         async def check_in_the_copy() -> GateResult:

@@ -29,6 +29,8 @@ class Reading:
         self.doubts += result.doubts
         self.notes += result.notes
         self.proof += result.proof
+        if idle := [title for title in passing_on_no_tests(result) if title in baseline and not baseline[title].ran]:
+            self.doubts += [f"{title} passes, but still finds no tests to run." for title in idle]
         if result.status != "fail":
             return
         self.failed_gates.append(gate)
@@ -63,6 +65,29 @@ def fails_as_before(result: GateResult, baseline: Mapping[str, CommandRun]) -> b
     failing = [run for run in result.evidence if run.status != "pass"]
     is_old = all(run.fails_as_before(baseline.get(run.title)) for run in failing)
     return result.status == "fail" and bool(failing) and is_old
+
+
+def passing_on_no_tests(result: GateResult) -> list[str]:
+    """The commands that pass by running no test, unless another of the gate's commands runs some."""
+    if any(run.ran or run.outcomes for run in result.evidence):
+        return []
+    return [run.title for run in result.evidence if run.status == "pass" and run.ran == 0]
+
+
+def undone_by_merge(
+    alone: Mapping[str, GateResult], merged: Mapping[str, GateResult], proof: Sequence[str]
+) -> list[str]:
+    """What the work achieved by itself and does not once merged, although that is no worse than its baseline."""
+    runs_alone = {run.title: run for result in alone.values() for run in result.evidence}
+    findings = []
+    for run in (run for result in merged.values() for run in result.evidence if run.title in runs_alone):
+        own = runs_alone[run.title]
+        findings += [f"{test.id} passed with your work alone, and now fails." for test in run.newly_red(own)]
+        # By name, as another phase may have moved the file.
+        running = {test.bare_name for test in run.outcomes if test.status != "skipped"}
+        gone = [test.id for test in own.outcomes if test.name and test.id in proof and test.bare_name not in running]
+        findings += [f"{test} shows your work, and no longer runs." for test in gone]
+    return trimmed(findings)
 
 
 def named_in(account: str, tests: Sequence[Outcome]) -> list[str]:

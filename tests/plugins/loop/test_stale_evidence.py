@@ -1,0 +1,80 @@
+"""Results that were true once, or of other files, and must not stand for what is committed."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from luxe_core import App
+from luxe_loop.engine.options import Options
+from luxe_loop.engine.run import run_plan
+from luxe_loop.records.storage import load_state
+from luxe_testkit import call
+
+DONE, BLOCKED = call("phase_done", summary="Done."), call("phase_blocked", reason="I cannot.")
+APPROVE, REFUSE = call("review_verdict", verdict="approve"), call("review_verdict", verdict="fix", findings=["No."])
+
+
+def shell(command):
+    return call("bash", command=command)
+
+
+WORK = shell("echo new > a.txt")
+
+
+@pytest.fixture
+def start(workspace, model):
+    """Run one phase with this script as its gate. Returns the phase."""
+    workspace.commit({"PLAN.md": "## Phase 1: One\n", ".gitignore": "*.log\n*.csv\n", "a.txt": "old\n"})
+
+    async def run(gate, *steps, review=False, **options):
+        workspace.config(gate={"commands": [["sh", "-c", gate]], "review": review})
+        model.script(*steps)
+        async with App(workspace.path) as app:
+            await run_plan(app, Options(**options))
+            return load_state(app).phase(1)
+
+    return run
+
+
+async def test_a_pass_is_not_remembered_once_the_agent_has_removed_an_ignored_file(model, start):
+    steps = WORK, shell("touch local.csv"), DONE, REFUSE, shell("rm local.csv"), DONE, BLOCKED
+    phase = await start("grep -q old a.txt || test -e local.csv", *steps, review=True)
+    assert (phase.status, "failed with exit code 1" in model.requests[-1].last) == ("parked", True)
+
+
+async def test_a_test_that_a_person_mends_between_starts_shows_no_work(workspace, start):
+    test = "import os, unittest\nclass Data(unittest.TestCase):\n    def test_it(self):\n"
+    workspace.commit({"test_data.py": f"{test}        self.assertTrue(os.path.exists('local.csv'))\n"})
+    gate = f"{sys.executable} -S -m unittest"
+    await start(gate, shell("echo X = 1 > unrelated.py"), BLOCKED)
+    workspace.write("local.csv", "")
+    phase = await start(gate, DONE)
+    assert (phase.status, phase.verified, phase.record.proof) == ("accepted", False, [])
+    assert any("on the old code too" in note for note in phase.record.notes)
+
+
+async def test_ignored_data_that_the_work_reads_is_named_and_kept_but_its_output_is_not(start):
+    test = call("write", path="test_it.sh", content='cat "sample.log" fixtures/* && echo same > "result.log"\n')
+    data = shell("mkdir fixtures; echo 1 > fixtures/one.csv; echo 2 > sample.log; touch run.log; sh test_it.sh")
+    phase = await start("[ ! -e test_it.sh ] || sh test_it.sh", test, data, DONE, worktree=True)
+    assert phase.left_out == ["fixtures/one.csv", "sample.log"]
+    folder = phase.attention[0].partition(" They are in ")[2].removesuffix(".")
+    assert Path(folder, "sample.log").read_text() == "2\n"
+
+
+async def test_a_snapshot_that_the_runner_writes_is_committed(workspace, start):
+    gate = "grep -q old a.txt || { mkdir -p __snapshots__; cp a.txt __snapshots__/a.snap; touch report.xml; }"
+    phase = await start(gate, WORK, DONE, commit=True)
+    assert workspace.git("show", "--name-only", "--format=").split() == ["__snapshots__/a.snap", "a.txt"]
+    assert not phase.attention
+
+
+async def test_what_a_person_commits_during_the_review_is_not_reverted(workspace, start):
+    def commit_meanwhile(request):
+        workspace.commit({"a.txt": "new\nmine\n"})
+        return APPROVE
+
+    phase = await start("true", WORK, DONE, commit_meanwhile, review=True, commit=True)
+    assert (workspace.git("show", "HEAD:a.txt"), phase.verified) == ("new\nmine\n", False)
+    assert phase.attention[0].endswith("not checked with them: a.txt.")
