@@ -105,6 +105,20 @@ def test_ctrl_c_before_the_first_frame_leaves_the_echo_on(luxe, model):
         assert termios.tcgetattr(terminal.device)[3] & termios.ECHO
 
 
+def test_a_pasted_log_with_colour_codes_is_one_message_that_shows_the_question_after_it(luxe, model):
+    model.script("Seen.")
+    with Terminal(luxe) as terminal:
+        terminal.wait("Type here")
+        terminal.type("\x1b[200~" + "\x1b[31mFAILED\x1b[0m a test\r" * 30 + "\x1b[20")
+        terminal.settle(0.2)
+        terminal.type("1~")
+        terminal.wait("[Paste 1: 30 lines]")
+        terminal.type("Why is that?\r")
+        terminal.wait("Seen.")
+        assert "Why is that?" in terminal.text
+    assert model.requests[0].last.count("FAILED") == 30
+
+
 def test_without_a_terminal_it_points_to_headless(luxe, model):
     done = luxe("hello")
     assert done.returncode == 2 and "--headless" in done.stderr

@@ -70,6 +70,18 @@ async def test_a_dropped_image_is_attached(app, model, workspace):
     assert base64.b64encode(PNG) in model.requests[0].raw
 
 
+@pytest.mark.parametrize(("name", "pasted"), [("a (2).png", "{}/a (2).png"), ("it's.png", r"'{}/it'\''s.png'")])
+async def test_a_dropped_picture_is_attached_between_words(app, model, workspace, name, pasted):
+    model.script("A picture.")
+    workspace.write(name, PNG)
+    async with app() as seat:
+        seat.press(*"Is")
+        seat.paste(pasted.format(workspace.path))
+        await seat.until(lambda: ".png" in seat.draft)
+        seat.send("right?")
+        await seat.idle("1 image attached")
+
+
 @pytest.mark.parametrize(
     ("message", "attached"),
     [

@@ -1,5 +1,7 @@
 import json
 
+from textual import events
+
 from luxe_core import Notice
 from luxe_testkit import Failure, Raw, Reply, call
 from luxe_tui import app as app_module
@@ -188,6 +190,45 @@ async def test_dragging_copies_a_wrapped_line_whole(app, model):
         await seat.pilot.mouse_up(offset=(x + 2, y))
         await seat.until("Copied")
         assert seat.ui.clipboard == command
+
+
+async def drag(seat, start, end, until=lambda: True):
+    seat.ui.copy_to_clipboard("")
+    await seat.pilot.mouse_down(offset=start)
+    await seat.pilot.hover(offset=end)
+    await seat.until(until)
+    await seat.pilot.mouse_up(offset=end)
+    await seat.until(lambda: seat.ui.clipboard)
+    return seat.ui.clipboard
+
+
+async def test_a_copy_keeps_the_marks_of_lists_and_the_tabs_of_code(app, model):
+    items, code = "1. Build\n   - first\n2. Test", "all:\n\tcc END"
+    model.script(f"{items}\n\n```make\n{code}\n```")
+    async with app("Go") as seat:
+        await seat.idle("END")
+        assert await drag(seat, seat.where("1. Build"), (40, seat.where("END")[1])) == f"{items}\n\n{code}"
+        assert await drag(seat, seat.where("Build"), (40, seat.where("Build")[1])) == "Build"
+
+
+async def test_a_drag_scrolls_while_it_is_held_at_an_edge_but_not_along_the_top_row(app, model):
+    lines = [f"line {number}." for number in range(30)]
+    model.script("\n".join(lines))
+    async with app("Go") as seat:
+        await seat.idle("line 29.")
+        top_row = seat.text.split("\n")[0].strip(" ▐")
+        assert await drag(seat, (1, 0), (40, 0)) == top_row and seat.where(top_row)[1] == 0
+        end = (40, seat.where("line 29.")[1])
+        assert (await drag(seat, end, (1, 0), until="line 0.")).endswith("\n".join(lines))
+
+
+async def test_the_wheel_scrolls_the_conversation_from_over_the_composer(app, model):
+    model.script("\n".join(f"line {number}." for number in range(30)))
+    async with app("Go") as seat:
+        await seat.idle("line 29.")
+        x, y = seat.where("Type here")
+        seat.ui.post_message(events.MouseScrollUp(None, x, y, 0, 0, 0, False, False, False))
+        await seat.until("more below")
 
 
 async def test_the_terminal_rings_after_a_long_turn_only(app, model, monkeypatch):

@@ -9,11 +9,13 @@ from luxe_core import Image, LuxeError, explain, in_thread, printable
 
 from .completion import Completer
 from .composing.labels import LabelledField
+from .images import as_one_word
 from .keys import EDITING_KEYS, NEW_LINE_KEYS, PASTE_KEYS, typed_by
 from .menu import Choices, Item
 from .recall import Recall
 
 _UP, _DOWN = ("up", "ctrl+p"), ("down", "ctrl+n")
+_OPENERS = tuple("`\"'(@=/")  # what is pasted after one of these belongs to it
 _FILE_COMPLETED = "complete_file"
 
 
@@ -189,6 +191,9 @@ class Composer(LabelledField):
         label = self.pastes.label_for_text(text)
         if label and self.before_cursor.endswith(label):
             self.replace_before_cursor(len(label), printable(text))
+        elif not self.before_cursor.endswith(_OPENERS) and (path := as_one_word(text)):
+            gap = " " if self.before_cursor[-1:].strip() else ""  # a picture is attached if its path stands apart
+            self.type_in(f"{gap}{printable(path)} ")
         else:
             self.type_in(label or printable(text))
         self._after_edit()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from typing import TYPE_CHECKING, ClassVar
 
+from textual import events
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
@@ -188,3 +189,9 @@ class Controls(Screen[None]):
 
     def action_scroll(self, key: str) -> None:
         self._ui.transcript.scroll_by_key(key)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp | events.MouseScrollDown) -> None:
+        """Wherever the pointer rests, unless what is under it scrolls."""
+        self._ui.transcript.turn_wheel(event)
+
+    on_mouse_scroll_down = on_mouse_scroll_up

@@ -2,7 +2,7 @@
 
 import codecs
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from types import SimpleNamespace
@@ -12,12 +12,14 @@ from textual._ansi_sequences import ANSI_SEQUENCES_KEYS
 from textual._xterm_parser import XTermParser
 from textual.drivers import linux_driver
 from textual.drivers._writer_thread import WriterThread
+from textual.events import Paste
 from textual.keys import Keys
 from textual.message import Message
 
 from .terminal import ALTERNATE_SCREEN, without_answers
 
 SET_TITLE = "\x1b]2;"
+_PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
 _SAVE_TITLE = "\x1b[22;2t"
 _RESTORE_TITLE = f"{SET_TITLE}\a\x1b[23;2t"  # emptied first, for a terminal that could not save it
 
@@ -32,19 +34,38 @@ ANSI_SEQUENCES_KEYS["\x1b\x7f"] = (SimpleNamespace(value="alt+backspace"),)  # t
 screen.UPDATE_PERIOD = 1 / 90  # type: ignore[misc]
 
 
-class _Parser(XTermParser):
-    """Over a slow link, the answers to `EarlyScreen`'s queries come after it has given up. Textual would type them."""
+class Parser(XTermParser):
+    """Keeps two things from being taken for keys, as Textual would take them.
 
-    _held_back = ""
+    One is the answers to `EarlyScreen`'s queries, which over a slow link come after it has given up. The other is
+    what follows an escape code in a paste, such as that of a coloured log.
+    """
 
-    def feed(self, data: str) -> Iterable[Message]:
+    _held_back = ""  # what may be the start of an answer, or of a paste's end
+    _pasted: list[str] | None = None  # while a paste is arriving
+
+    def feed(self, data: str) -> Iterator[Message]:
         if not data:  # which is the end of the input
-            return super().feed(data)
-        typed, self._held_back = without_answers(self._held_back + data)
-        return super().feed(typed) if typed else ()
+            yield from super().feed(data)
+        while data:
+            data, self._held_back = self._held_back + data, ""
+            if self._pasted is None:
+                keys, has_begun, data = data.partition(_PASTE_START)
+                typed, unfinished = without_answers(keys)
+                if typed:
+                    yield from super().feed(typed)
+                self._pasted, self._held_back = ([], "") if has_begun else (None, unfinished)
+                continue
+            text, has_ended, data = data.partition(_PASTE_END)
+            if has_ended:
+                whole, self._pasted = "".join([*self._pasted, text]), None
+                yield Paste(whole.replace("\0", ""))
+            else:
+                self._pasted.append(text[: -len(_PASTE_END)])
+                self._held_back = text[-len(_PASTE_END) :]
 
 
-linux_driver.XTermParser = _Parser  # type: ignore[attr-defined]
+linux_driver.XTermParser = Parser  # type: ignore[attr-defined]
 
 
 def _key_decoder(_: str) -> Callable[[], codecs.IncrementalDecoder]:

@@ -8,13 +8,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from textual import events
-from textual._xterm_parser import XTermParser
 from textual.app import App
 
 from luxe_core import in_thread, one_line
 
 from . import AppSettings, desktop
-from .driver import SET_TITLE, Driver
+from .driver import SET_TITLE, Driver, Parser
 from .terminal import Heard
 
 T = TypeVar("T")
@@ -40,7 +39,7 @@ class Host(App[None]):
     def on_load(self) -> None:
         # Textual starts tasks eagerly from Python 3.12 on, which the core and other plugins do not expect.
         asyncio.get_running_loop().set_task_factory(None)
-        for key in XTermParser().feed(self._heard.typed) if self._heard.typed else ():
+        for key in Parser().feed(self._heard.typed) if self._heard.typed else ():
             self.post_message(key)
 
     def on_mount(self) -> None:

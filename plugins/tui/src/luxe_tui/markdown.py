@@ -137,7 +137,11 @@ def _block(painter: Painter, node: SyntaxTreeNode) -> list[Line]:
 def _items(painter: Painter, node: SyntaxTreeNode) -> Iterator[Line]:
     for number, item in enumerate(node.children, start=int(node.attrs.get("start", 1))):
         mark = Text(f"{number}. " if node.type == "ordered_list" else "• ", "muted")
-        yield from painter.indent(_blocks(painter.inset(len(mark)), item.children, tight=True) or [BLANK], mark)
+        first, *rest = painter.indent(_blocks(painter.inset(len(mark)), item.children, tight=True) or [BLANK], mark)
+        yield first._replace(lead=mark.plain.replace("•", "-") + first.lead)
+        for line in rest:
+            is_inner_item = line.lead.strip()
+            yield line._replace(lead=" " * len(mark) + line.lead) if is_inner_item else line
 
 
 def _table(painter: Painter, node: SyntaxTreeNode) -> list[Line]:

@@ -133,8 +133,10 @@ class Menu(Choices, can_focus=True):
         if 0 < event.y <= len(self._window):
             self._answer(self.items[self._window[event.y - 1]].chosen)
 
-    def on_mouse_scroll_up(self) -> None:
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        event.stop()
         self.step(-1)
 
-    def on_mouse_scroll_down(self) -> None:
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        event.stop()
         self.step(1)

@@ -27,6 +27,7 @@ class Line(NamedTuple):
     fill: Style = Style()  # paints the rest of the row
     margin: int = 0  # the cells at its start that a copy leaves out
     joint: str = "\n"  # what a copy puts before it: a line break, or the spaces that wrapping took out
+    lead: str = ""  # what a copy has for the margin: a list's mark, or the tabs that indent code
 
     @property
     def text(self) -> str:
@@ -97,11 +98,14 @@ class Painter(NamedTuple):
     def verbatim(self, text: Text) -> list[Line]:
         """Folded at the edge, with every space kept."""
         lines = []
-        for source in _source_lines(text):
+        for source, plain in zip(_source_lines(text), text.plain.split("\n"), strict=True):
             rows: Iterable[Text] = [source]
             if source.cell_len > self.width:
                 rows = source.divide(accumulate(map(len, chop_cells(source.plain, self.width)[:-1])))
-            lines += [Line(self.strip(row), joint="" if number else "\n") for number, row in enumerate(rows)]
+            first, *rest = map(self.strip, rows)
+            tabs = len(plain) - len(plain.lstrip("\t"))
+            lines.append(Line(first, margin=min(tabs * _TAB_CELLS, first.cell_length), lead="\t" * tabs))
+            lines += [Line(strip, joint="") for strip in rest]
         return lines
 
     def indent(self, lines: Iterable[Line], first: Text | str, rest: Text | str | None = None) -> list[Line]:
@@ -109,7 +113,7 @@ class Painter(NamedTuple):
         head = self.strip(Text.assemble(first))
         tail = self.strip(Text.assemble(" " * head.cell_length if rest is None else rest))
         return [
-            Line((tail if number else head) + line.strip, line.fill, line.margin + head.cell_length, line.joint)
+            line._replace(strip=(tail if number else head) + line.strip, margin=line.margin + head.cell_length)
             for number, line in enumerate(lines)
         ]
 
@@ -119,7 +123,7 @@ class Painter(NamedTuple):
 
     def tint(self, lines: Iterable[Line], name: str) -> list[Line]:
         style = self.console.get_style(name)
-        return [Line(line.strip.apply_style(style), style, line.margin, line.joint) for line in lines]
+        return [line._replace(strip=line.strip.apply_style(style), fill=style) for line in lines]
 
     def quoted(self, lines: Iterable[Line], ink: str) -> list[Line]:
         """On a panel, behind a thick bar, as the user's own words are."""

@@ -10,9 +10,10 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual import events
-from textual.geometry import Region, Size
+from textual.geometry import Offset, Region, Size
 from textual.message import Message
 from textual.strip import Strip
+from textual.timer import Timer
 from textual.widget import Widget
 
 from .cards import Card, Folding
@@ -20,6 +21,7 @@ from .keys import SCROLLING_KEYS
 from .paint import BLANK, Line, Painter, restyled
 
 _WHEEL_LINES = 3
+_EDGE_SCROLL_SECS = 0.05  # for each line, while a drag is held at the top or the bottom
 _GAP = -1
 _PAGER_LINE_KEYS = {"up": -1, "k": -1, "down": 1, "j": 1}
 _PAGER_ALIASES = {
@@ -67,6 +69,8 @@ class Transcript(Widget):
         self._last_size = Size()
         self._view: list[Place] = []
         self._drag: list[tuple[Place, int]] = []  # where it began, and where it is now
+        self._pointer = self._pressed_at = Offset()
+        self._edge_timer: Timer | None = None
         self._thumb = range(0)  # the scrollbar's rows that stand for the view
         self._holds_thumb = False
         self.decorate: Callable[[Place, Strip], Strip] | None = None  # such as a search, which marks its matches
@@ -251,16 +255,31 @@ class Transcript(Widget):
 
     def _selected_text(self) -> str:
         """Without the margins, and with wrapped lines whole again."""
-        (first, _), (last, _) = sorted(self._drag)
+        (first, start), (last, _) = sorted(self._drag)
         pieces = []
         for place in takewhile(lambda place: place <= last, self._after(first)):
             line = self._line(place)
-            pieces += [line.joint, line.strip.crop(*self._selected(place, line)).text]
+            lead = line.lead if place != first or start < line.margin else ""
+            pieces += [line.joint, lead + line.strip.crop(*self._selected(place, line)).text]
         return "".join(pieces[1:])
 
-    def _point(self, event: events.MouseEvent) -> tuple[Place, int]:
-        x, y = event.get_content_offset_capture(self)
-        return self._view[max(0, min(y, len(self._view) - 1))], max(0, x)
+    def _point(self) -> tuple[Place, int]:
+        """What is under the pointer, or nearest to it."""
+        view, (x, y) = self._places(), self._pointer
+        last_row = len(view) - (2 if self._top else 1)  # the very last says that there is more
+        return view[max(0, min(y, last_row))], max(0, x)
+
+    def _extend_drag(self) -> None:
+        if self._drag and (point := self._point()) != self._drag[-1]:
+            self._drag[1:] = [point]
+            self.refresh()
+
+    def _scroll_at_an_edge(self) -> None:
+        """A drag along the row in which it began is no wish to scroll."""
+        y = self._pointer.y
+        if self._drag and y != self._pressed_at.y and not 0 < y < self.size.height - 1:
+            self.move(-1 if y <= 0 else 1)
+            self._extend_drag()
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
         if event.button == 1 and self._thumb and event.x == self.outer_size.width - 1:
@@ -268,22 +287,23 @@ class Transcript(Widget):
             self._drag_thumb(event.y)
             self.capture_mouse()
         elif event.button == 1 and event.y < len(self._view):
-            self._drag = [self._point(event)]
+            self._pointer = self._pressed_at = event.get_content_offset_capture(self)
+            self._drag = [self._point()]
+            self._edge_timer = self._edge_timer or self.set_interval(_EDGE_SCROLL_SECS, self._scroll_at_an_edge)
             self.capture_mouse()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._holds_thumb:
             self._drag_thumb(event.y)
-        elif self._drag and (point := self._point(event)) != self._drag[-1]:
-            self._drag[1:] = [point]
-            if event.y <= 0:
-                self.move(-1)
-            elif event.y >= self.size.height - 1:
-                self.move(1)
-            self.refresh()
+        else:
+            self._pointer = event.get_content_offset_capture(self)
+            self._extend_drag()
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
         self.release_mouse()
+        if self._edge_timer:
+            self._edge_timer.stop()
+            self._edge_timer = None
         self._holds_thumb = False
         if len(self._drag) > 1:
             self.post_message(self.Selected(self._selected_text()))
@@ -299,11 +319,12 @@ class Transcript(Widget):
             card.set_open(not card.is_open)
             self._put_on_top(min(self._view[0], Place(index, 0)))  # its title stays in view
 
-    def on_mouse_scroll_up(self) -> None:
-        self.move(-_WHEEL_LINES)
+    def turn_wheel(self, event: events.MouseScrollUp | events.MouseScrollDown) -> None:
+        event.stop()
+        self.move(-_WHEEL_LINES if isinstance(event, events.MouseScrollUp) else _WHEEL_LINES)
+        self._extend_drag()
 
-    def on_mouse_scroll_down(self) -> None:
-        self.move(_WHEEL_LINES)
+    on_mouse_scroll_up = on_mouse_scroll_down = turn_wheel
 
 
 def _letters(line: Line) -> int:

@@ -19,7 +19,7 @@ from .base import Card, Folding, left_out
 if TYPE_CHECKING:
     from ..markdown import Stream
 
-_USER_LINES, _USER_CHARS = 12, 3000
+_USER_LINES, _USER_CHARS, _USER_LAST_CHARS = 12, 3000, 300
 _LIVE_THINKING_CHARS, _GLIMPSE_CHARS = 4000, 400
 _PLUGIN_CHARS = 20_000
 _TONE_INKS = {"plain": "name", "good": "ok", "warning": "literal", "bad": "error"}
@@ -54,8 +54,12 @@ class UserCard(Folding):
         inner, text = painter.inset(3), self.text
         shown = text if self.is_open else "\n".join(text[:_USER_CHARS].split("\n")[:_USER_LINES])
         lines = inner.prose(styled(shown))
-        if shown != text:
-            lines += left_out(inner, text.count("\n", len(shown)) or 1)
+        if shown != text:  # the last line stays in view, since a question often follows a paste
+            hidden = text[len(shown) :]
+            last_line = hidden[-_USER_LAST_CHARS:].rpartition("\n")[2]
+            if skipped := hidden.removesuffix(last_line).strip("\n"):
+                lines += left_out(inner, skipped.count("\n") + 1)
+            lines += inner.prose(styled(last_line))
         if self._images:
             lines.append(inner.row(Text(f"▣ {plural(self._images, 'image')} attached", "name")))
         lines += [inner.row(styled(f"▣ {title} attached", "name")) for title in self._excerpts]
