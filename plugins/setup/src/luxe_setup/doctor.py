@@ -53,7 +53,7 @@ async def _configuration(app: App) -> bool:
     for name in sorted(name for name in os.environ if name.startswith("LUXE_")):
         _say(app, f"{name} = {os.environ[name]}  (environment)")
     for key in app.trust.pending:
-        _say(app, f"{key} in this project is ignored until you run `luxe trust`")
+        _say(app, f"ignored in this project until you run `luxe trust`: {key}")
     return True
 
 
