@@ -167,18 +167,12 @@ async def test_a_title_is_what_the_user_typed(app, model, workspace, luxe):
     assert titles == ["!echo $((6 * 7))", "Why?", "See @a.py#1"]
 
 
-async def test_a_mode_flag_is_only_about_the_session_that_the_launch_opens(app, model):
+async def test_a_launch_in_a_careful_mode_stays_in_it_at_a_later_resume(app, model):
     model.script("Built.")
     async with app("Build it") as seat:
         await seat.idle("Built.")
         earlier = seat.session.id
-    async with app(plan=True) as seat:
-        assert seat.session.mode.name == "plan"
+    async with app(mode="approve") as seat:
         seat.send(f"/resume {earlier}")
         await seat.until("Built.")
-        assert seat.session.mode.name == "build"
-    async with app(plan=True, resume=PICK_SESSION) as seat:
-        await seat.until("Build it")
-        seat.press("enter")
-        await seat.until(lambda: seat.session.id == earlier)
-        assert seat.session.mode.name == "plan"
+        assert seat.session.mode.name == "approve"

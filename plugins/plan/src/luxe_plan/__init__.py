@@ -52,7 +52,7 @@ def luxe_options() -> Iterator[click.Option]:
 
 @hookimpl
 def luxe_start(app: App) -> None:
-    if not app.flags.pop("plan", False):  # taken out, since a workspace that is opened later starts too
+    if not app.flags.get("plan"):
         return
     if app.options.mode and app.options.mode.lower() != "plan":
         raise ConfigError(f"Pass --plan or --mode {app.options.mode}, not both.")

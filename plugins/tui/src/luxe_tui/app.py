@@ -79,7 +79,6 @@ class LuxeApp(Host):
         self.palette = Palette(self._settings.theme, heard.background, truecolor=truecolor)
         for name in TONES:
             self.register_theme(self.palette.theme(name))
-        self.mode_at_launch = luxe.options.mode
         self.person = Person(self)
         self.conversation = Conversation(luxe, self.person, self)
         self.router = Router(self)
@@ -96,7 +95,6 @@ class LuxeApp(Host):
         luxe.on_warning = lambda text: None  # all so far are shown below
         is_picking = luxe.options.resume == PICK_SESSION
         await self.conversation.open(None if is_picking else luxe.options.resume)
-        luxe.options.mode = None  # the flag is about the session that the launch opens
         self.extensions = Extensions(luxe, {*TAKEN_KEYS, *KEYS})
         self.theme = tone(self.conversation.session.mode)
         luxe.on_warning = lambda text: self.conversation.tell(text, warning=True)

@@ -29,7 +29,7 @@ async def _opened(ui: LuxeApp) -> None:
     if ui.luxe.options.resume == PICK_SESSION:
         from .flow import resume
 
-        await resume(ui, "", in_a_copy=bool(ui.luxe.options.fork), mode=ui.mode_at_launch)
+        await resume(ui, "", in_a_copy=bool(ui.luxe.options.fork))
     elif ui.luxe.options.resume:
         await ui.conversation.recount_files()  # the log shows only the edits, and not what commands changed
 

@@ -13,13 +13,13 @@ if TYPE_CHECKING:
     from ..app import LuxeApp
 
 
-async def resume(ui: LuxeApp, wanted: str, *, in_a_copy: bool = False, mode: str | None = None) -> None:
+async def resume(ui: LuxeApp, wanted: str, *, in_a_copy: bool = False) -> None:
     archive = _archive_at_rest(ui)
     chosen = wanted or await _pick(ui, archive)
     if not chosen or not await may_end_jobs(ui):
         return
     ui.conversation.refuse_if_busy()
-    await ui.conversation.open(archive.fork(chosen) if in_a_copy else chosen, mode)
+    await ui.conversation.open(archive.fork(chosen) if in_a_copy else chosen)
     await ui.conversation.recount_files()
 
 
