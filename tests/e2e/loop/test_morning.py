@@ -173,7 +173,7 @@ def test_a_branch_is_followed_from_a_question_through_a_fork_to_its_merge(
 
 def test_a_diff_that_needs_attention_keeps_its_lines():
     phase = Progress(1, "Label", "", status="accepted", attention=["A test expects something else:\n- 2 words\n+   2w"])
-    report = Report(Status(State(phases=[phase]), running=False, paused=False), "", [], {})
+    report = Report(Status(State(phases=[phase]), running=False, paused=False), "", [], {}, set())
     assert "something else:\n  ```\n  - 2 words\n  +   2w\n  ```" in report.as_markdown()
 
 

@@ -149,3 +149,34 @@ def test_the_report_and_rewind_follow_a_branch_that_was_rebased_or_squashed(work
     workspace.git("switch", "main")
     assert luxe("loop", "rewind", "2", "--yes").returncode == 0
     assert workspace.git("diff", "--name-only", "main", "luxe/parts").split() == ["p1.txt"]
+
+
+def test_a_reworded_commit_is_followed_and_a_squashed_one_is_not_shown(workspace, luxe, crew, phases, report):
+    phases(None, None)
+    luxe("loop", "start", "--worktree")
+    workspace.git("switch", "luxe/parts")
+    workspace.git("commit", "--amend", "--message", "Better words")
+    assert report()["2"]["commit"] == workspace.git("rev-parse", "HEAD").strip()
+
+    workspace.git("reset", "--soft", "main")
+    workspace.commit(message="Both parts")
+    workspace.git("switch", "main")
+    workspace.git("reflog", "expire", "--expire=now", "--all")
+    workspace.git("gc", "--prune=now")
+    assert luxe("loop", "report").stdout.count("| rewritten |") == 2
+    assert "git no longer has the original" in luxe("loop", "rewind", "2", "--yes").stderr
+
+    workspace.git("merge", "luxe/parts")
+    workspace.git("branch", "--delete", "luxe/parts")
+    assert "no longer exists" in luxe("loop", "rewind", "2", "--yes").stderr
+    assert [(phase["status"], phase["commit"]) for phase in report().values()] == [("accepted", None)] * 2
+
+
+def test_rewind_takes_back_squashed_phases_that_changed_one_file(workspace, luxe, crew, phases):
+    phases(None, None, None, files={"log.txt": "0\n"})
+    crew.scripts = {label: [call("bash", command=f"echo {label} >> log.txt")] for label in "123"}
+    luxe("loop", "start", "--worktree")
+    squashed = workspace.git("commit-tree", "luxe/parts^{tree}", "-p", "main", "-m", "All").strip()
+    workspace.git("branch", "--force", "luxe/parts", squashed)
+    assert luxe("loop", "rewind", "2", "--yes").returncode == 0
+    assert workspace.git("show", "luxe/parts:log.txt") == "0\n1\n"

@@ -14,6 +14,7 @@ from ..places.repository import Repository
 from ..places.seal import lift_abandoned_seal
 from ..places.stock import Stocktaker
 from ..records.control import locked
+from ..records.lost_work import is_taken_away, missing_work
 from ..records.standing import Standing, take_up
 from ..records.state import Progress
 
@@ -64,9 +65,14 @@ class Rewind:
         if self._state.own_branch and (folder := await repository.checked_out_in(branch)):
             raise ConfigError(f"Branch {branch} is checked out in {folder}. Switch to another branch there first.")
         self._parent = await repository.commit_of(self._ref)
+        in_place = await self._commits_whose_work_is_in_place() if self._state.own_branch else set()
         changes = []
         for commit in commits:
-            if await repository.contains(self._parent, commit) or await self._was_squashed(commit):
+            if (
+                commit in in_place
+                or await repository.contains(self._parent, commit)
+                or await self._was_squashed(commit)
+            ):
                 before = await repository.commit_of(f"{commit}^") or await repository.ask("mktree")  # the empty tree
                 changes.append((commit, before))
         message = f"Rewind to the start of phase {self._first.name}"
@@ -74,6 +80,23 @@ class Rewind:
         if revert is None:
             raise LuxeError(f"{await self._name_the_conflict(changes)} Nothing was changed.")
         self._revert = revert
+
+    async def _commits_whose_work_is_in_place(self) -> set[str]:
+        """A squash keeps a phase's work without its commit. Raises `LuxeError` for work that cannot be reverted."""
+        repository, state = self._repository, self._state
+        ids = await repository.content_ids(self._parent or "HEAD")
+        missing = missing_work(state, lambda path: ids.get(path, ""))
+        accepted = (phase for phase in self._undone if phase.status == "accepted" and phase.commit and phase.contents)
+        phases = [phase for phase in accepted if not is_taken_away(phase, missing.get(phase.number, []))]
+        for phase in reversed(phases):
+            if not self._parent:
+                why = f"Branch {state.branch} no longer exists, and the work of phase {phase.name} is in your own"
+            elif not await repository.commit_of(phase.commit):
+                why = f"The commit of phase {phase.name} was rewritten, and git no longer has the original"
+            else:
+                continue
+            raise LuxeError(f"{why}. Take the work back with git, and the phase opens again. Nothing was changed.")
+        return {phase.commit for phase in phases}
 
     async def _was_squashed(self, commit: str) -> bool:
         """Whether the branch has a file just as this commit made it, although it lacks the commit itself."""

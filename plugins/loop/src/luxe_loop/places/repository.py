@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from attrs import frozen
+
 from luxe_core import ConfigError, GitError, LuxeError, git, repository_programs
 
 _OPERATIONS = {
@@ -15,6 +17,14 @@ _OPERATIONS = {
     "CHERRY_PICK_HEAD": "cherry-pick",
     "REVERT_HEAD": "revert",
 }
+
+
+@frozen
+class _Identity:
+    """What a rebase keeps of a commit."""
+
+    authored: str  # when, and by whom
+    subject: str
 
 
 class Programs:
@@ -96,18 +106,36 @@ class Repository:
             return False
         return True
 
+    async def lacking(self, commits: Sequence[str], *tips: str) -> set[str]:
+        """Those of the commits that none of `tips` has. git may have pruned them altogether."""
+        known = await self.ask("rev-list", "--ignore-missing", "--no-walk", *commits, "--")
+        elsewhere = await self.ask("rev-list", "--ignore-missing", *commits, "--not", *tips, "--")
+        return set(commits) - (set(known.split()) - set(elsewhere.split()))
+
     async def rewritten(self, commits: Sequence[str], tip: str) -> dict[str, str]:
         """For each of these commits that a rebase or an amendment has replaced, the one that `tip` has in its place."""
         if not commits or not (gone := await self._identities(*commits, f"^{tip}")):
             return {}
         arrived = await self._identities(tip, *(f"^{commit}" for commit in commits if commit in gone))
-        matches = {old: [new for new in arrived if arrived[new] == gone[old]] for old in commits if old in gone}
-        return {old: found[0] for old, found in matches.items() if len(found) == 1}
+        replaced = {}
+        for old in (commit for commit in commits if commit in gone):
+            found = [new for new in arrived if arrived[new] == gone[old]]
+            if not found:  # it may have been reworded
+                as_old = [new for new in arrived if arrived[new].authored == gone[old].authored]
+                found = [new for new in as_old if await self._patch_id(new) == await self._patch_id(old)]
+            if len(found) == 1:
+                replaced[old] = found[0]
+        return replaced
 
-    async def _identities(self, *revisions: str) -> dict[str, str]:
-        """What a rebase keeps of each commit: its author, the time when it was written, and its subject."""
-        listing = await self.ask("rev-list", "--ignore-missing", "--format=%H %at %ae %s", *revisions, "--")
-        return dict(line.split(" ", 1) for line in listing.split("\n")[1::2])
+    async def _identities(self, *revisions: str) -> dict[str, _Identity]:
+        listing = await self.ask("rev-list", "--ignore-missing", "--format=%H%x00%at %ae%x00%s", *revisions, "--")
+        rows = (line.split("\0", 2) for line in listing.split("\n")[1::2])
+        return {commit: _Identity(authored, subject) for commit, authored, subject in rows}
+
+    async def _patch_id(self, commit: str) -> str:
+        """It is the same for two commits that add and remove the same lines."""
+        patch = await git(self.root, "diff-tree", "--no-ext-diff", "--no-textconv", "--root", "-p", "-U0", commit)
+        return (await self.ask("patch-id", "--stable", stdin=patch)).partition(" ")[0]
 
     async def git_folder(self) -> Path:
         dot_git = self.root / ".git"

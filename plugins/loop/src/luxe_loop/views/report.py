@@ -37,6 +37,7 @@ class Report:
     diffstat: str  # of the run's branch. It is empty if there is none, or nothing on it.
     uncommitted: list[str]  # the accepted phases that the branch lacks, as after a start without --commit
     worktrees: dict[str, Path]  # where each open phase has its work, if that is not in the checkout
+    rewritten: set[str]  # the phases' commits that the branch no longer has, as after a squash
 
     def as_json(self) -> Json:
         state = self.status.state
@@ -45,7 +46,7 @@ class Report:
             "title": state.title,
             "base": state.base or None,
             "diffstat": self.diffstat,
-            "phases": [_phase_as_json(phase) for phase in state.phases],
+            "phases": [_phase_as_json(phase, self.rewritten) for phase in state.phases],
         }
 
     def as_markdown(self) -> str:
@@ -58,7 +59,8 @@ class Report:
         yield from self.attention()
         if state.phases:
             header = ("Phase", "Outcome", "Evidence", "Files", "Commit", "Time")
-            yield from ("## Phases\n", *table(header, [_row(state, phase) for phase in state.phases]), "")
+            rows = [_row(state, phase, self.rewritten) for phase in state.phases]
+            yield from ("## Phases\n", *table(header, rows), "")
         yield from self.branch()
 
     def attention(self) -> Iterator[str]:
@@ -114,7 +116,16 @@ async def current_report(app: App) -> Report:
 
 async def report_on(app: App, status: Status) -> Report:
     state = status.state
-    return Report(status, await _diffstat(app, state), await _uncommitted(app, state), _worktrees(app, state))
+    diffstat, uncommitted = await _diffstat(app, state), await _uncommitted(app, state)
+    return Report(status, diffstat, uncommitted, _worktrees(app, state), await _rewritten(app, state))
+
+
+async def _rewritten(app: App, state: State) -> set[str]:
+    commits, repository = [phase.commit for phase in state.phases if phase.commit], Repository(app.workspace)
+    if not commits or not repository.exists:
+        return set()
+    tip = await repository.tip(state.branch)
+    return await repository.lacking(commits, *([tip] if tip else ["--branches", "--remotes"]))
 
 
 async def _uncommitted(app: App, state: State) -> list[str]:
@@ -223,13 +234,14 @@ def evidence(phase: Progress, *, brief: bool = False) -> str:
     return "the agent's word" if brief else "taken on the agent's word"
 
 
-def _row(state: State, phase: Progress) -> list[str]:
+def _row(state: State, phase: Progress, rewritten: set[str]) -> list[str]:
+    commit = "rewritten" if phase.commit in rewritten else phase.commit[:7]
     return [
         inline(titled(phase.name, one_line(phase.title, 60))),
         _outcome(state, phase),
         evidence(phase),
         str(len(phase.files) or ""),
-        phase.commit[:7] if phase.done else "",
+        commit if phase.done else "",
         duration(phase.seconds) if phase.turns else "",
     ]
 
@@ -279,7 +291,7 @@ def _check_lines(check: Check) -> Iterator[str]:
         yield from fenced(note, indent="  ") if "\n" in note else [f"  - {inline(note)}"]
 
 
-def _phase_as_json(phase: Progress) -> Json:
+def _phase_as_json(phase: Progress, rewritten: set[str]) -> Json:
     is_unexplained = phase.status == "parked" and not any(phase.reason in remark for remark in phase.attention)
     why_it_is_parked = [f"It is parked: {phase.reason}"] if is_unexplained else []
     return {
@@ -300,7 +312,7 @@ def _phase_as_json(phase: Progress) -> Json:
         "checks": [asdict(check) for check in phase.record.checks],
         "open_findings": phase.record.findings,
         "answered_by_default": phase.defaults,
-        "commit": phase.commit or None,
+        "commit": phase.commit if phase.commit and phase.commit not in rewritten else None,
         "sessions": phase.sessions,
         "turns": phase.turns,
         "seconds": round(phase.seconds, 1),
