@@ -60,3 +60,34 @@ def test_only_the_first_phase_and_one_that_names_it_ask_the_reviewer(
     assert reviews == ["1", "3"]
     assert [len(phase["left_red"]) for phase in report().values()] == [1, 1, 1]
     assert sum(len(phase["attention"]) for phase in report().values()) == 1
+
+
+def test_a_test_that_hides_another_phases_once_merged_goes_back(workspace, luxe, crew, phases):
+    def method(name, value):
+        return f"    def {name}(self):\n        self.assertEqual({value}, 1)\n"
+
+    def write(*methods):
+        head = "import unittest, a, b\nclass Both(unittest.TestCase):\n"
+        return call("bash", command=f"printf %s '{head}{''.join(methods)}' > test_both.py")
+
+    def once_the_first_has_landed(request):
+        wait_until(lambda: "Phase 1" in workspace.git("log", "--format=%s", "luxe/parts"))
+        return DONE
+
+    old = "".join(method(f"test_old_{number}", "a.A") for number in range(4))
+    first, second, has_begun = method("test_new", "a.A"), method("test_new", "b.B"), threading.Event()
+    files = {"test_both.py": f"import unittest, a, b\nclass Both(unittest.TestCase):\n{old}"}
+    phases("none", "none", files=files | {"a.py": "A = 1\n", "b.py": "B = 1\n"})
+    workspace.config(gate={"commands": [[sys.executable, "-S", "-m", "unittest"]]})
+    crew.scripts["1"] = [lambda _: has_begun.wait(60) and write(first, old), DONE]
+    renamed = write(first, old, method("test_newer", "b.B"))
+    crew.scripts["2"] = [
+        lambda _: has_begun.set() or write(old, second),
+        once_the_first_has_landed,
+        DONE,
+        renamed,
+        DONE,
+    ]
+    assert luxe("loop", "start", "--jobs", "2").returncode == 0
+    assert all("defines Both::test_new more than once" in request.last for request in crew.requests["2"][2:4])
+    assert "test_newer" in workspace.git("show", "luxe/parts:test_both.py")

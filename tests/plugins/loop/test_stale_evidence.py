@@ -78,3 +78,59 @@ async def test_what_a_person_commits_during_the_review_is_not_reverted(workspace
     phase = await start("true", WORK, DONE, commit_meanwhile, review=True, commit=True)
     assert (workspace.git("show", "HEAD:a.txt"), phase.verified) == ("new\nmine\n", False)
     assert phase.attention[0].endswith("not checked with them: a.txt.")
+
+
+@pytest.mark.parametrize(
+    ("program", "step", "left_out"),
+    [
+        ('[ -e "out.csv" ] || echo 1 > "out.csv"', "sh run.sh", []),
+        ('cat "prices.csv"', "sh make.sh", ["prices.csv"]),
+        ('true "prices.csv"', "echo 1 > prices.csv", ["prices.csv"]),
+    ],
+    ids=["put out", "generated and needed", "made by hand and untested"],
+)
+async def test_ignored_data_needs_no_attention_if_a_program_only_put_it_out(workspace, start, program, step, left_out):
+    workspace.commit({"make.sh": "echo 1 > prices.csv\n"})
+    work = call("write", path="run.sh", content=program)
+    phase = await start("[ ! -e run.sh ] || sh run.sh", work, shell(step), DONE, commit=True)
+    assert (phase.left_out, len(phase.attention)) == (left_out, len(left_out))
+
+
+async def test_what_the_gate_rewrites_alike_at_a_second_claim_is_no_loss(workspace, start):
+    workspace.write("times.csv", "")
+    phase = await start("cp a.txt times.csv", WORK, DONE, REFUSE, shell("true"), DONE, APPROVE, review=True)
+    assert (phase.verified, phase.attention) == (True, [])
+
+
+async def test_a_new_value_of_a_commands_variable_gives_a_new_baseline(workspace, model):
+    workspace.commit({"PLAN.md": "## Phase 1: One\n", "a.txt": "old\n"})
+    for value, steps in (("wrong-value", [WORK, BLOCKED]), ("right-value", [BLOCKED])):
+        gate = {"argv": ["sh", "-c", 'test "${MODE%-*}" = right'], "env": {"MODE": value}}
+        workspace.config(gate={"commands": [gate]})
+        model.script(*steps)
+        async with App(workspace.path) as app:
+            await run_plan(app, Options())
+            baseline = next(one for one in load_state(app).phase(1).record.checks if one.name == "commands")
+        assert baseline.result == ("pass" if value == "right-value" else "fail")
+    (stored,) = workspace.home.rglob("baseline-1.json")
+    assert "right-value" not in stored.read_text() + model.requests[-1].text
+
+
+async def test_a_persons_edit_is_not_taken_for_the_agents_work(workspace, start):
+    phase = await start("true", lambda _: workspace.write("mine.txt", "mine\n") and DONE, DONE)
+    assert phase.attention == ["The phase changed no file."]
+
+
+async def test_work_that_a_person_stashes_with_their_own_needs_attention(workspace, start):
+    workspace.write("notes.txt", "mine\n")
+    phase = await start("true", WORK, lambda _: workspace.git("stash", "-u") and DONE, DONE, commit=True)
+    assert (phase.commit, len(phase.attention)) == ("", 1)
+
+
+async def test_a_claim_is_not_checked_on_another_branch_than_the_runs(workspace, start):
+    def switch_meanwhile(request):
+        workspace.git("switch", "--create", "other")
+        return DONE
+
+    phase = await start("grep -q old a.txt", WORK, switch_meanwhile, BLOCKED, commit=True)
+    assert (phase.status, phase.record.claims) == ("working", 0)

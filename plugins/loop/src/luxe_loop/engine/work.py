@@ -12,7 +12,7 @@ from luxe_core import GitError, Session
 
 from ..checkpoints import authorship_of, snapshots_of
 from ..phrasing import paragraphs
-from ..places.attention import about_late_changes, matters
+from ..places.attention import about_late_changes
 from ..places.branch import OwnBranch
 from ..places.place import CannotLand, Landing
 from ..places.stock import Stock
@@ -23,6 +23,7 @@ from ..rulings import Checker, Ruling, Step, Surroundings
 from ..views.wording import sentence
 from . import briefing
 from .builder import Claim
+from .by_products import ByProducts
 from .context import Run
 from .left_red import settle_red_tests
 from .limits import Halt, Stuck, how_to_accept
@@ -40,7 +41,7 @@ class Work:
         self._run, self._app, self._phase, self._place = run, session.app, phase, run.place
         self.checker = Checker(run.checks, session, run.plan.phase(phase.number), phase.record, self._surroundings())
         self._session, self.refusals = session, 0
-        self._ignored_by_products: set[str] = set()
+        self._by_products = ByProducts(session, self.checker)
 
     @property
     def attempt(self) -> Attempt:
@@ -150,6 +151,7 @@ class Work:
     async def judge(self, claim: Claim, stock: Stock) -> str | None:
         """Check a claim, and accept the phase if it holds. Raises `Stuck` if the checks call for a person."""
         run = self._run
+        await self._place.require_the_runs_branch()
         account = self._note_claim(claim)
         if conflicts := self._unresolved_conflicts():
             self.refusals += 1
@@ -160,19 +162,18 @@ class Work:
                 return self._conflict(conflicts)
         began = time.time()
         self.attempt.job_ran_during_checks |= self._app.runner.busy
-        ruling = await self.checker.rule(self.attempt.judged_from, stock.tree, account)
+        by_a_person = () if self.attempt.had_background_job else stock.others
+        ruling = await self.checker.rule(self.attempt.judged_from, stock.tree, account, by_a_person)
         run.checking_secs = time.time() - began
         still_stands = ruling.awaits_review and not run.builders[self._session].missed_messages()
         self._phase.unreviewed_claim = run.app.mask(claim.summary) if still_stands else None
-        await self._note_ignored_by_products(stock, since=began)
+        await self._by_products.note_those_of_the_gates(stock, since=began)
         if refusal := await self._refusal(ruling, stock):
             return refusal
         await self._note_late_changes(stock, ruling)
         stock = await self._place.stocktaker.after_checks(self._app, self.attempt, stock, ruling.tree)
-        of_interest = (one for one in stock.ignored if matters(one) or one.path in stock.ignored_data)
-        ignored = [one for one in of_interest if one.path not in self._ignored_by_products]
         try:
-            return await self._land(evolve(stock, ignored=ignored))
+            return await self._land(await self._by_products.taken_out_of(stock))
         except GitError as error:
             raise CannotLand(str(error)) from None
 
@@ -218,16 +219,6 @@ class Work:
         self.attempt.conflicts = marked
         return marked
 
-    async def _note_ignored_by_products(self, stock: Stock, *, since: float) -> None:
-        """An ignored file that the gates rewrite each time, such as a test database, is no loss."""
-        paths = {name: self._app.workspace / name for name in stock.ignored_data}
-        self._ignored_by_products |= {
-            name for name, path in paths.items() if path.exists() and path.stat().st_mtime > since
-        }
-        if any(map(matters, stock.ignored)) and self._run.checks.gates:
-            by_gates = await authorship_of(self._app).changes(stock.tree, stock.tree, since)
-            self._ignored_by_products |= {change.path for change in by_gates}
-
     async def _note_late_changes(self, claimed: Stock, ruling: Ruling) -> None:
         """Gates read the files themselves, so if those kept changing, a pass may rest on more than is committed."""
         place, attempt = self._place, self.attempt
@@ -242,6 +233,7 @@ class Work:
     async def _refusal(self, ruling: Ruling, claimed: Stock) -> str | None:
         if ruling.kind == "accepted":
             return None
+        await self._place.require_the_runs_branch()  # or the agent would be asked to mend another branch
         left_by_gates = await snapshots_of(self._app).take()
         await self._place.stocktaker.after_checks(self._app, self.attempt, claimed, left_by_gates)
         if ruling.kind == "back":

@@ -18,6 +18,7 @@ from .stock import Stock, Stocktaker
 
 _UNSTAGED_EDIT = " M"
 _HOLDS_USERS_WORK = "they also hold your own work"
+_NOTHING_TO_COMMIT = "None of its work was there to commit. If you stashed or discarded changes meanwhile, it went too."
 
 
 def _id(content: bytes | None) -> str:
@@ -75,7 +76,7 @@ class Checkout(Place):
     async def clear(self, app: App) -> str:
         if not self.commits:
             return ""
-        await self._require_the_runs_branch()
+        await self.require_the_runs_branch()
         return await self.repository.commit_of("HEAD")
 
     async def new_attempt(self, app: App, base: str, start: DatedSnapshot) -> Attempt:
@@ -166,7 +167,7 @@ class Checkout(Place):
         if not self.commits:
             return landing
 
-        await self._require_the_runs_branch()
+        await self.require_the_runs_branch()
         reasons = await unfit_to_commit(app, phase.attempt.start, stock.files)
         landing.parent = await self.repository.commit_of("HEAD")
         if late := await self._committed_since_the_checks(app, phase.attempt.base, landing.parent, stock.tree):
@@ -193,6 +194,9 @@ class Checkout(Place):
             message=message,
         )
         await self._name_what_is_left_out(landing, phase.attempt, stock, reasons)
+        is_accounted_for = landing.commit or landing.attention or landing.parent != phase.attempt.base
+        if stock.files and not is_accounted_for and not phase.reclaimed:
+            landing.attention.append(_NOTHING_TO_COMMIT)
         return landing
 
     async def _committed_since_the_checks(self, app: App, base: str, head: str, checked: str) -> set[str]:
@@ -232,7 +236,9 @@ class Checkout(Place):
                 f"The commit lacks these files, which you or a program in the background changed: {name_files(others)}."
             )
 
-    async def _require_the_runs_branch(self) -> None:
+    async def require_the_runs_branch(self) -> None:
+        if not self.commits:
+            return
         branch, current = self.state.branch, await self.repository.current_branch()
         if operation := await self.repository.operation_under_way():
             raise CannotLand(f"a {operation} is under way in your checkout. Finish it")

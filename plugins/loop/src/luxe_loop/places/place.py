@@ -106,6 +106,9 @@ class Place(ABC):
         """Copy files that are in no commit, if they would go with the workspace. Returns where to."""
         return None
 
+    async def require_the_runs_branch(self) -> None:  # noqa: B027
+        """Raises `CannotLand` if a person has put another branch's files in the place of those that get the commit."""
+
     def is_lost(self, app: App) -> bool:
         """Whether someone has deleted a workspace. `workspace_for` then makes it again."""
         return False

@@ -56,10 +56,11 @@ class Stocktaker:
         others, ignored = [], []
         for change in await authorship_of(app).changes(attempt.start, tree, attempt.began):
             path = change.path
-            if not self.is_work(path) or _is_litter(app, attempt, path, change.status):
+            if not self.is_work(path) or _is_litter(app, attempt, change):
                 continue
             if change.ignored:
-                ignored.append(change)
+                if change.status != "added" or os.path.lexists(app.workspace / path):  # a person may have removed it
+                    ignored.append(change)
             elif f"{path}/".startswith(unhidden):
                 continue
             elif attempt.worktree or change.author != "other" or path in known:  # all in a worktree is the phase's
@@ -123,10 +124,11 @@ def _is_new(attempt: Attempt, path: str, status: FileStatus) -> bool:
     return status == "added" or attempt.uncommitted.get(path) == _UNTRACKED
 
 
-def _is_litter(app: App, attempt: Attempt, path: str, status: FileStatus) -> bool:
+def _is_litter(app: App, attempt: Attempt, change: AuthoredChange) -> bool:
+    path = change.path
     if path in attempt.litter and attempt.litter[path] == id_of_file(app.workspace / path):
         return True
-    return _is_by_product(path) and (_is_new(attempt, path, status) or bool(attempt.worktree))
+    return _is_by_product(path) and (change.ignored or _is_new(attempt, path, change.status) or bool(attempt.worktree))
 
 
 def _is_by_product(path: str) -> bool:

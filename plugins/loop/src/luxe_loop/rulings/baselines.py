@@ -17,6 +17,7 @@ class Baseline:
     results: dict[str, GateResult] = Factory(dict)
     described: dict[str, str] = Factory(dict)  # what each gate checked then
     litter: list[str] = Factory(list)  # the files that the gates themselves write
+    commands: str = ""  # `Checks.commands_digest`, if that is known
     version: int = _VERSION
 
     def save(self, path: Path) -> None:

@@ -1,11 +1,11 @@
 """One phase's checker: it takes the baseline, and rules on each claim."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import PurePosixPath
 
 from attrs import evolve
 
-from luxe_core import ConfigError, Session, clip, one_line, prompt_text, some_of
+from luxe_core import ConfigError, LuxeError, Session, clip, one_line, prompt_text, some_of
 from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, Review, ReviewRequest, Reviews, WorkingCopies
 from luxe_core.runners import Selection
 
@@ -26,6 +26,7 @@ from .reading import (
     without_parameters,
 )
 from .record import MOST_FINDINGS, NAMED_TESTS, Check, Record, Ruling, Step, Surroundings, about_red_tests, trimmed
+from .shadowing import shadowed_tests
 
 _MOST_REFUSALS = 3
 _BACKGROUND_CHARACTERS = 6000
@@ -68,12 +69,13 @@ class Checker:
         now = (await gates.look()).tree
         tree = start or now
         is_of_start = bool(stored.tree) and not (await gates.changes(stored.tree, tree)).files
+        has_same_commands = stored.commands in ("", self._checks.commands_digest)
         in_place = not (await gates.changes(tree, now)).files
         results: dict[str, GateResult] = {}
         async with gates.in_a_row():
             for gate in (gate for gate in self._checks.gates if gate.baseline):
                 same_check = is_of_start and stored.described.get(gate.name) == self._checks.described[gate.name]
-                if gate.name in stored.results and (same_check or gate.reads_evidence):
+                if gate.name in stored.results and ((same_check and has_same_commands) or gate.reads_evidence):
                     results[gate.name] = stored.results[gate.name]
                     continue
                 run = GateRun(self._session, self._phase, await gates.changes(tree, tree), dict(results))
@@ -82,7 +84,9 @@ class Checker:
                 self._note_baseline(gate, results[gate.name], is_news=is_news)
         left = await gates.changes(now, (await gates.latest_snapshot()).tree)
         litter = sorted({*stored.litter, *(file.path for file in left.files)})
-        self._baseline = Baseline(start or left.after, results, dict(self._checks.described), litter)
+        self._baseline = Baseline(
+            start or left.after, results, dict(self._checks.described), litter, self._checks.commands_digest
+        )
         self._baseline.save(path)
         self._note_failed_checks(results)
         return [
@@ -164,8 +168,11 @@ class Checker:
 
     # A claim
 
-    async def rule(self, start: str, tree: str, account: str) -> Ruling:
-        """Judge the work from the snapshot `start` to `tree`. `account` is what the agent says of it."""
+    async def rule(self, start: str, tree: str, account: str, by_a_person: Collection[str] = ()) -> Ruling:
+        """Judge the work from the snapshot `start` to `tree`. `account` is what the agent says of it.
+
+        The files `by_a_person` are checked with the rest, but do not show that the agent has done anything.
+        """
         record = self._record
         record.claims += 1
         record.verified, record.attention = False, []
@@ -178,7 +185,7 @@ class Checker:
         known = self._session.settings(GateSettings).known_failures
         red = reading.unexcused_red(known, self._surroundings.carried_red)
         record.told_red = sorted({*record.told_red, *named_in(account, reading.still_red)})  # it has had its say
-        idle = self._changed_nothing()
+        idle = self._changed_nothing(by_a_person)
         if ruling := self._send_back(reading, red, idle=idle):
             return ruling
         if idle and self._checks.reviews_all:
@@ -186,10 +193,10 @@ class Checker:
         doubts = [*reading.doubts, _NO_CHANGE] if idle else reading.doubts
         return await self._settle(reading, doubts, red, account)
 
-    def _changed_nothing(self) -> bool:
+    def _changed_nothing(self, by_a_person: Collection[str]) -> bool:
         """With no check set up, the agent's word is taken even for that."""
         has_checks = bool(self._checks.gates) or self._checks.reviews_all
-        return has_checks and all(file.path in self._baseline.litter for file in self._changes.files)
+        return has_checks and {file.path for file in self._changes.files} <= {*self._baseline.litter, *by_a_person}
 
     async def _settle(self, reading: Reading, doubts: list[str], red: list[str], account: str) -> Ruling:
         """The agent has had its say. Ask the reviewer if there is cause, then accept, refuse or park."""
@@ -228,6 +235,24 @@ class Checker:
         has_its_file = any(test.file in changed or PurePosixPath(test.file).name in text for test in tests if test.file)
         return number in askers or has_its_file or bool(named_in(text, tests))
 
+    async def holds_without(self, ignored: Collection[str]) -> bool:
+        """Whether the latest claim's commands do as well in a working copy that lacks these ignored files."""
+        claimed = {run.title: run for result in self._results.values() for run in result.evidence}
+        if not claimed or not (copies := self._session.app.service(WorkingCopies)):
+            return False
+        run = GateRun(self._session, self._phase, self._changes, self._results, self._baseline.results)
+        try:
+            async with copies.replay(self._changes.after) as copy:
+                for file in (copy.root / path for path in ignored):
+                    if file.resolve() != file:  # Luxe acts unconfined, so never through a link
+                        return False
+                    file.unlink(missing_ok=True)
+                runs = await self._gates.rerunner(run, self._results)(copy, Selection())
+        except (LuxeError, OSError):
+            return False
+        holds = (one.status == "pass" or one.fails_as_before(claimed.get(one.title)) for one in runs)
+        return bool(runs) and all(holds)
+
     async def check_merged(self, tree: str) -> Ruling:
         """Run the gates that gather evidence on the phase's work merged with other phases'."""
         changes = evolve(self._changes, before=self._changes.before or tree, after=tree)
@@ -264,6 +289,8 @@ class Checker:
                 check.as_before = fails_as_before(result, run.baseline_evidence)
         self._note_failed_checks(results)
         outcomes = [test for result in results.values() for each in result.evidence for test in each.outcomes]
+        if not reading.failures and not reading.disputable:
+            reading.failures += trimmed(await shadowed_tests(changes, outcomes))
         self.red_tests = {test.id for test in outcomes if test.status == "failed"}  # two commands may run one test
         self.passing_tests = {test.id for test in outcomes if test.status == "passed"} - self.red_tests
         if evidence_only:
@@ -306,7 +333,9 @@ class Checker:
             return None
         gates = " and ".join(reading.failed_gates)
         noun = "gates" if len(reading.failed_gates) > 1 else "gate"
-        what = f"failed the {gates} {noun}" if gates else "changed no file"
+        what = "changed no file" if idle else "hides a test"
+        if gates:
+            what = f"failed the {gates} {noun}"
         self._report(Step(f"{self._name} {what} — back to the agent", tuple(findings)))
         return self._back(findings, advice)
 

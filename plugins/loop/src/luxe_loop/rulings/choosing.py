@@ -1,6 +1,8 @@
 """Which gates and which reviewer are in force."""
 
+import json
 from collections.abc import Mapping
+from hashlib import sha256
 
 from attrs import Factory, frozen
 
@@ -20,6 +22,7 @@ class Checks:
     described: Mapping[str, str]  # what each gate says that it checks
     reviews: Reviews | None
     reviews_all: bool  # otherwise the reviewer sees only the phases that have doubts
+    commands_digest: str  # of gate.commands, with the variables' values that `described` must not show
     recent: dict[tuple[str, str], GateResult] = Factory(dict)  # results to use again, by gate and snapshot
     red_asked_by: dict[str, int] = Factory(dict)  # for each red test, the first phase to take it to the reviewer
 
@@ -44,7 +47,13 @@ def choose_checks(session: Session) -> Checks:
     reviews, reviews_all = _choose_reviewer(session)
     if not gates and not reviews_all:
         reviews = None  # nothing can raise a doubt
-    return Checks(tuple(gates), {gate.name: described[gate.name] for gate in gates}, reviews, reviews_all)
+    described = {gate.name: described[gate.name] for gate in gates}
+    return Checks(tuple(gates), described, reviews, reviews_all, _digest_of_commands(session.app))
+
+
+def _digest_of_commands(app: App) -> str:
+    commands = [block["commands"] for block in app.config.blocks("gate").values() if "commands" in block]
+    return sha256(json.dumps(commands, sort_keys=True).encode()).hexdigest()
 
 
 def _describe_gates(session: Session) -> dict[str, str]:
