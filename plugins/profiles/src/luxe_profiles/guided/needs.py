@@ -21,17 +21,25 @@ NEEDS_SCHEMA: Json = {
 _ONLY_A_QUESTION = r"(?is)\A\W*(what|which|where|when|who|why|how)\b(?! about)((?![.!?]\s+\w).)*\Z"
 _FORBIDS_CHANGES = r"(?i)\b(don.t|do not|without) (chang|edit|modify|touch)\w* any(thing| files?)\b(?! else)"
 _FILES = r"[\w/-]*\.[A-Za-z]\w*|\w+/|\b(?:\w*files?|folders?|director(?:y|ies))\b"
+_NOT_FORBIDDEN = r"(?<!not\ )(?<!n.t\ )(?<!dont\ )(?<!never\ )"
 _ORDER_TO_DELETE = rf"""(?ix)
-    \b(?:delete|remove|erase|rm|drop|trash|rid\ of|clean\ (?:up|out))
+    {_NOT_FORBIDDEN} \b(?:delete|remove|erase|rm|drop|trash|rid\ of|clean\ (?:up|out))
     \ (?:(?:the|all|both|every|my|our|this|that|these|those)\ )* (?:\w+\ )?  # as in "all the old "
     [`"'*]* ({_FILES}) (?!\w|['\u2019]s)
   | ({_FILES}) [`"']? \ (?:can|may|should|must|has\ to|needs?\ to) \ (?:go|be\ (?:deleted|removed))\b
 """
 _ORDER_TO_EMPTY = rf"""(?ix)
-    (?<!an\ )(?<!the\ )(?<!not\ )(?<!n.t\ )(?<!never\ ) \b(?:empty|clear|truncate|wipe|blank)(?:\ out)?
+    {_NOT_FORBIDDEN} (?<!an\ )(?<!the\ ) \b(?:empty|clear|truncate|wipe|blank)(?:\ out)?
+    (?!\ (?!(?:the|all|both|every|this|these)\ ) (?:\w+\ )? (?:files?|folders?)\b)  # as in "empty files crash it"
     \ (?:(?:the|all|both|every|my|our|this|that|these|those)\ )* (?:contents?\ of\ |(?!(?:from|in)\ )\w+\ )?
     [`"'*]* ({_FILES}) (?!\w|['\u2019]s)
-  | \b(?:(?:delete|remove|erase|clear)\ (?:everything|all\ (?:the\ )?(?:lines|text))\ (?:in|from))\ [`"']*({_FILES})
+  | {_NOT_FORBIDDEN} \b(?:delete|remove|erase|clear)\ (?:everything|all\ (?:the\ )?(?:lines|text))\ (?:in|from)
+    \ [`"']*({_FILES})
+"""
+_ORDER_TO_OVERWRITE = rf"""(?ix)
+    {_NOT_FORBIDDEN} (?: \b(?:overwrite|replace|rewrite|regenerate|rebuild) | >
+                       | \b(?:save|write|put|dump|redirect|copy|move|rename)\ (?:\S+\ ){{0,6}}?(?:to|into|over|as) )
+    \ (?:the\ )?(?:file\ )? [`"'*]* ([\w./-]*\w) (?![\w.]*['\u2019]s)
 """
 _TESTS = r"(?i)\b((py)?tests?|CI|suite)(\b|_)"
 _CRASH = r"(?i)\b(crash\w*|traceback|exception|an error|fails? (to|when|with)|(won.t|doesn.t|does not) run)\b"
@@ -75,6 +83,11 @@ def ordered_deletions(prompt: str) -> list[str]:
 def ordered_emptyings(prompt: str) -> list[str]:
     """The same, for what it says to leave empty."""
     return [named or place for named, place in re.findall(_ORDER_TO_EMPTY, prompt)]
+
+
+def ordered_overwrites(prompt: str) -> list[str]:
+    """The names of what it says to put other text in, as "save the output to out.txt" does."""
+    return re.findall(_ORDER_TO_OVERWRITE, prompt)
 
 
 def _without_places(prompt: str) -> str:

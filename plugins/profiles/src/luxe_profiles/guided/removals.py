@@ -1,4 +1,4 @@
-"""Calls that delete or empty files. Told to remove a line, a small model may do away with the file that holds it."""
+"""Calls that delete, empty or overwrite files. Told to remove a line, a small model may do away with its whole file."""
 
 import os
 import re
@@ -8,11 +8,11 @@ from pathlib import Path
 
 from luxe_core import LuxeError, ToolCall, Verdict, read_text
 
-from .needs import may_mean_to_drop_text, ordered_deletions, ordered_emptyings
+from .needs import may_mean_to_drop_text, ordered_deletions, ordered_emptyings, ordered_overwrites
 from .omissions import shares_a_word
 from .trail import Trail
 
-_REMOVAL = r"(?<![\w.-])(rm|unlink|shred)\s|\s-delete\b"
+_REMOVAL = r"(?<![\w.-])(?:rm|unlink|shred)\s([^;&|)\n]*)|\s-delete\b"
 _COMMAND_START = r"""(?:^|[;|({]|&&|\b(?:do|then|else)\s|-c\ ['"])\ *"""
 _NOTHING = r"""(?::|true|(?:echo|printf)(?:\ -[ne]+)*(?:\ ''|\ "")?|cat\ <?\ ?/dev/null)"""
 # What follows each of these, up to the command's end, names the files.
@@ -25,17 +25,26 @@ _EMPTYING = rf"""(?mx)
       | \bsed\ -i\ (?:''\ )?['"]?(?:1,\\?\$)?d['"]?\s
     ) ([^;&|)\n]*)
 """
+_OVERWRITING = r"""(?mx)
+    (?: (?<![>=-])>\|?\ * | \btee\ + | \b(?:cp|mv)\ [^;&|\n]*\ (?=\S+\ *(?:$|[;&|])) ) ([^\s;&|()<>]+)
+"""
 _WORD_FOR_FILES = r"(?i)files?|folders?|director(y|ies)"
 
 
 def question_about_loss(call: ToolCall, trail: Trail) -> tuple[str | Path, Verdict] | None:
-    """If a call deletes or empties files: its command or its file, and the question for the user."""
+    """If a call deletes, empties or overwrites files: its command or its file, and the question for the user."""
     if trail.kind_of(call) == "execute":
         command = str(call.arguments.get("command"))
         if re.search(_REMOVAL, command):
-            return command, _question("delete whole files", _deletion_was_ordered(command, trail), trail)
-        if _empties_files(command, trail):
-            return command, _question("empty whole files", _emptying_was_ordered(command, trail), trail)
+            was_ordered = _deletion_was_ordered(command, trail) and _takes_no_more(_REMOVAL, command, trail)
+            return command, _question("delete whole files", was_ordered, trail)
+        if (names := _names(_EMPTYING, command)) and ("xargs" in command or _may_hold_text(names, command, trail)):
+            was_ordered = _emptying_was_ordered(command, trail) and _takes_no_more(_EMPTYING, command, trail)
+            return command, _question("empty whole files", was_ordered, trail)
+        if names := _overwritten(command, trail):
+            ordered = {os.path.basename(name) for name in ordered_overwrites(trail.prompt)}
+            was_ordered = all(os.path.basename(name) in ordered for name in names)
+            return command, _question("overwrite whole files with a command", was_ordered, trail)
     elif trail.kind_of(call) == "edit" and (lost := _whole_text_lost(call, trail)):
         file = trail.file_of(call)
         was_ordered = _emptying_was_ordered(file, trail) or _names_all_of(lost, trail.prompt.replace(file, ""))
@@ -51,10 +60,29 @@ def _question(deed: str, was_ordered: bool, trail: Trail) -> Verdict:
     return Verdict("ask", f"{question}, which the message does not plainly order", needs_yes=True)
 
 
-def _empties_files(command: str, trail: Trail) -> bool:
+def _names(deed: str, command: str) -> list[str]:
+    """The words of a command that a pattern takes for the files of its deed."""
+    return [word.strip("'\"") for words in re.findall(deed, command) for word in words.split()]
+
+
+def _overwritten(command: str, trail: Trail) -> list[str]:
+    """Without the files that this turn's commands have already written, such as a log."""
+    earlier = [str(call.arguments.get("command")) for call, result in trail.steps if not result.refused]
+    its_own = _names(_OVERWRITING, "\n".join(earlier))
+    names = [name for name in _names(_OVERWRITING, command) if name not in its_own]
+    return [name for name in names if _may_hold_text([name], command, trail)]
+
+
+def _takes_no_more(deed: str, command: str, trail: Trail) -> bool:
+    """An order about one file does not cover another, of which the message says nothing."""
+    ordered = ordered_deletions(trail.prompt) + ordered_emptyings(trail.prompt)
+    existing = [name for name in _names(deed, command) if os.path.lexists(trail.root / name)]
+    return all(Path(name).name in trail.prompt or _is_among(name, ordered) for name in existing)
+
+
+def _may_hold_text(names: list[str], command: str, trail: Trail) -> bool:
     """`: > new.txt` only makes a file. A name that the shell has yet to work out may be any."""
-    names = [word.strip("'\"") for words in re.findall(_EMPTYING, command) for word in words.split()]
-    if re.search(r"[$`]|\{\}", " ".join(names)) or (names and "xargs" in command):
+    if re.search(r"[$`]|\{\}", " ".join(names)):
         return True
     paths = [trail.root / name for name in names]
     anywhere = "*" if re.search(r"\bcd\b", command) else ""
