@@ -123,7 +123,7 @@ class Agent:
                 schema.SessionInfo(
                     session_id=one.id,
                     cwd=cwd or str(app.workspace),
-                    title=one.title,
+                    title=one.name or one.title,
                     updated_at=datetime.fromtimestamp(one.updated, UTC).isoformat(),
                 )
                 for one in (store.recent() if store else ())

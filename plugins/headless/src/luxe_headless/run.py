@@ -32,7 +32,10 @@ async def run_once(app: App, typed: str) -> int:
     session.subscribe(printer.print_event)
     try:
         # Only what the user typed may be a slash command. Piped text is data.
-        end = await session.submit(prompt) if typed.strip() else await session.send(prompt)
+        if typed.strip():
+            end = await session.submit(prompt, typed=typed if piped.strip() else "")
+        else:
+            end = await session.send(prompt)
     finally:
         if end.detail:
             print_aside(f"luxe: {end.detail}")
