@@ -98,7 +98,7 @@ class Driver(linux_driver.LinuxDriver):
     Whenever it gives the terminal back, the title is the user's again.
     """
 
-    _entered = _has_title = False
+    _entered = _has_title = has_stopped = False
 
     def write(self, data: str) -> None:
         if data == ALTERNATE_SCREEN and not self._entered:
@@ -113,3 +113,4 @@ class Driver(linux_driver.LinuxDriver):
             self._has_title = False
             super().write(_RESTORE_TITLE)
         super().stop_application_mode()
+        self.has_stopped = True

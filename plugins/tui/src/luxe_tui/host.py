@@ -48,6 +48,11 @@ class Host(App[None]):
         self.take_mouse(self.has_mouse)
         self.app_resume_signal.subscribe(self, lambda _: self._resume())
 
+    @property
+    def has_left_the_screen(self) -> bool:
+        """False if it was interrupted before it could take over from `EarlyScreen`."""
+        return isinstance(self._driver, Driver) and self._driver.has_stopped
+
     def _resume(self) -> None:
         """The terminal is ours again, after ctrl+z or an editor, and its screen is empty."""
         self.last_key = time.monotonic()

@@ -34,7 +34,10 @@ async def launch(app: App, prompt: str) -> int:
     try:
         await ui.run_async()
     finally:
-        early.restore_settings()  # Textual, stopped before it has mounted, leaves the echo off as it found it
+        if ui.has_left_the_screen:
+            early.restore_settings()  # Textual, stopped before it has mounted, leaves the echo off as it found it
+        else:
+            early.give_back()
     if ui.crash:
         raise ui.crash
     from .farewell import farewell

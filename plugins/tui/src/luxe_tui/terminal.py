@@ -61,8 +61,9 @@ class EarlyScreen:
         return in_paste or not re.search(_ATTRIBUTES.encode(), self._input)
 
     def give_back(self) -> None:
-        with suppress(OSError, termios.error):  # the window was closed
+        with suppress(OSError, KeyboardInterrupt):  # ctrl+c discards the answers, so this may wait long enough for more
             self.hear()  # or the answers would reach the shell
+        with suppress(OSError):  # the window was closed
             print(_GIVE_BACK, end="", file=sys.stderr, flush=True)
         self.restore_settings()
 
