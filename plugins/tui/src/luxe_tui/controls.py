@@ -135,6 +135,9 @@ class Controls(Screen[None]):
         is_writing = composer.text and self.focused is composer
         if composer.is_searching:
             composer.dismiss_suggestions()
+        elif is_writing and composer.selected_text:
+            ui.start(ui.copy(composer.pastes.unfold(composer.selected_text)))
+            composer.move_cursor(composer.cursor_location)  # so that the next ctrl+c does its usual work
         elif is_writing and ui.activity.asking and not ui.person.typed_answer:
             ui.person.set_draft_aside()
         elif is_writing:

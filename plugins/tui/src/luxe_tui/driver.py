@@ -1,7 +1,9 @@
 """Textual's terminal driver, with the repairs that it needs here. Importing this module makes them."""
 
 import codecs
+import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -20,6 +22,9 @@ from .terminal import ALTERNATE_SCREEN, without_answers
 
 SET_TITLE = "\x1b]2;"
 _PASTE_START, _PASTE_END = "\x1b[200~", "\x1b[201~"
+_NOT_TEXT = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]"
+_TEXT_AFTER_ENTER = r"\r[\n\t ]*\S"
+_PASTE_PAUSE_SECS = 0.05  # the longest between two pieces of one paste
 _SAVE_TITLE = "\x1b[22;2t"
 _RESTORE_TITLE = f"{SET_TITLE}\a\x1b[23;2t"  # emptied first, for a terminal that could not save it
 
@@ -65,7 +70,37 @@ class Parser(XTermParser):
                 self._held_back = text[-len(_PASTE_END) :]
 
 
-linux_driver.XTermParser = Parser  # type: ignore[attr-defined]
+class LiveParser(Parser):
+    """Also knows a paste that the terminal did not mark, each line of which would otherwise be sent or run.
+
+    It shows as text that follows an enter in the same read, which is faster than anyone types.
+    """
+
+    _unmarked = ""  # such a paste, while it is arriving
+    _ends_at = 0.0  # unless more of it comes
+
+    def feed(self, data: str) -> Iterator[Message]:
+        is_text = data and self._pasted is None and not re.search(_NOT_TEXT, data)
+        if not is_text or time.monotonic() > self._ends_at:
+            yield from self._end_paste()
+        if is_text and (self._unmarked or re.search(_TEXT_AFTER_ENTER, data)):
+            self._unmarked, self._ends_at = self._unmarked + data, time.monotonic() + _PASTE_PAUSE_SECS
+        else:
+            yield from super().feed(data)
+
+    def tick(self) -> Iterator[Message]:
+        """Textual calls this after each read, and ten times a second while there is none."""
+        if time.monotonic() > self._ends_at:
+            yield from self._end_paste()
+        yield from super().tick()
+
+    def _end_paste(self) -> Iterator[Message]:
+        text, self._unmarked = self._unmarked, ""
+        if text:
+            yield Paste(text)
+
+
+linux_driver.XTermParser = LiveParser  # type: ignore[attr-defined]
 
 
 def _key_decoder(_: str) -> Callable[[], codecs.IncrementalDecoder]:

@@ -32,7 +32,7 @@ def as_one_word(pasted: str) -> str | None:
     with suppress(ValueError):
         (unquoted,) = shlex.split(pasted)
         paths.append(unquoted)
-    for path in paths:
+    for path in map(_as_path, paths):
         if path.lower().endswith(_SUFFIXES) and '"' not in path and os.path.isfile(os.path.expanduser(path)):
             return path if re.fullmatch(r"[\w./~-]+", path) else f'"{path}"'
     return None
@@ -43,4 +43,8 @@ def _possible_names(message: str) -> Iterator[str]:
     likely = (line for line in message.split("\n") if _SUFFIX.search(line))  # a paste may have millions of words
     for double_quoted, single_quoted, bare in _WORD.findall("\n".join(likely)):
         name = double_quoted or single_quoted or re.sub(r"\\(.)", r"\1", bare).strip("(),:;?!").rstrip(".")
-        yield unquote(name.removeprefix("file://")) if name.startswith("file://") else name
+        yield _as_path(name)
+
+
+def _as_path(name: str) -> str:
+    return unquote(name.removeprefix("file://")) if name.startswith("file://") else name

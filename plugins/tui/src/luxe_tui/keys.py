@@ -63,7 +63,7 @@ KEY_HELP = {
     "alt+r": "Put the last refused command in the composer",
     "ctrl+t": "Show or hide the dock",
     "pgup pgdn": "Scroll; ctrl+home and ctrl+end go all the way",
-    "ctrl+c": "Clear the draft, stop the turn, or twice over quit",
+    "ctrl+c": "Copy a selection, clear the draft, stop the turn, or twice over quit",
 }
 
 

@@ -19,6 +19,7 @@ from textual.widget import Widget
 from .cards import Card, Folding
 from .keys import SCROLLING_KEYS
 from .paint import BLANK, Line, Painter, restyled
+from .words import word_at
 
 _WHEEL_LINES = 3
 _EDGE_SCROLL_SECS = 0.05  # for each line, while a drag is held at the top or the bottom
@@ -48,11 +49,20 @@ class _Bookmark(NamedTuple):
     width: int
 
 
+class _Click(NamedTuple):
+    """What was clicked, and where the view was then."""
+
+    place: Place
+    x: int
+    top: Place | None
+    bookmark: _Bookmark | None
+
+
 class Transcript(Widget):
     """The cards. It follows their end until the user scrolls up. A click opens or folds one, and a drag selects.
 
-    Its last column is the scrollbar. With `is_document`, a view that reaches the end still keeps its place when the
-    window shrinks, since there is nothing to follow.
+    A double click selects a word. The last column is the scrollbar. With `is_document`, a view that reaches the end
+    still keeps its place when the window shrinks, since there is nothing to follow.
     """
 
     class Selected(Message):
@@ -70,6 +80,8 @@ class Transcript(Widget):
         self._view: list[Place] = []
         self._drag: list[tuple[Place, int]] = []  # where it began, and where it is now
         self._pointer = self._pressed_at = Offset()
+        self._click: _Click | None = None  # the one that has just been released
+        self._first_click: _Click | None = None  # the one before it
         self._edge_timer: Timer | None = None
         self._thumb = range(0)  # the scrollbar's rows that stand for the view
         self._holds_thumb = False
@@ -77,7 +89,7 @@ class Transcript(Widget):
 
     def show(self, cards: list[Card]) -> None:
         if cards is not self._cards:
-            self._cards, self._drag = cards, []
+            self._cards, self._drag, self._click = cards, [], None
             self.follow()
         self.refresh()
 
@@ -305,14 +317,33 @@ class Transcript(Widget):
             self._edge_timer.stop()
             self._edge_timer = None
         self._holds_thumb = False
+        self._first_click, self._click = self._click, None
         if len(self._drag) > 1:
             self.post_message(self.Selected(self._selected_text()))
         elif self._drag and self._top and event.y == self.size.height - 1:
             self.follow()
         elif self._drag:
-            self._toggle(self._drag[0][0].card)
+            self._click = _Click(*self._drag[0], self._top, self._bookmark)
         self._drag = []
         self.refresh()
+
+    def on_click(self, event: events.Click) -> None:
+        if event.chain == 2 and (first := self._first_click) and first.place.card < len(self._cards):
+            self._toggle(first.place.card)  # the first click was no wish to open or fold it, after all
+            self._top, self._bookmark = first.top, first.bookmark
+            self.post_message(self.Selected(self._word_at(first.place, first.x)))
+        elif self._click:
+            self._toggle(self._click.place.card)
+
+    def _word_at(self, clicked: Place, x: int) -> str:
+        """Whole, even if it is wrapped."""
+        text, index = "", -1
+        for number, line in enumerate(self._cards[clicked.card].lines(self.painter)):
+            text += line.joint
+            if number == clicked.line and line.margin <= x < line.strip.cell_length:
+                index = len(text) + len(line.strip.crop(line.margin, x + 1).text) - 1
+            text += line.strip.crop(line.margin).text
+        return text[slice(*word_at(text, index))]
 
     def _toggle(self, index: int) -> None:
         if index < len(self._cards) and isinstance(card := self._cards[index], Folding):

@@ -2,10 +2,13 @@
 
 import re
 
+from textual import events
 from textual.document._document import Location
 from textual.widgets import TextArea
+from textual.widgets.text_area import Selection
 
 from ..keys import EDITING_KEYS
+from ..words import word_at
 
 _KILLS_BACKWARD = ("delete_to_start_of_line", "delete_word_left", "delete_to_space")
 _KILLS_FORWARD = ("delete_to_end_of_line_or_delete_line", "delete_word_right", "delete_line")
@@ -35,6 +38,12 @@ class Field(TextArea):
     def replace_before_cursor(self, characters: int, text: str) -> None:
         row, column = self.cursor_location
         self.replace(text, (row, column - characters), (row, column), maintain_selection_offset=False)
+
+    def on_click(self, event: events.Click) -> None:
+        if event.chain == 2:
+            row, column = self.cursor_location
+            start, end = word_at(self.document[row], column)
+            self.selection = Selection((row, start), (row, end))
 
     async def press_editing_key(self, key: str, previous_action: str) -> None:
         action, before = EDITING_KEYS[key], self.text
