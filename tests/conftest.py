@@ -1,6 +1,22 @@
+import gc
+import os
+import signal
 import sys
 
 import pytest
+
+
+def pytest_collection_finish():
+    """What collection has imported stays, so searching it for garbage again and again is time lost."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def same_surroundings_however_pytest_was_started():
+    """Commands find this Python's pytest without an activated environment, and hear a hang-up even under nohup."""
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 @pytest.fixture(autouse=True)

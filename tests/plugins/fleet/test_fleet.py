@@ -125,7 +125,7 @@ def test_one_key_and_one_budget_hold_for_all_and_the_agent_cannot_push(model, re
     assert code == 3 and "budget is spent" in output
     assert 5 <= fleet.status()["spent"] <= len(remotes.asked) <= 6
     assert [row["status"] for row in fleet.rows().values()] == ["waiting", "stopped", "stopped"]
-    result = model.requests[-1].results[0]
+    result = next(request.results[0] for request in model.requests if request.results)
     assert "only-the-fleet-may-push" in result and "X-Pass" not in result
 
     remotes.list(remotes.folder / "one.git")
