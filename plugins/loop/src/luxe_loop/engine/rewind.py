@@ -4,6 +4,8 @@ import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from attrs import frozen
+
 from luxe_core import App, ConfigError, LuxeError, plural
 
 from ..checkpoints import snapshots_of
@@ -17,6 +19,16 @@ from ..records.control import locked
 from ..records.lost_work import is_taken_away, missing_work
 from ..records.standing import Standing, take_up
 from ..records.state import Progress
+
+
+@frozen
+class _Revert:
+    """Taking back one phase's commit."""
+
+    phase: Progress
+    commit: str
+    before: str
+    dropped: list[str]  # its new files that an amendment has taken out
 
 
 class Rewind:
@@ -36,12 +48,13 @@ class Rewind:
 
     async def work_out(self) -> None:
         """Raises `LuxeError` at a conflict, before anything is changed."""
-        if self._state.own_branch:
-            self.files = sorted({path for phase in self._undone for path in phase.files})
-        else:
+        if not self._state.own_branch:
             await self._work_out_files()
-        if commits := [phase.commit for phase in self._undone if phase.commit]:
-            await self._work_out_revert(commits)
+        if committed := [phase for phase in self._undone if phase.commit]:
+            await self._work_out_revert(committed)
+        if self._state.own_branch:
+            reverted = await changed_contents(self._repository, self._parent, self._revert) if self._revert else {}
+            self.files = sorted({*reverted, *(path for one in self._undone if not one.commit for path in one.files)})
 
     async def _work_out_files(self) -> None:
         app, stocktaker = self._app, Stocktaker(self._app, self._found.path)
@@ -59,35 +72,57 @@ class Rewind:
                 )
         self.files = self._merge.files
 
-    async def _work_out_revert(self, commits: list[str]) -> None:
+    async def _work_out_revert(self, phases: list[Progress]) -> None:
         repository, branch = self._repository, self._state.branch
         await repository.require_committer("Reverting the phases' commits")
         if self._state.own_branch and (folder := await repository.checked_out_in(branch)):
             raise ConfigError(f"Branch {branch} is checked out in {folder}. Switch to another branch there first.")
         self._parent = await repository.commit_of(self._ref)
-        in_place = await self._commits_whose_work_is_in_place() if self._state.own_branch else set()
-        changes = []
-        for commit in commits:
+        in_place = await self._commits_whose_work_is_in_place()
+        reverts = []
+        for phase in phases:
+            commit = phase.commit
             if (
                 commit in in_place
                 or await repository.contains(self._parent, commit)
                 or await self._was_squashed(commit)
             ):
-                before = await repository.commit_of(f"{commit}^") or await repository.ask("mktree")  # the empty tree
-                changes.append((commit, before))
-        message = f"Rewind to the start of phase {self._first.name}"
-        revert = await commit_changes(repository, self._parent, changes, message) if changes else ""
+                reverts.append(await self._revert_of(phase))
+        revert = await self._commit(reverts) if reverts else ""
         if revert is None:
-            raise LuxeError(f"{await self._name_the_conflict(changes)} Nothing was changed.")
+            raise LuxeError(f"{await self._name_the_conflict(reverts)} Nothing was changed.")
         self._revert = revert
+
+    async def _revert_of(self, phase: Progress) -> _Revert:
+        """An amended commit also holds a person's edits or other phases, so the one that Luxe made is what counts."""
+        repository = self._repository
+        commit = (phase.original_commit and await repository.commit_of(phase.original_commit)) or phase.commit
+        before = await repository.commit_of(f"{commit}^") or await repository.ask("mktree")  # the empty tree
+        if commit == phase.commit:
+            return _Revert(phase, commit, before, [])
+        changed, ids = await changed_contents(repository, before, commit), await repository.content_ids(phase.commit)
+        return _Revert(
+            phase, commit, before, [path for path in changed if not changed[path].before and path not in ids]
+        )
+
+    async def _commit(self, reverts: list[_Revert]) -> str | None:
+        """None if there is a conflict."""
+        dropped = [path for revert in reverts for path in revert.dropped]
+        changes = [(revert.commit, revert.before) for revert in reverts]
+        message = f"Rewind to the start of phase {self._first.name}"
+        return await commit_changes(self._repository, self._parent, changes, message, except_in=dropped)
 
     async def _commits_whose_work_is_in_place(self) -> set[str]:
         """A squash keeps a phase's work without its commit. Raises `LuxeError` for work that cannot be reverted."""
         repository, state = self._repository, self._state
+        if not self._parent and not state.own_branch:
+            return set()
         ids = await repository.content_ids(self._parent or "HEAD")
         missing = missing_work(state, lambda path: ids.get(path, ""))
         accepted = (phase for phase in self._undone if phase.status == "accepted" and phase.commit and phase.contents)
         phases = [phase for phase in accepted if not is_taken_away(phase, missing.get(phase.number, []))]
+        if not state.own_branch:  # there the files come back from snapshots, with or without a commit
+            return {phase.commit for phase in phases if await repository.commit_of(phase.commit)}
         for phase in reversed(phases):
             if not self._parent:
                 why = f"Branch {state.branch} no longer exists, and the work of phase {phase.name} is in your own"
@@ -106,12 +141,11 @@ class Rewind:
         ids, changed = await repository.content_ids(self._parent), await changed_contents(repository, before, commit)
         return any(ids.get(path, "") == contents.after for path, contents in changed.items())
 
-    async def _name_the_conflict(self, changes: list[tuple[str, str]]) -> str:
+    async def _name_the_conflict(self, reverts: list[_Revert]) -> str:
         count = 1
-        while await commit_changes(self._repository, self._parent, changes[:count], "A trial") is not None:
+        while await self._commit(reverts[:count]) is not None:
             count += 1
-        commit, _ = changes[count - 1]
-        phase = next(phase for phase in self._undone if phase.commit == commit)
+        phase, commit = reverts[count - 1].phase, reverts[count - 1].commit
         changed_since = await changed_contents(self._repository, commit, self._parent)
         files = name_files(phase.files.keys() & changed_since.keys() or phase.files.keys())
         return f"Later commits conflict with taking back phase {phase.name}, in {files}."
@@ -128,8 +162,8 @@ class Rewind:
         state.phases = [phase.reopened() if phase.number in undone else phase for phase in state.phases]
         state.stands_still(f"Rewound to the start of phase {name}.")
         self._found.save(self._app)
-        done = f"Back at the start of phase {name}: {plural(len(self.files), 'file')} restored."
-        lines = [done if state.own_branch else f"{done} `luxe undo` takes this back."]
+        done = f"Back at the start of phase {name}: {plural(len(self.files), 'file')} restored"
+        lines = [f"{done} on branch {state.branch}." if state.own_branch else f"{done}. `luxe undo` takes this back."]
         if self._revert:
             lines.append(f"The phases' commits stay in the history, and {self._revert[:7]} reverts them.")
         return lines

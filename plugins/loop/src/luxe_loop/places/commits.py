@@ -152,9 +152,14 @@ async def changed_contents(repository: Repository, parent: str, commit: str) -> 
 
 
 async def commit_changes(
-    repository: Repository, parent: str, changes: Sequence[tuple[str, str]], message: str
+    repository: Repository,
+    parent: str,
+    changes: Sequence[tuple[str, str]],
+    message: str,
+    *,
+    except_in: Collection[str] = (),
 ) -> str | None:
-    """A commit on top of `parent` that makes each change from one commit to another.
+    """A commit on top of `parent` that makes each change from one commit to another, but for the files `except_in`.
 
     It is None if they conflict, and empty if they change nothing.
     """
@@ -172,6 +177,8 @@ async def commit_changes(
                 "--full-index",
                 before,
                 after,
+                "--",
+                *(f":(exclude,literal){path}" for path in except_in),
             )
             try:
                 if patch:

@@ -78,7 +78,7 @@ def reopen_lost_phases(state: State, missing: Mapping[int, list[str]]) -> list[s
         if is_taken_away(phase, paths):
             state.phases[index] = reopened = phase.reopened()
             reopened.reason = f"it was accepted once, but its work in {files} has been taken away"
-            reopened.commit, reopened.reclaimed = phase.commit, paths
+            reopened.commit, reopened.original_commit, reopened.reclaimed = phase.commit, phase.original_commit, paths
             notices.append(f"Phase {phase.name} is open again: {reopened.reason}.")
         else:
             phase.attention.append(f"{_LOST}{files}.")

@@ -75,8 +75,9 @@ async def take_up(app: App, file: Path | None = None, goal: str | None = None, *
     for phase in were_open:
         if not any(phase is still_open for still_open in state.open_phases):
             found.notices += _let_go(earlier, phase)
+    tip = await _find_the_tip(Repository(app.workspace), found)
     if verify:
-        await _look_for_accepted_work(app, found, was_finished)
+        await _look_for_accepted_work(app, found, tip, was_finished)
     return found
 
 
@@ -92,8 +93,8 @@ async def _follow_rewritten_commits(repository: Repository, state: State) -> Non
     commits = [phase.commit for phase in state.phases if phase.commit]
     if commits and repository.exists and (tip := await repository.tip(state.branch)):
         rewritten = await repository.rewritten(commits, tip)
-        for phase in state.phases:
-            phase.commit = rewritten.get(phase.commit, phase.commit)
+        for phase in (phase for phase in state.phases if phase.commit in rewritten):
+            phase.original_commit, phase.commit = phase.original_commit or phase.commit, rewritten[phase.commit]
 
 
 def _let_go(state: State, phase: Progress) -> list[str]:
@@ -139,11 +140,17 @@ def _may_be_for(app: App, stored: State, plan_file: str, goal: str) -> bool:
     return has_lost_its_file and bool(plan_file)
 
 
-async def _look_for_accepted_work(app: App, found: Standing, was_finished: bool) -> None:
-    state, repository = found.state, Repository(app.workspace)
+async def _find_the_tip(repository: Repository, found: Standing) -> str:
+    """The newest commit of the plan's branch, whose name is brought up to date if it has been renamed."""
+    state = found.state
     tip = await repository.tip(state.branch) if state.branch and repository.exists else ""
     if state.own_branch and not tip and repository.exists:
-        tip = await _follow_the_work(repository, found)
+        return await _follow_the_work(repository, found)
+    return tip
+
+
+async def _look_for_accepted_work(app: App, found: Standing, tip: str, was_finished: bool) -> None:
+    state, repository = found.state, Repository(app.workspace)
     if state.own_branch and tip:
         ids = await repository.content_ids(tip)
         found.notices += await _reopen(state, repository, tip, lambda path: ids.get(path, ""))

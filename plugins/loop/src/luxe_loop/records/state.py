@@ -127,6 +127,7 @@ class Progress:
     escalated: bool = False  # it is on its second try, with `loop.escalate`
     reclaimed: list[str] = Factory(list)  # files whose earlier work was taken away, so that they are its own to commit
     commit_message: str = ""
+    original_commit: str = ""  # the one that Luxe made, once a rebase or an amendment has replaced it with `commit`
     unreviewed_claim: str | None = None  # the summary of a claim that the next start checks before any turn
     landing: str = ""  # a commit that has passed, from when it is made until its landing is complete
     accepted_at: float = 0.0
@@ -148,7 +149,7 @@ class Progress:
 
     def accept(self) -> None:
         self.status, self.accepted_at, self.reason = "accepted", time.time(), ""
-        self.commit, self.aside = self.landing, None
+        self.commit, self.original_commit, self.aside = self.landing, "", None
 
     def reopened(self) -> "Progress":
         """The phase to be done again, with only what it has cost."""
