@@ -6,9 +6,11 @@ from pathlib import Path
 import pytest
 
 from luxe_core import App
+from luxe_core.checks import CommandRun, Snapshots, WorkingCopies
 from luxe_loop.engine.options import Options
 from luxe_loop.engine.run import run_plan
 from luxe_loop.records.storage import load_state
+from luxe_loop.rulings.trials import Trials
 from luxe_testkit import call
 
 DONE, BLOCKED = call("phase_done", summary="Done."), call("phase_blocked", reason="I cannot.")
@@ -86,11 +88,13 @@ async def test_what_a_person_commits_during_the_review_is_not_reverted(workspace
         ('[ -e "out.csv" ] || echo 1 > "out.csv"', "sh run.sh", []),
         ('cat "prices.csv"', "sh make.sh", ["prices.csv"]),
         ('true "prices.csv"', "echo 1 > prices.csv", ["prices.csv"]),
+        ('[ -e "out.json" ] || echo 1 > "out.json"', "sh run.sh && head out.json", []),
+        ('cat "prices.csv" && echo 2 >> prices.csv', "sh make.sh", ["prices.csv"]),
     ],
-    ids=["put out", "generated and needed", "made by hand and untested"],
+    ids=["put out", "generated and needed", "made by hand and untested", "looked at", "needed and written to"],
 )
 async def test_ignored_data_needs_no_attention_if_a_program_only_put_it_out(workspace, start, program, step, left_out):
-    workspace.commit({"make.sh": "echo 1 > prices.csv\n"})
+    workspace.commit({"make.sh": "echo 1 > prices.csv\n", ".gitignore": "*.csv\nout.json\n"})
     work = call("write", path="run.sh", content=program)
     phase = await start("[ ! -e run.sh ] || sh run.sh", work, shell(step), DONE, commit=True)
     assert (phase.left_out, len(phase.attention)) == (left_out, len(left_out))
@@ -124,7 +128,13 @@ async def test_a_persons_edit_is_not_taken_for_the_agents_work(workspace, start)
 async def test_work_that_a_person_stashes_with_their_own_needs_attention(workspace, start):
     workspace.write("notes.txt", "mine\n")
     phase = await start("true", WORK, lambda _: workspace.git("stash", "-u") and DONE, DONE, commit=True)
-    assert (phase.commit, len(phase.attention)) == ("", 1)
+    assert (phase.commit, bool(phase.attention)) == ("", True)
+
+
+async def test_work_of_which_a_person_stashes_a_part_needs_attention(workspace, start):
+    steps = call("read", path="a.txt"), *(call("write", path=name, content="new") for name in ("a.txt", "b.txt"))
+    (attention,) = (await start("true", *steps, lambda _: workspace.git("stash") and DONE)).attention
+    assert attention.endswith("lacks them: a.txt.")
 
 
 async def test_a_claim_is_not_checked_on_another_branch_than_the_runs(workspace, start):
@@ -134,3 +144,67 @@ async def test_a_claim_is_not_checked_on_another_branch_than_the_runs(workspace,
 
     phase = await start("grep -q old a.txt", WORK, switch_meanwhile, BLOCKED, commit=True)
     assert (phase.status, phase.record.claims) == ("working", 0)
+
+
+UNITTEST = f"{sys.executable} -B -m unittest"
+
+
+def unit_test(*bodies):
+    methods = "".join(f"    def test_it(self):\n        {body}\n" for body in bodies)
+    return f"import os, unittest\nclass Case(unittest.TestCase):\n{methods}"
+
+
+async def test_data_is_needed_if_a_test_skips_itself_without_it(workspace, start):
+    test = unit_test("os.path.exists('table.csv') or self.skipTest('no table')")
+    workspace.commit({"make.sh": "touch table.csv", "test_old.py": unit_test("pass")})
+    phase = await start(
+        UNITTEST, call("write", path="test_it.py", content=test), shell("sh make.sh"), DONE, commit=True
+    )
+    assert phase.left_out == ["table.csv"]
+
+
+async def test_a_test_that_was_hidden_already_may_move(workspace, start):
+    workspace.commit({"test_old.py": unit_test("self.fail()", "pass")})
+    phase = await start(UNITTEST, shell("mv test_old.py test_new.py"), DONE, BLOCKED)
+    assert phase.status == "accepted"
+
+
+@pytest.mark.parametrize(("code", "verified"), [("from mine import X", False), ("X = 1", True)])
+async def test_a_commit_is_not_verified_by_code_that_only_the_person_has(workspace, start, code, verified):
+    workspace.commit({"work.py": "X = 0\n"})
+    workspace.write("mine.py", "X = 1\n")
+    workspace.write("test_work.py", unit_test("import work; self.assertEqual(work.X, 1)"))
+    phase = await start(UNITTEST, call("bash", command=f"echo '{code}' > work.py"), DONE, commit=True)
+    assert (phase.verified, "mine.py" in " ".join(phase.attention)) == (verified, not verified)
+
+
+async def test_a_persons_uncommitted_work_is_named_if_the_agent_does_away_with_it(workspace, start):
+    workspace.commit(dict.fromkeys(("restored", "redone", "edited"), "1\n2\n3\n"))
+    for name in ("restored", "redone", "edited", "removed", "moved"):
+        workspace.write(name, f"{name}\n1\n2\n3\n")
+    step = shell("git stash push -q restored redone; echo 4 | tee -a redone edited; rm removed; mv moved elsewhere")
+    (attention,) = (await start("true", step, DONE)).attention
+    assert "before the phase: redone, removed, restored." in attention
+
+
+async def test_a_file_that_the_agent_stops_tracking_leaves_the_branch_and_stays_on_disk(workspace, start):
+    await start("true", shell("echo a.txt >> .gitignore; git rm -q --cached a.txt"), DONE, commit=True)
+    assert (workspace.git("status", "--porcelain"), workspace.git("ls-files", "a.txt")) == ("", "")
+    assert workspace.read("a.txt") == "old\n"
+
+
+async def test_a_trial_gives_the_working_copy_its_ignored_files_back(workspace):
+    workspace.commit({".gitignore": "*.csv\n"})
+    workspace.write("table.csv", "")
+    seen = []
+
+    async def rerun(copy, selection):
+        seen.append((copy.root / "table.csv").exists())
+        return []
+
+    async with App(workspace.path) as app:
+        tree = await app.service(Snapshots).take()
+        trials = Trials(app.service(WorkingCopies), rerun, tree, [CommandRun("true", "pass")])
+        await trials.holds_without(["table.csv"])
+        await trials.holds_without([])
+    assert seen == [False, True]

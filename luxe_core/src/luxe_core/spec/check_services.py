@@ -60,6 +60,9 @@ class Authorship(Protocol):
         `since` is the `time.time()` at which `before` was taken. Dependencies, caches and build output are left out.
         """
 
+    async def put_back(self, before: str, after: str, since: float) -> list[str]:
+        """The files that agents changed and someone else then put back, so that they are alike in both snapshots."""
+
     def recording(self, title: str) -> AbstractAsyncContextManager[None]:
         """Count what changes meanwhile as an agent's work, which can be undone. It is for programs outside a turn."""
 

@@ -102,6 +102,17 @@ class JournalAuthorship:
             old, new = await store.entries(before), await store.entries(after)
             return await in_thread(lambda: list(_authored_changes(store, drafts, old, new, since)))
 
+    async def put_back(self, before: str, after: str, since: float) -> list[str]:
+        drafts = list(self._app.shared(open_drafts))
+        with opened_store(self._app) as store:
+            old, new = await store.entries(before), await store.entries(after)
+            steps = await in_thread(lambda: _steps_so_far(store, drafts, look=False, since=since))
+            histories = await in_thread(lambda: _file_histories(store, steps))
+        alike = {
+            name: Version.from_entry(old[name]) for name in histories if name in old and old[name] == new.get(name)
+        }
+        return sorted(name for name, now in alike.items() if not _seem_the_same(histories[name][-1].after, now))
+
     @asynccontextmanager
     async def recording(self, title: str) -> AsyncIterator[None]:
         with opened_store(self._app) as store:

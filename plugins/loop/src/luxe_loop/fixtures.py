@@ -7,6 +7,7 @@ from pathlib import Path
 
 _SNAPSHOT = re.compile(r"(^|/)__snapshots__/|\.snap(shot)?$")
 _IN_FIXTURES = re.compile(r"(^|/)(_*fixtures?_*|test[-_]?data|tests?/(data|resources))/")
+_NAMED_LIKE_A_TEST = re.compile(r"(?i)(?<![a-z])(conftest|test|spec)s?(?![a-z])")
 _PROSE_OR_IGNORE_FILE = re.compile(r"\.(md|rst|\w*ignore)$")
 _LARGEST_SEARCHED = 1_000_000
 
@@ -14,6 +15,10 @@ _LARGEST_SEARCHED = 1_000_000
 def is_snapshot(path: str) -> bool:
     """Whether a file holds what a snapshot test expects. A runner writes it on the test's first run."""
     return bool(_SNAPSHOT.search(path))
+
+
+def is_named_like_a_test(path: str) -> bool:
+    return bool(_NAMED_LIKE_A_TEST.search(path))
 
 
 def is_in_fixtures(path: str) -> bool:

@@ -27,6 +27,7 @@ from .by_products import ByProducts
 from .context import Run
 from .left_red import settle_red_tests
 from .limits import Halt, Stuck, how_to_accept
+from .shared_checkout import note_borrowed_proof, note_discarded_work
 
 _CONFLICT_MARKER = re.compile(rb"(?m)^(<{7}|>{7}) ")
 
@@ -261,6 +262,9 @@ class Work:
         while True:
             phase.files = stock.files
             landing = await place.prepare_landing(self._app, phase, stock, phase.commit_message)
+            if not isinstance(place, OwnBranch):
+                await note_discarded_work(self._run, self._app, phase, stock, landing)
+                await note_borrowed_proof(self._run, self._app, phase, stock, landing, self.checker)
             if not (landing.commit and isinstance(place, OwnBranch)):
                 await self._accept(stock, landing)
                 return None

@@ -25,6 +25,11 @@ def matters(change: AuthoredChange) -> bool:
     return not is_passing(change.path) and (change.status != "added" or bool(_SOURCE_SUFFIX.search(change.path)))
 
 
+def is_source(path: str) -> bool:
+    """Whether a file is code or settings, which a test's outcome may depend on."""
+    return bool(_SOURCE_SUFFIX.search(path)) and not path.endswith(".md")
+
+
 def is_passing(name: str) -> bool:
     """Whether a file is such as a log, which a program writes as it runs."""
     path = PurePosixPath(name)
@@ -55,6 +60,24 @@ def about_late_changes(paths: Collection[str], kept_in: Path | None) -> str:
 def about_late_commits(paths: Collection[str]) -> str:
     names = name_files(paths)
     return f"These files were committed once the checks had begun, so the work was not checked with them: {names}."
+
+
+def about_discarded(paths: Collection[str]) -> str:
+    return (
+        f"These files have lost uncommitted work that was there before the phase: {name_files(paths)}. "
+        "If it is not in `git stash list`, `luxe undo` can bring it back."
+    )
+
+
+def about_put_back(paths: Collection[str]) -> str:
+    return (
+        "The agent's changes to these files were taken back while it worked, as by your `git stash`, so the phase "
+        f"lacks them: {name_files(paths)}."
+    )
+
+
+def about_borrowed_proof(paths: Collection[str]) -> str:
+    return f"The tests that show its work fail without your own changes to these files: {name_files(paths)}."
 
 
 def about_lost(ignored: Sequence[AuthoredChange]) -> list[str]:

@@ -1,15 +1,19 @@
 """Working in the user's own checkout, one phase at a time, among files that are not all the agent's."""
 
+import os
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from pathlib import PurePosixPath
+
+from attrs import evolve
 
 from luxe_core import App, ConfigError, GitError, LuxeError
 
-from ..checkpoints import DatedSnapshot, snapshots_of
+from ..checkpoints import DatedSnapshot, authorship_of, snapshots_of
 from ..records.lost_work import content_id, id_of_file
 from ..records.state import Aside, Attempt, Contents, Progress, State
-from .attention import about_late_commits, about_left_out, about_lost, ignored_sources, name_files
+from .attention import about_late_commits, about_left_out, about_lost, about_put_back, ignored_sources, name_files
 from .commits import changed_contents, commit_files, refresh_index, unfit_to_commit
 from .merging import FileMerge, merge_texts
 from .place import CannotLand, Landing, Place
@@ -81,6 +85,8 @@ class Checkout(Place):
 
     async def new_attempt(self, app: App, base: str, start: DatedSnapshot) -> Attempt:
         began, tree = start
+        if not base and self.repository.exists:
+            base = await self.repository.commit_of("HEAD")
         return Attempt(tree, began, tree, base=base, uncommitted=await self.uncommitted_in(self.repository))
 
     # Keeping snapshots
@@ -164,6 +170,8 @@ class Checkout(Place):
         phase.accepted_tree = stock.tree
         await self._pin_what_is_needed()
         landing = Landing(attention=about_lost(stock.ignored))
+        if put_back := await self._put_back(app, phase.attempt, stock):
+            landing.attention.append(about_put_back(put_back))
         if not self.commits:
             return landing
 
@@ -183,13 +191,17 @@ class Checkout(Place):
                 reasons[path] = _HOLDS_USERS_WORK
             elif merged is not None:
                 replaced[path] = merged
+        files = {path: status for path, status in stock.files.items() if path not in reasons}
+        no_longer_tracked = await self._no_longer_tracked(phase.attempt, stock)
+        files |= dict.fromkeys(no_longer_tracked, "deleted")
+        stock = evolve(stock, others=[path for path in stock.others if path not in no_longer_tracked])
         landing.commit = await commit_files(
             self.repository,
             snapshots,
             parent=landing.parent,
             start=phase.attempt.start,
             tree=stock.tree,
-            files={path: status for path, status in stock.files.items() if path not in reasons},
+            files=files,
             replaced=replaced,
             message=message,
         )
@@ -198,6 +210,23 @@ class Checkout(Place):
         if stock.files and not is_accounted_for and not phase.reclaimed:
             landing.attention.append(_NOTHING_TO_COMMIT)
         return landing
+
+    async def _no_longer_tracked(self, attempt: Attempt, stock: Stock) -> set[str]:
+        """The files that the agent has ignored and taken out with `git rm --cached`, which leaves no mark on them."""
+        if not attempt.base or not any(PurePosixPath(path).name == ".gitignore" for path in stock.files):
+            return set()
+        removed = await self.repository.listing(
+            "diff-index", "--cached", "--name-only", "--diff-filter=D", attempt.base
+        )
+        paths = set(removed).intersection(stock.others) - attempt.uncommitted.keys()
+        return {path for path in paths if os.path.lexists(self.app.workspace / path)}
+
+    async def _put_back(self, app: App, attempt: Attempt, stock: Stock) -> list[str]:
+        authorship = authorship_of(app)
+        if paths := await authorship.put_back(attempt.start, stock.tree, attempt.began):
+            # The gates may have written to them since the claim, so only the files as they are now can confirm it.
+            paths = await authorship.put_back(attempt.start, await snapshots_of(app).take(), attempt.began)
+        return [path for path in paths if self.stocktaker.is_work(path)]
 
     async def _committed_since_the_checks(self, app: App, base: str, head: str, checked: str) -> set[str]:
         """The files that have changed since the snapshot `checked`, and that `head` has in a new version."""

@@ -1,7 +1,6 @@
 """Taking stock of a phase: which of the changes since its start are its work."""
 
 import os
-import re
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -11,12 +10,12 @@ from luxe_core import App
 from luxe_core.checks import AuthoredChange
 
 from ..checkpoints import authorship_of, snapshots_of
-from ..fixtures import is_in_fixtures, is_snapshot, named_by
+from ..fixtures import is_in_fixtures, is_named_like_a_test, is_snapshot, named_by
 from ..records.lost_work import id_of_file
 from ..records.state import Attempt, FileStatus
 from .attention import is_passing
 
-_IGNORED, _UNTRACKED = "!!", "??"
+IGNORED, _UNTRACKED = "!!", "??"
 # What running a project's tools leaves behind, in a repository that has forgotten to ignore it.
 _BY_PRODUCTS = frozenset({"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".coverage", ".DS_Store"})
 
@@ -50,7 +49,7 @@ class Stocktaker:
     async def take(self, app: App, attempt: Attempt) -> Stock:
         tree = await snapshots_of(app).take()
         # A file that has only stopped being ignored, such as `.env`, is not the agent's work.
-        unhidden = tuple(f"{path.rstrip('/')}/" for path, status in attempt.uncommitted.items() if status == _IGNORED)
+        unhidden = tuple(f"{path.rstrip('/')}/" for path, status in attempt.uncommitted.items() if status == IGNORED)
         known, shared = set(attempt.known_files), set(attempt.shared_files)
         files: dict[str, FileStatus] = {}
         others, ignored = [], []
@@ -114,7 +113,7 @@ class Stocktaker:
 def _data_among(ignored: Sequence[AuthoredChange], root: Path, work: Collection[str]) -> frozenset[str]:
     """Code names the log that it writes too, so such a file counts only if a test names it."""
     new = {change.path for change in ignored if change.status == "added"}
-    tests = [path for path in work if re.search(r"(?i)(?<![a-z])(test|spec)s?(?![a-z])", path)]
+    tests = list(filter(is_named_like_a_test, work))
     passing = set(filter(is_passing, new))
     named = named_by(root, work, new - passing) | named_by(root, tests, passing)
     return frozenset(named.union(filter(is_in_fixtures, new)))

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from attrs import evolve
 
-from luxe_core import ConfigError, LuxeError, Session, clip, one_line, prompt_text, some_of
+from luxe_core import ConfigError, Session, clip, one_line, prompt_text, some_of
 from luxe_core.checks import Changes, Gate, GateResult, GateRun, Phase, Review, ReviewRequest, Reviews, WorkingCopies
 from luxe_core.runners import Selection
 
@@ -27,6 +27,7 @@ from .reading import (
 )
 from .record import MOST_FINDINGS, NAMED_TESTS, Check, Record, Ruling, Step, Surroundings, about_red_tests, trimmed
 from .shadowing import shadowed_tests
+from .trials import Trials
 
 _MOST_REFUSALS = 3
 _BACKGROUND_CHARACTERS = 6000
@@ -235,23 +236,12 @@ class Checker:
         has_its_file = any(test.file in changed or PurePosixPath(test.file).name in text for test in tests if test.file)
         return number in askers or has_its_file or bool(named_in(text, tests))
 
-    async def holds_without(self, ignored: Collection[str]) -> bool:
-        """Whether the latest claim's commands do as well in a working copy that lacks these ignored files."""
-        claimed = {run.title: run for result in self._results.values() for run in result.evidence}
-        if not claimed or not (copies := self._session.app.service(WorkingCopies)):
-            return False
+    def trials(self) -> Trials:
+        """For running the latest claim's commands on other files."""
         run = GateRun(self._session, self._phase, self._changes, self._results, self._baseline.results)
-        try:
-            async with copies.replay(self._changes.after) as copy:
-                for file in (copy.root / path for path in ignored):
-                    if file.resolve() != file:  # Luxe acts unconfined, so never through a link
-                        return False
-                    file.unlink(missing_ok=True)
-                runs = await self._gates.rerunner(run, self._results)(copy, Selection())
-        except (LuxeError, OSError):
-            return False
-        holds = (one.status == "pass" or one.fails_as_before(claimed.get(one.title)) for one in runs)
-        return bool(runs) and all(holds)
+        copies, rerun = self._session.app.service(WorkingCopies), self._gates.rerunner(run, self._results)
+        claimed = [each for result in self._results.values() for each in result.evidence]
+        return Trials(copies, rerun, self._changes.after, claimed)
 
     async def check_merged(self, tree: str) -> Ruling:
         """Run the gates that gather evidence on the phase's work merged with other phases'."""

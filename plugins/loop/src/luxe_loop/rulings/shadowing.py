@@ -3,9 +3,9 @@
 import ast
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from luxe_core.checks import Changes
+from luxe_core.checks import Changes, Snapshots
 from luxe_core.runners import Outcome
 
 
@@ -16,16 +16,30 @@ async def shadowed_tests(changes: Changes, outcomes: Sequence[Outcome]) -> list[
     if not (paths := sorted({test.file for test in tests})):
         return []
     running = {(test.file, name) for test in tests for name in (test.bare_name, test.bare_name.partition("::")[0])}
-    old, new = [await changes.snapshots.read(tree, paths) for tree in (changes.before, changes.after)]
-    findings = []
-    for path, source in new.items():
-        before = _definitions(old.get(path, b""))
-        findings += [
-            f"{path} defines {name} more than once, so only the last runs. Give each a name of its own."
-            for name, count in _definitions(source).items()
-            if count > max(1, before[name]) and (path, name) in running
-        ]
-    return findings
+    new = await changes.snapshots.read(changes.after, paths)
+    repeated = [
+        (path, name)
+        for path, source in new.items()
+        for name, count in _definitions(source).items()
+        if count > 1 and (path, name) in running
+    ]
+    if not repeated:
+        return []
+    # Counted over all the changed files, as a pair that was there already may have moved to another.
+    before, after = [await _hidden(changes.snapshots, tree, changed) for tree in (changes.before, changes.after)]
+    return [
+        f"{path} defines {name} more than once, so only the last runs. Give each a name of its own."
+        for path, name in repeated
+        if after[name] > before[name]
+    ]
+
+
+async def _hidden(snapshots: Snapshots, tree: str, paths: Collection[str]) -> Counter[str]:
+    """For each name, how many definitions in these files are replaced by a later one."""
+    hidden = Counter[str]()
+    for source in (await snapshots.read(tree, sorted(paths))).values():
+        hidden.update({name: count - 1 for name, count in _definitions(source).items()})
+    return hidden
 
 
 def _definitions(source: bytes) -> Counter[str]:
