@@ -10,6 +10,7 @@ from queue import Queue
 import pytest
 from textual import events
 
+from luxe_core import Runs
 from luxe_testkit import Raw, call, wait_until
 
 DONE = call("phase_done", summary="Built it.")
@@ -291,3 +292,21 @@ async def test_a_click_on_the_reminder_shows_a_stopped_run_whose_report_keeps_it
         await seat.until("Next:")
         await seat.pilot.resize_terminal(100, 14)
         await seat.until(lambda: "Next:" not in seat.text and "The plan is not finished" in seat.text)
+
+
+async def test_a_run_that_ends_while_its_screen_opens_shows_the_report(app, model, workspace, held, monkeypatch):
+    workspace.commit({"PLAN.md": plan_of(None)})
+    model.script(held(DONE))
+    async with app(size=(120, 40)) as seat:
+        visit = seat.ui.visit
+
+        async def visit_once_the_run_has_ended(page):
+            seat.ui.luxe.service(Runs).stop()
+            await seat.until("loop ■ paused")
+            return await visit(page)
+
+        monkeypatch.setattr(seat.ui, "visit", visit_once_the_run_has_ended)
+        seat.send("/loop")
+        await choose(seat, "Where should the loop work?", "2")
+        await on_the_page(seat, "■ paused")
+        await seat.until("The plan is not finished")

@@ -42,7 +42,7 @@ class RunPage(Page[str]):
     def __init__(self, night: Night, *, report: bool) -> None:
         super().__init__()
         self._night, self._ui, console = night, night.ui, night.ui.palette.console
-        self._shows_report = report or _has_ended(night.run)
+        self._shows_report = report
         self._heading, self._hints, self._remarks = Bar(console), Bar(console), Remarks(console, night)
         self._table = PhaseTable(console, night.run, self._moved)
         self._panes = Panes(night.ui, night.runs)
@@ -57,6 +57,8 @@ class RunPage(Page[str]):
         yield from (self._heading, self._table, self._panes, self._remarks, self._desk, self._hints)
 
     def on_mount(self) -> None:
+        if _has_ended(self._night.run):  # asked only now, as the page hears of no change before it is mounted
+            self._shows_report = True
         self._fit(self.app.size.width, self.app.size.height)
         if self._shows_report:
             self._choose_for_the_report()
