@@ -55,3 +55,13 @@ async def test_phases_that_were_squashed_into_the_first_are_reverted_in_the_chec
     workspace.git("commit", "--amend", "--no-edit")
     await rewind(workspace, "1")
     assert (workspace.git("show", "HEAD:log.txt"), workspace.git("status", "--porcelain")) == ("0\n", "")
+
+
+async def test_rewind_follows_a_branch_that_was_both_renamed_and_rebased(workspace, night):
+    await night("echo 1 >> log.txt", worktree=True)
+    workspace.git("branch", "--move", "luxe/parts", "feature")
+    workspace.commit({"mine.txt": "mine\n"})
+    workspace.git("rebase", "main", "feature")
+    workspace.git("switch", "main")
+    await rewind(workspace, "1")
+    assert workspace.git("diff", "--name-only", "main", "feature") == ""

@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -150,6 +150,18 @@ class Repository:
         """The branches, local and remote, that hold a commit, with those that end nearest to it first."""
         query = ("--format=%(refname)", "--sort=committerdate", "--contains", commit, "refs/heads", "refs/remotes")
         return (await self.ask("for-each-ref", *query, ok=(0, 129))).splitlines()
+
+    async def renamed_refs(self, branch: str, commits: Collection[str]) -> list[str]:
+        """What `branch` is called now, by the reflog. One of `commits` tells it from other branches of that name."""
+        log = await self.ask("log", "-g", "--branches", "--no-show-signature", "--format=%H %gD %gs", "--")
+        had_a_commit, had_the_name = set(), set()
+        for commit, entry, subject in (line.split(" ", 2) for line in log.split("\n") if line.count(" ") > 1):
+            ref = f"refs/heads/{entry.rpartition('@{')[0].removeprefix('refs/heads/')}"
+            if commit in commits:
+                had_a_commit.add(ref)
+            if subject.startswith(f"Branch: renamed refs/heads/{branch} to "):
+                had_the_name.add(ref)
+        return sorted(had_a_commit & had_the_name)
 
     async def checked_out_in(self, branch: str) -> str:
         """The folder in which a branch is checked out, or nothing."""

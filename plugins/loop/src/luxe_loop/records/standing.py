@@ -67,7 +67,6 @@ async def take_up(app: App, file: Path | None = None, goal: str | None = None, *
     if goal is not None and earlier.finished:
         earlier = State(pins=[] if earlier.own_branch else earlier.pins)  # a goal can be due again
     await accept_what_has_landed(Repository(app.workspace), earlier)
-    await _follow_rewritten_commits(Repository(app.workspace), earlier)
     was_finished, were_open = earlier.finished, earlier.open_phases
     state = fit_to_plan(earlier, plan, path.stat().st_mtime if path else 0.0)
     state.plan_file, state.goal = plan_file, goal_text
@@ -76,6 +75,7 @@ async def take_up(app: App, file: Path | None = None, goal: str | None = None, *
         if not any(phase is still_open for still_open in state.open_phases):
             found.notices += _let_go(earlier, phase)
     tip = await _find_the_tip(Repository(app.workspace), found)
+    await _follow_rewritten_commits(Repository(app.workspace), state)
     if verify:
         await _look_for_accepted_work(app, found, tip, was_finished)
     return found
@@ -172,7 +172,9 @@ async def _follow_the_work(repository: Repository, found: Standing) -> str:
     state = found.state
     if not (last := _last_committed(state)):
         return ""
-    refs = await repository.refs_with(last.commit)
+    # Once it is rebased or amended too, the renamed branch no longer holds the commit.
+    refs = await repository.renamed_refs(state.branch, {last.commit, last.original_commit})
+    refs += await repository.refs_with(last.commit)
     if f"refs/heads/{state.base_branch}" in refs:
         return ""  # it was merged
     if local := [ref.removeprefix("refs/heads/") for ref in refs if ref.startswith("refs/heads/")]:
