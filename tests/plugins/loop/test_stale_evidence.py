@@ -187,6 +187,25 @@ async def test_a_persons_uncommitted_work_is_named_if_the_agent_does_away_with_i
     assert "before the phase: redone, removed, restored." in attention
 
 
+async def test_a_commit_is_not_verified_by_data_that_only_the_person_has(workspace, start):
+    workspace.commit({"work.py": "X = ''\n", "test_work.py": unit_test("import work; self.assertEqual(work.X, '1')")})
+    workspace.write("table.txt", "1")
+    workspace.write("notes.txt", "mine")
+    phase = await start(UNITTEST, shell("""echo "X = open('table.txt').read()" > work.py"""), DONE, commit=True)
+    assert not phase.verified
+    assert phase.attention[0].endswith("these files: table.txt.")
+
+
+async def test_a_persons_work_has_moved_if_its_lines_have_and_not_if_only_its_name_has(workspace, start):
+    workspace.commit({"split.py": "A = 1\n", "into.py": "B = 2\n"})
+    workspace.write("split.py", "A = 1\nMINE = 3\n")
+    workspace.write("ideas/index.js", "idea()\n")
+    workspace.write("draft.py", "C = 4\nD = 5\n")
+    moves = "echo 'A = 1' > split.py; echo 'MINE = 3' >> into.py; mkdir lib; mv draft.py lib; sed -i s/5/6/ lib/*"
+    (attention,) = (await start("true", shell(f"{moves}; rm -r ideas; echo 'other()' > lib/index.js"), DONE)).attention
+    assert "before the phase: ideas/index.js." in attention
+
+
 async def test_a_file_that_the_agent_stops_tracking_leaves_the_branch_and_stays_on_disk(workspace, start):
     await start("true", shell("echo a.txt >> .gitignore; git rm -q --cached a.txt"), DONE, commit=True)
     assert (workspace.git("status", "--porcelain"), workspace.git("ls-files", "a.txt")) == ("", "")

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 from luxe_core import App
 
 from ..checkpoints import snapshots_of
-from ..fixtures import is_named_like_a_test
+from ..fixtures import is_named_like_a_test, named_by
 from ..places.attention import about_borrowed_proof, about_discarded, is_source
 from ..places.place import Landing
 from ..places.stock import Stock
@@ -35,8 +35,9 @@ async def note_borrowed_proof(
     if not proof or landing.attention or attempt.had_background_job:  # then `others` may be the agent's own
         return
     theirs = {*stock.others, *(uncommitted_at_start(attempt) if landing.commit else ())}
+    may_be_needed = set(filter(is_source, theirs)) | named_by(app.workspace, stock.files, theirs)
     # A person may well write the test, and leave the code to the agent.
-    if not (paths := sorted(path for path in theirs if is_source(path) and not is_named_like_a_test(path))):
+    if not (paths := sorted(path for path in may_be_needed if not is_named_like_a_test(path))):
         return
     snapshots = snapshots_of(app)
     if landing.commit:
