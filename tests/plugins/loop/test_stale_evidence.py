@@ -227,3 +227,13 @@ async def test_a_trial_gives_the_working_copy_its_ignored_files_back(workspace):
         await trials.holds_without(["table.csv"])
         await trials.holds_without([])
     assert seen == [False, True]
+
+
+async def test_a_plan_that_names_a_file_does_not_excuse_the_loss_of_a_persons_work_in_it(workspace, start):
+    plan = "## Phase 1: One\nExtend restored.py and edited.py. Remove old.py.\n"
+    workspace.commit({"PLAN.md": plan, **dict.fromkeys(("restored.py", "edited.py", "old.py"), "1\n2\n3\n")})
+    for name in ("restored.py", "edited.py"):
+        workspace.write(name, f"{name}\n1\n2\n3\n")
+    step = shell("git show HEAD:restored.py > restored.py; echo 4 | tee -a restored.py edited.py; rm old.py")
+    (attention,) = (await start("true", step, DONE)).attention
+    assert "before the phase: restored.py." in attention

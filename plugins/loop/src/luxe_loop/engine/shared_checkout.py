@@ -1,7 +1,5 @@
 """What a phase that has passed in a person's checkout has done to their uncommitted work, or owes to it."""
 
-from pathlib import PurePosixPath
-
 from luxe_core import App
 
 from ..checkpoints import snapshots_of
@@ -16,13 +14,11 @@ from .context import Run
 
 
 async def note_discarded_work(run: Run, app: App, phase: Progress, stock: Stock, landing: Landing) -> None:
-    """git has no copy of such work. A phase may well remove what the plan names, or what an earlier phase wrote."""
+    """git has no copy of such work. A phase may well remove what an earlier phase wrote."""
     assert phase.attempt
     by_others = {path for other in run.state.phases if other is not phase and not other.commit for path in other.files}
-    task = run.plan.phase(phase.number).text
     touched = uncommitted_at_start(phase.attempt).intersection(stock.files) - by_others - set(phase.reclaimed)
-    paths = [path for path in touched if PurePosixPath(path).name not in task]
-    if lost := await discarded(app, run.place.repository, phase.attempt, stock, paths):
+    if lost := await discarded(app, run.place.repository, phase.attempt, stock, touched):
         landing.attention.append(about_discarded(lost))
 
 
